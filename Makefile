@@ -1,8 +1,8 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
-PLUGINS := -e plugins/cpu -e 'plugins_opencl[pocl]'
-PROJECTS := pyproject.toml plugins/cpu/pyproject.toml plugins_opencl/pyproject.toml
+PLUGINS := -e plugins/cpu -e 'plugins_opencl[pocl]' -e plugins_xpu
+PROJECTS := $(wildcard pyproject.toml plugins/*/pyproject.toml plugins_*/pyproject.toml)
 
 .PHONY: demo demo-ocr test oclgrind lint docs
 

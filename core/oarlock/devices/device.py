@@ -98,6 +98,10 @@ class Device(abc.ABC):
 
         return run
 
+    def simulated_seconds(self) -> float | None:
+        """Return the clock of a simulated device, as of the last wait. A real device has none."""
+        return None
+
     def empty(self, shape: tuple[int, ...], dtype: str) -> Tensor:
         return Tensor(self, self.allocate(max(1, math.prod(shape) * ITEM_SIZE[dtype])), 0, shape, dtype)
 
@@ -155,3 +159,5 @@ class DeviceType:
     priority: int = -1
     #: Said once, when a session takes this device because none was named.
     advice: str = ""
+    #: The environment variable that holds a deny list for this type alone, as in Paddle; "" for none.
+    deny_variable: str = "CUSTOM_DEVICE_BLACK_LIST"

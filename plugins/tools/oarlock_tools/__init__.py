@@ -1,0 +1,1 @@
+"""Tools for people who bring up devices and write ops."""

@@ -1,0 +1,1 @@
+"""A simulated accelerator for Oarlock, as strict as hardware."""
