@@ -27,10 +27,12 @@ from oarlock.program.protobuf import from_desc
 from oarlock.runtime.builder import Builder, Traced
 from oarlock.runtime.loading import load, save, to_desc
 from oarlock.runtime.placement import KernelUse
-from oarlock.runtime.report import OpPlacement
-from oarlock.runtime.session import Session, check
+from oarlock.runtime.profile import Event
+from oarlock.runtime.report import OpPlacement, Survey, Transfer
+from oarlock.runtime.session import Session
 from oarlock.runtime.support import supported_ops
-from oarlock.runtime.targets import available_devices, device_pool, open_device, set_device_pool
+from oarlock.runtime.survey import check
+from oarlock.runtime.targets import available_devices, copy_to, device_pool, open_device, set_device_pool
 
 __all__ = [
     "ALL_DTYPES",
@@ -48,6 +50,7 @@ __all__ = [
     "DeviceInfo",
     "DevicePool",
     "DeviceType",
+    "Event",
     "FallbackError",
     "FallbackWarning",
     "HostDevice",
@@ -75,9 +78,11 @@ __all__ = [
     "Scope",
     "Session",
     "Slot",
+    "Survey",
     "Tensor",
     "TensorType",
     "Traced",
+    "Transfer",
     "Transforms",
     "TypedAttr",
     "Value",
@@ -88,6 +93,7 @@ __all__ = [
     "check",
     "collect",
     "constant",
+    "copy_to",
     "derive",
     "device_pool",
     "dtype_code",

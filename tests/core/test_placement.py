@@ -8,7 +8,7 @@ from support import build, noise
 
 
 def uses(program, device):
-    return [(use.name, use.device, use.how) for op in oarlock.check(program, device) for use in op.kernels]
+    return [(use.name, use.device, use.how) for op in oarlock.check(program, device).ops for use in op.kernels]
 
 
 def max_pool(x):
@@ -44,7 +44,7 @@ def test_a_declined_call_is_decomposed():
 
 def test_a_decomposition_that_would_leave_the_device_is_not_used():
     program = build(ops.layer_norm, x=(2, 8))
-    (op,) = oarlock.check(program, "toy")
+    (op,) = oarlock.check(program, "toy").ops
     assert op.fallback_reason == "no layer_norm kernel, and for its decomposition no sqrt kernel"
     assert ("layer_norm", "cpu", "own") in uses(program, "toy")
     assert ("layer_norm", "bare", "decomposed") in uses(program, "bare")
@@ -73,7 +73,7 @@ def test_forbidden_fallback_lists_every_op():
 
 def test_an_op_list_narrows_what_kernels_allow():
     program = build(lambda x: ops.relu(x + x) * x, x=((2,), "float16"))
-    reasons = [op.fallback_reason for op in oarlock.check(program, "toy:1")]
+    reasons = [op.fallback_reason for op in oarlock.check(program, "toy:1").ops]
     assert reasons == ["not on the op list for float16"] * 2 + ["not on the op list"]
     supported = oarlock.supported_ops("toy:1")
     assert (supported["relu"], supported["elementwise_add"]) == ({"float32"}, {"float32", "int32"})

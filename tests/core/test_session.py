@@ -118,7 +118,7 @@ def test_weights_are_needed_and_copied():
     program.missing_params = "model.pdiparams"
     with pytest.raises(OarlockError, match=r"'model\.pdiparams' is missing.*'constant_0'"):
         Session(program, "reference")
-    assert oarlock.check(program, "toy")[0].kernels[0].name == "add"
+    assert oarlock.check(program, "toy").ops[0].kernels[0].name == "add"
     session = Session(program, "reference", params={"constant_0": weight})
     weight[:] = 5
     session.params["constant_0"][:] = 7

@@ -84,7 +84,7 @@ def test_devices_of_every_platform_are_listed_gpus_first_and_chosen_by_name(monk
     }.items():
         programs = {dtype: build(ops.softmax, x=((2, 3), dtype)) for dtype in oarlock.FLOATS}
         assert {
-            dtype for dtype, program in programs.items() if not oarlock.check(program, name)[0].fallback_reason
+            dtype for dtype, program in programs.items() if not oarlock.check(program, name).ops[0].fallback_reason
         } == dtypes
 
 

@@ -12,7 +12,7 @@ from oarlock import testing
 from oarlock.cli.output import device_option, json_option, show, show_json, show_table
 from oarlock.dtypes import ALL_DTYPES
 from oarlock.plugins.registry import registry
-from oarlock.runtime import session
+from oarlock.runtime import survey
 from oarlock.runtime.loading import load
 from oarlock.runtime.report import OpPlacement
 from oarlock.runtime.targets import Target
@@ -29,7 +29,7 @@ def _where(op: OpPlacement, device: str) -> str:
 def check(model: str, device: str | None, as_json: bool) -> None:
     """Say where each op of MODEL would run and why, without running it. Fails if any would fall back."""
     device = str(Target.named(registry(), device).place)
-    placement = session.check(load(model), device)
+    placement = survey.check(load(model), device).ops
     fallen = sum(bool(op.fallback_reason) for op in placement)
     if as_json:
         ops = [

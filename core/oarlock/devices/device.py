@@ -49,6 +49,10 @@ class Tensor(NamedTuple):
     def nbytes(self) -> int:
         return self.size * ITEM_SIZE[self.dtype]
 
+    def numpy(self) -> Array:
+        """Wait for the tensor, and return a copy on the host."""
+        return self.device.read(self) if self.size else np.empty(self.shape, self.dtype)
+
 
 class Device(abc.ABC):
     """An open device. A subclass implements `allocate`, `write` and `read`; the rest has defaults.

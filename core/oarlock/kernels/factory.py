@@ -75,6 +75,14 @@ class Kernel:
         return cls(name, bind, dtypes)
 
 
+class Refusal(NamedTuple):
+    """Why a call cannot run on a device."""
+
+    #: "no kernel", "dtype", "op list", "deny list" or "declined".
+    cause: str
+    text: str
+
+
 class KernelFactory:
     """One backend's kernels by name and key. Several under one key are tried in the order of their registration."""
 
@@ -92,12 +100,12 @@ class KernelFactory:
     def __contains__(self, name: str) -> bool:
         return name in self._kernels
 
-    def select(self, call: Call, key: KernelKey) -> Kernel | str:
+    def select(self, call: Call, key: KernelKey) -> Kernel | Refusal:
         """Return a kernel with exactly this key, else one for any layout, else the reason why there is none."""
         name = call.spec.name
         if name not in self._kernels:
-            return f"no {name} kernel"
-        reason = f"no {name} kernel for {key.dtype}"
+            return Refusal("no kernel", f"no {name} kernel")
+        reason = Refusal("dtype", f"no {name} kernel for {key.dtype}")
         for layout in dict.fromkeys([key.layout, Layout.ANY, *Layout]):
             candidates = self._kernels[name].get(key._replace(layout=layout), [])
             if len(owners := sorted({self.owners[kernel] for kernel in candidates})) > 1:
@@ -106,5 +114,5 @@ class KernelFactory:
                 declined = kernel.declines(call) if kernel.declines else None
                 if declined is None:
                     return kernel
-                reason = f"{name} declines: {declined}"
+                reason = Refusal("declined", f"{name} declines: {declined}")
         return reason

@@ -80,6 +80,11 @@ def guess_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(size if size >= 0 else _GUESSED_SIZE for size in shape)
 
 
+def typical_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Return a guess whose batch, if unknown, is one."""
+    return guess_shape((1, *shape[1:]) if shape and shape[0] < 0 else shape)
+
+
 def placeholder(shape: tuple[int, ...], dtype: str) -> Array:
     """Return made-up elements, which take no memory, for a tensor whose real ones are not at hand."""
     check_shape(guess_shape(shape))

@@ -82,6 +82,9 @@ class Tape:
             self._known[key] = self._new(item)
         return self._known[key]
 
+    def hint(self, index: int) -> Any:
+        return self._hints[index]
+
     def guard(self, symbol: Symbol, expected: T) -> T:
         self.apply(_guard, symbol, expected)
         return expected

@@ -78,6 +78,11 @@ def oarlock_op_list(place: Place) -> Mapping[str, Collection[str]] | None:
 
 
 @hookspec
+def oarlock_op_aliases() -> Mapping[str, str]:
+    """Return other names that ops go by, each with its op type. Deny lists accept them."""
+
+
+@hookspec
 def oarlock_passes() -> Iterable[Pass]:
     """Return rewrites of kernel calls."""
 

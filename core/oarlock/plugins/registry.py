@@ -187,6 +187,10 @@ class Registry:
         return Catalog("arithmetic operator", claims, self.plugins)
 
     @cached_property
+    def op_aliases(self) -> dict[str, str]:
+        return {name: op for table, _ in self.answers("oarlock_op_aliases", dict) for name, op in table.items()}
+
+    @cached_property
     def transforms(self) -> Transforms:
         answers = self.answers("oarlock_transforms", Transforms._make)
         return Catalog("hook", (("oarlock_transforms", *answer) for answer in answers), self.plugins)[

@@ -19,7 +19,7 @@ from oarlock.runtime.checking import CheckedProgram, Node, needed_nodes
 from oarlock.runtime.lowering import Lowering, op_dtype, sort_arguments
 from oarlock.runtime.memory import Arena, read_only, to_host
 from oarlock.runtime.placement import Origin
-from oarlock.runtime.report import OpPlacement
+from oarlock.runtime.report import OpPlacement, Transfer
 from oarlock.runtime.segments import SegmentLowering, graph_input, sketch
 from oarlock.runtime.stage import Plan, Resources, Stage
 
@@ -63,6 +63,11 @@ class Executor:
         self.constants = constants
         self._surveyed: list[OpPlacement] = []
         self._guessed = False
+        #: The copies that the survey met, and where it left each variable.
+        self.transfers: list[Transfer] = []
+        self._homes = {
+            name: str(resources.target.place) for name in program.state if not resources.target.type.host_memory
+        }
         self._program, self._resources, self._placed = program, resources, placed
         self._lowering = Lowering(resources.target.registry)
         self._lock = threading.RLock()
@@ -83,15 +88,15 @@ class Executor:
             name for name in (*program.read_before_written(code.nodes), *unwritten) if name in program.inputs
         ]
 
-    def survey(self, strict: bool) -> None:
-        """Lower every block for made-up sizes, so that faults and fallback are known before anything runs.
+    def survey(self, strict: bool, shapes: Mapping[str, tuple[int, ...]] | None = None) -> None:
+        """Lower every block for `shapes` or made-up ones, so that faults and fallback are known before anything runs.
 
         Unless `strict`, a fault that may be due to those sizes is left for a run to confirm.
         """
         state = [self._program.persistables[name] for name in self._program.state]
         declared = [*self._program.inputs.values(), *(item for item in state if item.kind == VarKind.TENSOR)]
         try:
-            self.run({item.name: TensorType(item.shape, item.dtype) for item in declared}, arena=None)
+            self.run({x.name: TensorType((shapes or {}).get(x.name, x.shape), x.dtype) for x in declared}, arena=None)
         except OarlockError:
             if strict or not self._guessed:
                 raise
@@ -113,8 +118,10 @@ class Executor:
                 continue
             if arena is None:
                 segment, results = self._lower(code, position, variables, guessing=True)
+                self.transfers += segment.stage.transfers(self._homes)
             else:
-                segment, plan = self._find(code, position, variables) or self._make(code, position, variables)
+                with arena.span("build", "lower and plan"):
+                    segment, plan = self._find(code, position, variables) or self._make(code, position, variables)
                 results = segment.stage.run(plan, arena, variables)
             for name in segment.spent:
                 variables.pop(name, None)
@@ -147,7 +154,12 @@ class Executor:
         return sketch(result) if arena is None else stage.run_once(arena, variables)["result"]
 
     def _report(self, origins: Mapping[Node, Origin], dry: bool) -> None:
-        found = [OpPlacement(n.block, n.index, n.operator.type, o.dtype, tuple(o.uses)) for n, o in origins.items()]
+        positions, found = {origin: node.index for node, origin in origins.items()}, []
+        for node, origin in origins.items():
+            fused = tuple(sorted(positions[other] for other in origin.fused if other is not origin))
+            found.append(
+                OpPlacement(node.block, node.index, node.operator.type, origin.dtype, tuple(origin.uses), fused)
+            )
         (self._surveyed.extend if dry else self._placed)(found)
 
     def _find(self, code: _BlockCode, position: int, variables: Variables) -> tuple[_Segment, Plan] | None:

@@ -45,7 +45,7 @@ class Arranger:
 
     def add(self, call: Call, lazy: bool = True) -> None:
         choice = self._placer.choices.get(call)
-        if lazy and call.spec is self._transforms.transpose and choice and not choice.fallback_reason:
+        if lazy and call.spec is self._transforms.transpose and choice and not choice.fallback:
             held = self._holding(call.operands[0])
             self._held[call.outputs[0]] = _Held(held.stored, tuple(map(call.args["order"].index, held.order)), call)
             return
@@ -120,7 +120,7 @@ class Arranger:
         except Exception as error:
             raise located(error, str(user.origin)) from error
         choice = placer.choices.get(user)
-        target, reason = (choice.target, choice.fallback_reason) if choice else (placer.target, "")
+        target, reason = (choice.target, choice.fallback) if choice else (placer.target, None)
         for call in placer.place(calls, target, reason):
             self.add(call, lazy=False)
         return [None if value is None else self.finish(placer.resolve(value)) for value in results]

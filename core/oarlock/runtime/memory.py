@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,13 @@ from oarlock.dtypes import Array, name_of
 from oarlock.errors import blame
 from oarlock.kernels.graph import placeholder
 from oarlock.kernels.values import TensorType
+from oarlock.runtime.profile import Recorder
 
 #: A tensor between stages. It never changes; an array that the caller must not be given is read-only. In a dry run,
 #: a `TensorType` stands in for it.
 Stored = Array | Tensor | TensorType
+
+_UNRECORDED = nullcontext()
 
 
 def dtype_of(stored: Stored) -> str:
@@ -31,7 +35,7 @@ def read_only(array: Array) -> Array:
 
 def to_host(stored: Stored) -> Array:
     if isinstance(stored, Tensor):
-        return stored.device.read(stored) if stored.size else np.empty(stored.shape, stored.dtype)
+        return stored.numpy()
     return placeholder(*stored) if isinstance(stored, TensorType) else stored
 
 
@@ -79,11 +83,16 @@ class OffsetAllocator:
 class Arena:
     """One block of memory per device, which one run at a time uses for all its plans."""
 
-    def __init__(self) -> None:
+    def __init__(self, recorder: Recorder | None = None) -> None:
+        #: If there is one, each kernel is bound and timed on its own.
+        self.recorder = recorder
         self.memory: dict[Device, Any] = {}
         self._sizes: dict[Device, int] = {}
         #: What has been bound to this memory, by plan.
         self.bound: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
+
+    def span(self, kind: str, name: str, *devices: Device, nbytes: int = 0) -> AbstractContextManager[None]:
+        return self.recorder.span(kind, name, *devices, nbytes=nbytes) if self.recorder else _UNRECORDED
 
     def reserve(self, sizes: Mapping[Device, int]) -> None:
         for device, size in sizes.items():

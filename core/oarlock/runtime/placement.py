@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from oarlock.errors import OarlockError, located
-from oarlock.kernels.factory import Kernel
+from oarlock.kernels.factory import Kernel, Refusal
 from oarlock.kernels.graph import Call, Graph, as_values, needed_calls
 from oarlock.kernels.rewriting import Rewriter
+from oarlock.kernels.sizes import estimate
 from oarlock.kernels.spec import KernelSpec
 from oarlock.kernels.values import Value
 from oarlock.runtime.targets import Target
@@ -24,6 +26,16 @@ class KernelUse(NamedTuple):
     how: str
     #: Why it left the session's device, or "" if it did not.
     fallback_reason: str = ""
+    #: The kind of that reason: "no kernel", "dtype", "op list", "deny list" or "declined".
+    cause: str = ""
+    #: About how many elements it writes.
+    elements: int = 0
+
+
+def _use(call: Call, target: Target, how: str, refusal: Refusal | None) -> KernelUse:
+    cause, text = refusal or ("", "")
+    elements = sum(abs(math.prod(map(estimate, value.shape))) for value in call.outputs)
+    return KernelUse(call.spec.name, str(target.place), how, text, cause, elements)
 
 
 @dataclass(eq=False)
@@ -35,6 +47,13 @@ class Origin:
     op_type: str | None
     dtype: str | None = None
     uses: list[KernelUse] = field(default_factory=list)
+    #: The ops that share a kernel with it, itself included if there are any.
+    fused: set[Origin] = field(default_factory=set, repr=False)
+
+    def add(self, uses: Sequence[KernelUse]) -> None:
+        for use in uses:
+            if all(use[:-1] != known[:-1] for known in self.uses):
+                self.uses.append(use)
 
     def __str__(self) -> str:
         return self.label
@@ -43,7 +62,8 @@ class Origin:
 class Choice(NamedTuple):
     target: Target
     kernel: Kernel
-    fallback_reason: str = ""
+    #: Why it is not the session's device.
+    fallback: Refusal | None = None
 
 
 class Placer:
@@ -60,7 +80,7 @@ class Placer:
             value = self._replaced[value]
         return value
 
-    def place(self, calls: Sequence[Call], target: Target, reason: str = "") -> list[Call]:
+    def place(self, calls: Sequence[Call], target: Target, reason: Refusal | None = None) -> list[Call]:
         """Return the calls, some decomposed, each with an entry in `choices`. `reason` is why they fell back."""
         placed: list[Call] = []
         for call in calls:
@@ -68,34 +88,37 @@ class Placer:
             try:
                 barred = origin.op_type and not call.spec.view and target.bars(origin.op_type, origin.dtype)
                 found = barred or self._keep_on(target, call, reason, ())
-                if isinstance(found, str):
+                if isinstance(found, Refusal):
                     found = self._fall_back(target, call, found)
             except Exception as error:
                 raise located(error, str(origin)) from error
             placed += found[0]
-            origin.uses += [use for use in dict.fromkeys(found[1]) if use not in origin.uses]
+            origin.add(found[1])
         return placed
 
-    def _fall_back(self, target: Target, call: Call, reason: str) -> tuple[list[Call], list[KernelUse]]:
+    def _fall_back(self, target: Target, call: Call, reason: Refusal) -> tuple[list[Call], list[KernelUse]]:
         found = self._keep_on(target.backup, call, reason, ())
-        if isinstance(found, str):
-            raise OarlockError(f"it cannot run on {target.place} ({reason}), nor on {target.backup.place} ({found})")
+        if isinstance(found, Refusal):
+            backup = target.backup.place
+            raise OarlockError(f"it cannot run on {target.place} ({reason.text}), nor on {backup} ({found.text})")
         return found
 
     def _keep_on(
-        self, target: Target, call: Call, reason: str, enclosing: tuple[KernelSpec[Any], ...]
-    ) -> tuple[list[Call], list[KernelUse]] | str:
+        self, target: Target, call: Call, reason: Refusal | None, enclosing: tuple[KernelSpec[Any], ...]
+    ) -> tuple[list[Call], list[KernelUse]] | Refusal:
         """Place a call on one device, by its own kernel, the reference one or a decomposition; or say why not."""
-        spec, device = call.spec, str(target.place)
+        spec = call.spec
         call.inputs = tuple(None if value is None else self.resolve(value) for value in call.inputs)
         if spec.view:
             return [call], []
         kernel, how = target.own_kernel(call), "own"
-        if isinstance(kernel, str) and target.type.host_memory and spec.reference_kernel:
+        if isinstance(kernel, Refusal) and kernel.cause == "deny list":
+            return kernel
+        if isinstance(kernel, Refusal) and target.type.host_memory and spec.reference_kernel:
             kernel, how = Kernel.from_numpy(spec.name, spec.reference_kernel, spec.dtypes), "reference"
-        if not isinstance(kernel, str):
+        if not isinstance(kernel, Refusal):
             self.choices[call] = Choice(target, kernel, reason)
-            return [call], [KernelUse(spec.name, device, how, reason)]
+            return [call], [_use(call, target, how, reason)]
         if spec.decompose is None or spec in enclosing:
             return kernel
 
@@ -103,11 +126,13 @@ class Placer:
             results = as_values(spec.decompose(*call.inputs, **call.args))
         if [(x.ndim, x.dtype) for x in results] != [(x.ndim, x.dtype) for x in call.outputs]:
             raise OarlockError(f"the decomposition of {spec.name} gives {results}, expected {call.outputs}")
-        calls, uses = [], [KernelUse(spec.name, device, "decomposed", reason)]
+        calls, uses = [], [_use(call, target, "decomposed", reason)]
         for part in needed_calls(parts, results):
             found = self._keep_on(target, part, reason, (*enclosing, spec))
-            if isinstance(found, str):
-                return kernel if found == kernel else f"{kernel}, and for its decomposition {found}"
+            if isinstance(found, Refusal):
+                cause = found.cause if found.cause == "deny list" else kernel.cause
+                both = Refusal(cause, f"{kernel.text}, and for its decomposition {found.text}")
+                return kernel if found == kernel else both
             calls += found[0]
             uses += found[1]
         self._replaced.update(zip(call.outputs, results, strict=True))
@@ -134,7 +159,10 @@ class Placer:
         if not choices or any(choice.target is not choices[0].target for choice in choices):
             return False
         kernel = choices[0].target.own_kernel(new)
-        if isinstance(kernel, str):
+        if isinstance(kernel, Refusal):
             return False
         self.choices[new] = choices[0]._replace(kernel=kernel)
+        group = {call.origin for call in chain}.union(*(call.origin.fused for call in chain))
+        for origin in group:
+            origin.fused = group
         return True

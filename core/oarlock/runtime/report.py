@@ -20,11 +20,29 @@ class OpPlacement(NamedTuple):
     type: str
     dtype: str | None
     kernels: tuple[KernelUse, ...]
+    #: The positions of the other ops that share a kernel with it.
+    fused_with: tuple[int, ...] = ()
 
     @property
     def fallback_reason(self) -> str:
         """Why some of it left the session's device, or "" if none did."""
         return next((use.fallback_reason for use in self.kernels if use.fallback_reason), "")
+
+
+class Transfer(NamedTuple):
+    """A copy that each run makes between two memories, each a device's or "host"."""
+
+    source: str
+    target: str
+    nbytes: int
+    #: The variable or op that it is for.
+    what: str
+
+
+class Survey(NamedTuple):
+    ops: list[OpPlacement]
+    #: Those in a loop count once.
+    transfers: list[Transfer]
 
 
 def summarize_fallback(placements: Iterable[OpPlacement]) -> str:

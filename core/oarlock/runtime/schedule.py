@@ -43,6 +43,7 @@ class Step:
     kernel: Kernel | None = None
     spec: KernelSpec[Any] | None = None
     origin: str = ""
+    op_type: str = ""
     args: dict[str, Any] = field(default_factory=dict)
     #: The arguments that depend on sizes.
     planned_args: dict[str, int] = field(default_factory=dict)
@@ -80,9 +81,12 @@ class _Scheduler:
             return
         choice = self._placer.choices[call]
         place = choice.target.place
+        first_new, label, op_type = len(self.schedule.steps), str(call.origin), call.origin.op_type or ""
         inputs = tuple(None if value is None else self._slot(value, place) for value in call.inputs)
+        for transfer in self.schedule.steps[first_new:]:
+            transfer.origin, transfer.op_type = label, op_type
         outputs = tuple(self._new(value, place) for value in call.outputs)
-        step = Step(place, inputs, outputs, choice.kernel, call.spec, str(call.origin))
+        step = Step(place, inputs, outputs, choice.kernel, call.spec, label, op_type)
         self._homes.update(dict.fromkeys(call.outputs, place))
         for name, arg in call.args.items():
             if is_static(arg):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from typing import Any
 
@@ -14,13 +14,14 @@ import numpy.typing as npt
 from oarlock.devices.device import Place
 from oarlock.dtypes import Array, name_of, to_array
 from oarlock.errors import OarlockError, OarlockWarning, blame, listing, suggest
-from oarlock.kernels.graph import check_shape, placeholder
+from oarlock.kernels.graph import check_shape
 from oarlock.plugins.registry import registry
 from oarlock.program.model import Program, Variable, VarKind
 from oarlock.runtime.checking import CheckedProgram
 from oarlock.runtime.executor import Executor, Variables
 from oarlock.runtime.memory import Arena, Stored, read_only, to_host
-from oarlock.runtime.report import FallbackReport, OpPlacement, in_program_order
+from oarlock.runtime.profile import Event, Recorder
+from oarlock.runtime.report import FallbackReport, OpPlacement
 from oarlock.runtime.stage import Resources
 from oarlock.runtime.targets import Target, device_pool
 
@@ -44,25 +45,12 @@ class _Params(Mapping[str, Array]):
         return len(self._stored)
 
 
-def check(program: Program, device: str | Place | None = None) -> list[OpPlacement]:
-    """Return where each op that a run needs would run. This needs no weights, and opens no device."""
-    checked, target = CheckedProgram(program, registry()), Target.named(registry(), device)
-    constants = {}
-    for name, variable in checked.persistables.items():
-        if variable.kind == VarKind.TENSOR and name not in checked.state and name not in checked.inputs:
-            with blame(f"variable {name!r}"):
-                constants[name] = program.params.get(name, placeholder(variable.shape, variable.dtype))
-    found: list[OpPlacement] = []
-    fetch = checked.outputs or [name for node in checked.blocks[0] for name in node.writes]
-    Executor(checked, fetch, Resources(target, device_pool()), constants, found.extend).survey(strict=True)
-    return in_program_order(found)
-
-
 class Session:
     """Runs a program on a device. Threads may share a session; later changes to the program do not affect it.
 
     `fallback=False` forbids running any op elsewhere. `threads` bounds the CPU threads of the device's own kernels.
-    `params` gives values for persistable variables, in place of the program's. Raises `OarlockError`.
+    `params` gives values for persistable variables, in place of the program's. `deny` names ops and kernels to keep
+    off the device. Raises `OarlockError`.
     """
 
     def __init__(
@@ -73,6 +61,8 @@ class Session:
         threads: int | None = None,
         engine: str | None = None,
         params: Mapping[str, npt.ArrayLike] | None = None,
+        *,
+        deny: Collection[str] = (),
     ) -> None:
         if params is not None and not isinstance(params, Mapping):
             raise OarlockError(f"params must map names to arrays, found a {type(params).__name__}")
@@ -80,7 +70,7 @@ class Session:
             raise OarlockError(f"threads must be a whole number from 1 to {MAX_THREADS}, found {threads!r}")
         if engine is not None:
             raise OarlockError(f"unknown engine {engine!r}: none is installed")
-        target = Target.named(registry(), device)
+        target = Target.named(registry(), device, deny)
         if device is None and target.type.advice and target.type.name not in _advised:
             _advised.add(target.type.name)
             warnings.warn(target.type.advice, OarlockWarning, stacklevel=2)
@@ -93,6 +83,8 @@ class Session:
         self._report = FallbackReport(target, fallback)
         self._executors: dict[frozenset[str], Executor] = {}
         self._arenas: list[Arena] = []
+        self._recorder = Recorder()
+        self._profiled = Arena(self._recorder)
         self._lock = threading.RLock()
 
         #: The name of the device.
@@ -114,14 +106,28 @@ class Session:
 
         A run also executes every op that writes a persistable or has side effects. One that fails changes no state.
         """
+        with self._lock:
+            arena = self._arenas.pop() if self._arenas else Arena()
+        try:
+            return self._run(feed, fetch, arena)
+        finally:
+            self._arenas.append(arena)
+
+    def profile(
+        self, feed: Mapping[str, npt.ArrayLike] | None = None, fetch: Sequence[str] | None = None
+    ) -> tuple[list[Array], list[Event]]:
+        """Run once, waiting for each kernel and copy, and return the outputs and what took time."""
+        with self._lock:
+            self._recorder.restart()
+            return self._run(feed, fetch, self._profiled), self._recorder.events
+
+    def _run(self, feed: Mapping[str, npt.ArrayLike] | None, fetch: Sequence[str] | None, arena: Arena) -> list[Array]:
         if isinstance(fetch, str):
             raise OarlockError(f"fetch takes a list of names: write fetch=[{fetch!r}]")
         names = self.outputs if fetch is None else list(fetch)
         executor, variables = self._executor(names), self._check_feed({} if feed is None else feed)
         if missing := [name for name in executor.inputs if name not in variables]:
             raise OarlockError(f"no value is given for the input {listing(missing)}")
-        with self._lock:
-            arena = self._arenas.pop() if self._arenas else Arena()
         try:
             with self._lock if self._state else nullcontext():
                 variables = {name: self._stored[name] for name in self._state if name in self._stored} | variables
@@ -140,8 +146,6 @@ class Session:
             if isinstance(error, OarlockError) or not isinstance(error, Exception):
                 raise
             raise OarlockError(f"the run failed on {self.device}: {type(error).__name__}: {error}") from error
-        finally:
-            self._arenas.append(arena)
 
     def _collect(self, names: Sequence[str], variables: Variables) -> list[Array]:
         outputs: list[Array] = []

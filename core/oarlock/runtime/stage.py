@@ -7,6 +7,7 @@ import math
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Mapping, MutableMapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -23,6 +24,8 @@ from oarlock.kernels.values import Value
 from oarlock.runtime.layouts import Arranger
 from oarlock.runtime.memory import Arena, OffsetAllocator, Stored, copy_into, dtype_of, read_only, to_host
 from oarlock.runtime.placement import Placer
+from oarlock.runtime.profile import Recorder, run_within
+from oarlock.runtime.report import Transfer
 from oarlock.runtime.schedule import Step, make_schedule
 from oarlock.runtime.targets import Target
 
@@ -56,7 +59,8 @@ class _HostCall:
     """A call whose output shapes depend on the data. It runs after the plan, on arrays of its own."""
 
     def __init__(self, call: Call, graph: Graph, results: dict[str, Value]) -> None:
-        self._spec, self._origin, self._library = call.spec, str(call.origin), graph.library
+        self._spec, self.origin, self._library = call.spec, str(call.origin), graph.library
+        self._op_type = call.origin.op_type or ""
         self._args = {name: graph.tape.lift(arg).index for name, arg in call.args.items()}
         self._types = graph.tape.lift(tuple(value.type for value in call.outputs)).index
         self._outputs = [[name for name, result in results.items() if result is value] for value in call.outputs]
@@ -66,10 +70,11 @@ class _HostCall:
         results.update({name: x for name, x in zip(self._inputs, call.inputs, strict=True) if name and x is not None})
         self.reads = list(filter(None, self._inputs))
 
-    def run(self, plan: Plan, found: MutableMapping[str, Stored]) -> None:
+    def run(self, plan: Plan, found: MutableMapping[str, Stored], recorder: Recorder | None) -> None:
         arrays = [None if name is None else read_only(to_host(found.pop(name))) for name in self._inputs]
         args = {name: plan.values[index] for name, index in self._args.items()}
-        with blame(self._origin):
+        about: dict[str, Any] = {"op": self.origin, "op_type": self._op_type}
+        with blame(self.origin), recorder.span("kernel", self._spec.name, **about) if recorder else nullcontext():
             outputs = evaluate(self._library, self._spec, arrays, args, plan.values[self._types])
         for names, array in zip(self._outputs, outputs, strict=True):
             found.update(dict.fromkeys(names, read_only(array)))
@@ -158,10 +163,13 @@ class Stage:
     def run(self, plan: Plan, arena: Arena, variables: Mapping[str, Stored]) -> dict[str, Stored]:
         bound: _Bound | None = arena.bound.get(plan)
         if bound is None:
-            arena.reserve(plan.sizes)
-            bound = arena.bound[plan] = self._bind(plan, arena)
+            with arena.span("build", "bind kernels"):
+                arena.reserve(plan.sizes)
+                bound = arena.bound[plan] = self._bind(plan, arena)
         for index, source in self.schedule.loads.items():
-            copy_into(bound.tensors[index], variables[source] if isinstance(source, str) else plan.values[source])
+            tensor = bound.tensors[index]
+            with arena.span("transfer", "copy in", tensor.device, nbytes=tensor.nbytes):
+                copy_into(tensor, variables[source] if isinstance(source, str) else plan.values[source])
         for runnable in bound.runnables:
             runnable()
 
@@ -178,14 +186,15 @@ class Stage:
                 found[name] = own = tensor.device.empty(tensor.shape, tensor.dtype)
                 copy_into(own, tensor)
         for device, tensors in unread.items():
-            found.update(zip(tensors, device.read_all(list(tensors.values())), strict=True))
+            with arena.span("transfer", "copy out", device, nbytes=sum(x.nbytes for x in tensors.values())):
+                found.update(zip(tensors, device.read_all(list(tensors.values())), strict=True))
         for name, passed in self.schedule.passed.items():
             if isinstance(passed, str):
                 found[name] = variables[passed]
             else:
                 found[name] = read_only(plan.values[passed] if isinstance(passed, int) else passed)
         for call in self._host_calls:
-            call.run(plan, found)
+            call.run(plan, found, arena.recorder)
         return found
 
     def run_once(self, arena: Arena, variables: Mapping[str, Stored]) -> dict[str, Stored]:
@@ -214,9 +223,38 @@ class Stage:
         busy = itertools.filterfalse(is_idle, self.schedule.steps)
         for (place, transfers), steps in itertools.groupby(busy, lambda step: (step.place, step.kernel is None)):
             device = self._resources.pool.get(place)
-            launches = [_bind_step(step, plan, device, tensors) for step in steps]
-            runnables += launches if transfers else [device.link(launches, self._resources.threads)]
+            for group in [[step] for step in steps] if transfers or arena.recorder else [list(steps)]:
+                launches = [_bind_step(step, plan, device, tensors) for step in group]
+                runnable = launches[0] if transfers else device.link(launches, self._resources.threads)
+                runnables.append(_recorded(arena.recorder, group[0], tensors, runnable) if arena.recorder else runnable)
         return _Bound(tensors, runnables)
+
+    def transfers(self, homes: MutableMapping[str, str]) -> list[Transfer]:
+        """Return the copies of a run at the sizes at hand. `homes` says where variables are, and is updated."""
+        schedule, registry = self.schedule, self._resources.target.registry
+        where = ["host" if registry.device_types[s.place.type].host_memory else str(s.place) for s in schedule.slots]
+        sizes = [abs(math.prod(self._tape.hint(slot.shape))) * ITEM_SIZE[slot.dtype] for slot in schedule.slots]
+        found, readers = [], {name: call.origin for call in self._host_calls for name in call.reads}
+        for index, source in schedule.loads.items():
+            name = source if isinstance(source, str) else "a table of sizes"
+            found.append(Transfer(homes.get(name, "host"), where[index], sizes[index], name))
+        for step in schedule.steps:
+            if step.kernel is None and (origin := step.inputs[0]) is not None:
+                found.append(Transfer(where[origin], where[step.outputs[0]], sizes[origin], step.origin))
+        for name, index in schedule.results.items():
+            homes[name] = "host" if name in self._for_host else where[index]
+            found.append(Transfer(where[index], homes[name], sizes[index], readers.get(name, name)))
+        return [transfer for transfer in found if transfer.source != transfer.target and transfer.nbytes]
+
+
+def _recorded(
+    recorder: Recorder, step: Step, tensors: list[Tensor], runnable: Callable[[], None]
+) -> Callable[[], None]:
+    touched = [tensors[index] for index in (*step.outputs, *step.inputs) if index is not None]
+    kind, name, nbytes = ("kernel", step.spec.name, 0) if step.spec else ("transfer", "copy", touched[0].nbytes)
+    devices = dict.fromkeys(tensor.device for tensor in touched)
+    span = partial(recorder.span, kind, name, *devices, op=step.origin, op_type=step.op_type, nbytes=nbytes)
+    return partial(run_within, span, runnable)
 
 
 def _bind_step(step: Step, plan: Plan, device: Device, tensors: list[Tensor]) -> Any:

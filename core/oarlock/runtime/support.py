@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Collection
 
 from oarlock.devices.device import Place
 from oarlock.dtypes import ALL_DTYPES
@@ -37,12 +38,12 @@ def op_support(operator: Operator, target: Target) -> dict[str, list[KernelUse]]
                 refused.add(found)
             if target.bars(operator.type, found) or any(use.fallback_reason for use in origin.uses):
                 refused.add(found)
-            uses[found] += [use for use in origin.uses if use not in uses[found]]
+            uses[found] += [use for use in origin.uses if all(use[:3] != known[:3] for known in uses[found])]
     return {dtype: uses[dtype] for dtype in sorted(uses.keys() - refused)}
 
 
-def supported_ops(device: str | Place | None = None) -> dict[str, set[str]]:
+def supported_ops(device: str | Place | None = None, deny: Collection[str] = ()) -> dict[str, set[str]]:
     """Return the ops that run on a device without fallback, each with its dtypes."""
-    target = Target.named(registry(), device)
+    target = Target.named(registry(), device, deny)
     found = {op.type: set(op_support(op, target)) for op in registry().operators.values()}
     return {op_type: dtypes for op_type, dtypes in found.items() if dtypes}

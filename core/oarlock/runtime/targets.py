@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+import warnings
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from oarlock.devices.device import Device, DeviceInfo, DeviceType, Place
+import numpy.typing as npt
+
+from oarlock.devices.device import Device, DeviceInfo, DeviceType, Place, Tensor
 from oarlock.devices.pool import DevicePool
-from oarlock.errors import OarlockError, blame, explain, listing
-from oarlock.kernels.factory import Kernel
+from oarlock.dtypes import to_array
+from oarlock.errors import OarlockError, OarlockWarning, blame, explain, listing, suggest
+from oarlock.kernels.factory import Kernel, Refusal
 from oarlock.kernels.graph import Call
 from oarlock.kernels.keys import OpKernelType
 from oarlock.plugins.registry import Registry, registry
+from oarlock.runtime.memory import copy_into, dtype_of
 
 
 class Target:
@@ -32,10 +38,28 @@ class Target:
                 raise OarlockError(f"there are {len(found)} of that type, numbered from 0")
         self.info = found[place.id]
         self._op_lists = registry.op_lists(place)
+        self._denied: set[str] = set()
 
     @classmethod
-    def named(cls, registry: Registry, name: str | Place | None) -> Target:
-        """Return the device with that name or, for None, the default one."""
+    def named(cls, registry: Registry, name: str | Place | None, deny: Collection[str] = ()) -> Target:
+        """Return the device with that name or, for None, the default one, under `deny` and the environment's lists."""
+        target = cls._find(registry, name)
+        target._deny("deny", [deny] if isinstance(deny, str) else deny)
+        for variable in filter(None, ("OARLOCK_DENY", target.type.deny_variable)):
+            target._deny(variable, [os.environ.get(variable, "")])
+        return target
+
+    def _deny(self, source: str, entries: Collection[str]) -> None:
+        registry = self.registry
+        for name in filter(None, (name.strip() for entry in entries for name in str(entry).split(","))):
+            known = {*registry.operators, *registry.specs, *registry.op_aliases}
+            if name not in known:
+                message = f"{source}: no op or kernel is called {name!r}{suggest(name, sorted(known))}"
+                warnings.warn(message, OarlockWarning, stacklevel=4)
+            self._denied |= {name, registry.op_aliases.get(name, name)}
+
+    @classmethod
+    def _find(cls, registry: Registry, name: str | Place | None) -> Target:
         if name is None:
             return cls._best_host(registry, but=None)
         if isinstance(name, Place):
@@ -66,22 +90,27 @@ class Target:
         """The device to fall back to."""
         return self._best_host(self.registry, but=self.type)
 
-    def bars(self, op_type: str, dtype: str | None) -> str | None:
-        """Return why an op list keeps an op off the device, if one does."""
+    def bars(self, op_type: str, dtype: str | None) -> Refusal | None:
+        """Return why a deny list or an op list keeps an op off the device, if one does."""
+        if op_type in self._denied:
+            return Refusal("deny list", "on the deny list")
         for op_list in self._op_lists:
             if op_type not in op_list:
-                return "not on the op list"
+                return Refusal("op list", "not on the op list")
             if dtype is not None and dtype not in op_list[op_type]:
-                return f"not on the op list for {dtype}"
+                cause = "op list" if dtype in self.info.dtypes else "dtype"
+                return Refusal(cause, f"not on the op list for {dtype}")
         return None
 
-    def own_kernel(self, call: Call) -> Kernel | str:
+    def own_kernel(self, call: Call) -> Kernel | Refusal:
         """Return the device's own kernel for a call, or why it has none."""
+        if call.spec.name in self._denied:
+            return Refusal("deny list", f"the {call.spec.name} kernel is on the deny list")
         for value in (*call.operands, *call.outputs):
             if value.dtype not in self.info.dtypes:
-                return f"no {value.dtype} on this device"
+                return Refusal("dtype", f"no {value.dtype} on this device")
         if call.spec.data_dependent:
-            return f"the output shape of {call.spec.name} depends on the data"
+            return Refusal("no kernel", f"the output shape of {call.spec.name} depends on the data")
         key = OpKernelType(call.dtype, self.place, self.type.layout).to_kernel_key()
         return self.registry.kernels(key.backend).select(call, key)
 
@@ -127,7 +156,20 @@ def device_pool() -> DevicePool:
 
 def open_device(name: str | Place | None = None) -> Device:
     """Return the pool's device of that name, as a session would get it."""
-    return _pool.get(Target.named(registry(), name).place)
+    return _pool.get(Target._find(registry(), name).place)
+
+
+def copy_to(source: Tensor | npt.ArrayLike, device: str | Place | None = None) -> Tensor:
+    """Return a new tensor on a device, with the values of an array or of a tensor on any device."""
+    target = Target._find(registry(), device)
+    with blame(f"cannot copy to {target.place}"):
+        held = source if isinstance(source, Tensor) else to_array(source)
+        if dtype_of(held) not in target.info.dtypes:
+            raise OarlockError(f"it has no {dtype_of(held)}")
+        copy = _pool.get(target.place).empty(held.shape, dtype_of(held))
+        copy_into(copy, held)
+        copy.device.synchronize()
+    return copy
 
 
 def set_device_pool(pool: DevicePool) -> DevicePool:

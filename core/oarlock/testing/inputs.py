@@ -8,7 +8,7 @@ import numpy as np
 
 from oarlock.dtypes import COMPLEX, FLOATS, Array
 from oarlock.errors import blame
-from oarlock.kernels.graph import check_shape, guess_shape
+from oarlock.kernels.graph import check_shape, typical_shape
 from oarlock.program.model import Variable
 
 
@@ -16,9 +16,7 @@ def make_up_inputs(inputs: Sequence[Variable]) -> dict[str, Array]:
     """Return a batch of one, with random floats and with ones for integers, which are valid as ids and as sizes."""
     rng, feed = np.random.default_rng(0), {}
     for variable in inputs:
-        shape, dtype = guess_shape(variable.shape), variable.dtype
-        if shape and variable.shape[0] < 0:
-            shape = (1, *shape[1:])
+        shape, dtype = typical_shape(variable.shape), variable.dtype
         with blame(f"cannot make up the input {variable.name!r}"):
             check_shape(shape)
             feed[variable.name] = np.asarray(rng.random(shape) if dtype in FLOATS | COMPLEX else np.ones(shape), dtype)

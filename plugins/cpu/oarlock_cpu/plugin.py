@@ -29,7 +29,8 @@ def _open(place: oarlock.Place) -> oarlock.Device:
 
 @oarlock.hookimpl
 def oarlock_device_types() -> list[oarlock.DeviceType]:
-    return [oarlock.DeviceType("cpu", _discover, _open, layout=oarlock.Layout.NHWC, host_memory=True, priority=10)]
+    layout = oarlock.Layout.NHWC
+    return [oarlock.DeviceType("cpu", _discover, _open, layout, host_memory=True, priority=10, deny_variable="")]
 
 
 @oarlock.hookimpl

@@ -59,6 +59,7 @@ def oarlock_device_types() -> list[oarlock.DeviceType]:
         open=oarlock.HostDevice,
         host_memory=True,
         priority=0,
+        deny_variable="",
         advice="running on the slow reference device; for the fast one, install oarlock-cpu: "
         "`pip install . ./plugins/cpu` in a clone of Oarlock",
     )

@@ -22,6 +22,16 @@ def oarlock_model_writers() -> list[oarlock.ModelWriter]:
 
 
 @oarlock.hookimpl
+def oarlock_op_aliases() -> dict[str, str]:
+    """Paddle's kernel names, which its deny lists accept, are those of its PIR ops."""
+    from oarlock_paddle.pir.rules import Row
+    from oarlock_paddle.pir.translation import RULES
+
+    rows = {name: rule.op_type for name, rule in RULES.items() if isinstance(rule, Row)}
+    return {"full": "fill_constant", "arange": "range", **rows}
+
+
+@oarlock.hookimpl
 def oarlock_commands() -> list[object]:
     from oarlock_paddle.commands import exec_script
 

@@ -1,0 +1,55 @@
+"""Where a program would run, found without running it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+
+from oarlock.devices.device import Place
+from oarlock.errors import OarlockError, blame, listing
+from oarlock.kernels.graph import placeholder, typical_shape
+from oarlock.plugins.registry import registry
+from oarlock.program.model import Program, VarKind
+from oarlock.runtime.checking import CheckedProgram
+from oarlock.runtime.executor import Executor
+from oarlock.runtime.report import OpPlacement, Survey, in_program_order
+from oarlock.runtime.stage import Resources
+from oarlock.runtime.targets import Target, device_pool
+
+
+def check(
+    program: Program,
+    device: str | Place | None = None,
+    *,
+    deny: Collection[str] = (),
+    shapes: Mapping[str, Sequence[int]] | None = None,
+) -> Survey:
+    """Return where each op that a run needs would run, and what it would copy. This needs no weights or open device.
+
+    Bytes are counted for inputs of `shapes`; by default, for a batch of one with 64 for other unknown sizes.
+    """
+    checked, target = CheckedProgram(program, registry()), Target.named(registry(), device, deny)
+    given = {name: tuple(shape) for name, shape in (shapes or {}).items()}
+    for name, shape in given.items():
+        if name not in checked.inputs:
+            raise OarlockError(f"the model has no input {name!r}; its inputs are {listing(checked.inputs)}")
+        if len(shape) != len(declared := checked.inputs[name].shape):
+            raise OarlockError(f"input {name!r}: expected rank {len(declared)}, found shape {list(shape)}")
+    constants = {}
+    for name, variable in checked.persistables.items():
+        if variable.kind == VarKind.TENSOR and name not in checked.state and name not in checked.inputs:
+            with blame(f"variable {name!r}"):
+                constants[name] = program.params.get(name, placeholder(variable.shape, variable.dtype))
+    fetch = checked.outputs or [name for node in checked.blocks[0] for name in node.writes]
+    resources, found = Resources(target, device_pool()), list[OpPlacement]()
+    executor = Executor(checked, fetch, resources, constants, found.extend)
+    executor.survey(strict=True)  # on unknown sizes, as a session does it
+
+    declared_shapes = {name: variable.shape for name, variable in checked.inputs.items()}
+    sized = {name: typical_shape(shape) for name, shape in (declared_shapes | given).items()}
+    if executor.transfers and sized != declared_shapes:
+        measured = Executor(checked, fetch, resources, constants, lambda ops: None)
+        with suppress(*() if given else [OarlockError]):  # the model may not take a batch of one
+            measured.survey(strict=True, shapes=sized)
+            executor = measured
+    return Survey(in_program_order(found), executor.transfers)
