@@ -1,0 +1,1 @@
+"""Chips as data: the built-in descriptions, and the reader of such files."""

@@ -1,0 +1,1 @@
+"""The kernels, written against the instruction set alone. They size their tiles by the scratchpad."""
