@@ -1,38 +1,27 @@
-"""Write docs/ops.md from the registry."""
+"""Write docs/ops.md, as `oarlock ops --format markdown` prints it."""
 
 from pathlib import Path
 
-import oarlock
+import oarlock_tools
 from oarlock_ops.plugin import oarlock_operators
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "ops.md"
-GROUPS = {"floats": oarlock.FLOATS, "integers": oarlock.INTEGERS, "complex": oarlock.COMPLEX}
+# OpenCL is left out because its dtypes depend on the local driver.
+DEVICES = ["reference", "cpu"]
 HEAD = """\
 # Operators
 
-The built-in ops, with the dtypes in which they run on `reference` and `cpu`. `make docs` generates this page.
-`oarlock describe OP` gives an op's slots, attributes and kernels, and `oarlock ops` the list for every device.
+The built-in ops, with the dtypes in which each runs without fallback. `make docs` generates this page with
+`oarlock ops --format markdown`. For OpenCL, whose list depends on the driver, run `oarlock ops --device opencl`.
+`oarlock describe OP` gives an op's slots, attributes and kernels.
 
 Floats are float16, float32 and float64; integers are int8, uint8, int16, int32 and int64.
 
-| Op | Does | Dtypes |
-|---|---|---|
 """
 
 
-def summarize(dtypes: set[str]) -> str:
-    if dtypes == oarlock.ALL_DTYPES:
-        return "all"
-    whole = [name for name, group in GROUPS.items() if group <= dtypes]
-    return ", ".join(whole + sorted(dtypes.difference(*(GROUPS[name] for name in whole))))
-
-
 def render() -> str:
-    supported, rows = oarlock.supported_ops("reference"), []
-    for op in sorted(oarlock_operators(), key=lambda op: op.type):
-        does = op.info.comment.splitlines()[0].replace("|", r"\|").replace("*", r"\*")
-        rows.append(f"| `{op.type}` | {does} | {summarize(supported[op.type])} |\n")
-    return HEAD + "".join(rows)
+    return HEAD + oarlock_tools.ops(DEVICES, only=[op.type for op in oarlock_operators()]).markdown()
 
 
 if __name__ == "__main__":

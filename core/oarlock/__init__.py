@@ -30,7 +30,7 @@ from oarlock.runtime.placement import KernelUse
 from oarlock.runtime.profile import Event
 from oarlock.runtime.report import OpPlacement, Survey, Transfer
 from oarlock.runtime.session import Session
-from oarlock.runtime.support import supported_ops
+from oarlock.runtime.support import find_device, kernel_spec_map, op_kernels, provider, supported_ops
 from oarlock.runtime.survey import check
 from oarlock.runtime.targets import available_devices, copy_to, device_pool, open_device, set_device_pool
 
@@ -98,17 +98,21 @@ __all__ = [
     "device_pool",
     "dtype_code",
     "dtype_from_code",
+    "find_device",
     "from_desc",
     "hookimpl",
     "int_array",
     "is_static",
     "kernel_spec",
+    "kernel_spec_map",
     "likely",
     "load",
     "op_info_map",
+    "op_kernels",
     "open_device",
     "operator",
     "ops",
+    "provider",
     "register",
     "require",
     "save",

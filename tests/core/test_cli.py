@@ -71,6 +71,13 @@ def test_run_reports_fallback():
         (["ops", "--dtype", "float33"], "'float33' is not supported"),
         (["describe", "conv2"], "did you mean 'conv2d'"),
         (["conform", "--only", "nothing"], "'nothing'"),
+        (["chek"], "did you mean 'check'"),
+        (["ops", "rleu"], "did you mean 'relu'"),
+        (["check", MODEL, "--shape", "image=1x1"], "--shape takes"),
+        (["check", MODEL, "--shape", "x=1,1,8,8"], "'x'"),
+        (["check", MODEL, "--html", "no/page.html"], "cannot write 'no/page.html'"),
+        (["diff", MODEL, "--input", "colour.npy"], "has 3 channels, but the filter expects 1"),
+        (["diff", MODEL, "--input", "in.npy", "--rtol", "nan"], "rtol must be"),
     ],
 )
 def test_bad_input_gets_one_message_and_status_2(samples, args, message):
@@ -99,9 +106,8 @@ def test_a_plugin_adds_a_command():
 
 def test_ops():
     assert json.loads(cli("ops", "--device", "toy", "--json").stdout)["relu"] == ["float16", "float32"]
-    header, _, *rows = map(str.split, cli("ops", "--dtype", "float64").stdout.splitlines())
-    relu = dict(zip(header, next(row for row in rows if row[0] == "relu"), strict=True))
-    assert (relu["cpu"], relu["toy:0"]) == ("f64", "-")
+    rows = cli("ops", "relu", "--dtype", "float64", "-d", "reference", "-d", "toy").stdout.splitlines()
+    assert (rows[0].split(), rows[2].split()) == (["op", "reference", "toy"], ["relu", "f64", "-"])
 
 
 def test_describe():
@@ -135,3 +141,30 @@ def test_a_model_without_outputs_is_refused(tmp_path):
     oarlock.save(program, tmp_path)
     done = cli("run", tmp_path)
     assert done.exit_code == 2 and "has no outputs" in done.stderr
+
+
+def test_plugins_explains_a_broken_tools_plugin():
+    start = "import sys; sys.modules['oarlock_tools'] = None; from oarlock.cli import main; main()"
+    rows = json.loads(python("-c", start, "plugins", "--json").stdout)
+    assert [row["name"] for row in rows if row["problems"]] == ["tools"]
+    done = python("-c", start, "run", MODEL)
+    assert done.returncode == 2 and "see `oarlock plugins`" in done.stderr
+
+
+def test_run_loads_no_other_tool():
+    start = "import sys; from oarlock.cli import main; main(standalone_mode=False); print(*sys.modules)"
+    loaded = set(python("-c", start, "run", MODEL, "-d", "reference").stdout.split())
+    assert "oarlock_tools.commands.run" in loaded
+    assert not loaded & {"rich", "numba", "pyopencl", "oarlock_tools.diffing", "oarlock_tools.placement"}
+
+
+def test_deny_goes_wherever_device_does():
+    target = "--device", "toy", "--deny", "relu,softmax"
+    assert json.loads(cli("run", MODEL, *target, "--json").stdout)["fallback"] == ["relu", "softmax"]
+    assert {gap["name"] for gap in json.loads(cli("check", MODEL, *target, "--json").stdout)["missing"]} == {
+        "relu",
+        "softmax",
+    }
+    assert list(json.loads(cli("ops", "relu", "tanh", *target, "--json").stdout)) == ["tanh"]
+    assert json.loads(cli("conform", "--only", "relu", *target, "--json").stdout)["passed"] == 0
+    assert "on the deny list" in cli("diff", MODEL, *target).stderr

@@ -26,7 +26,7 @@ def check(
 ) -> Survey:
     """Return where each op that a run needs would run, and what it would copy. This needs no weights or open device.
 
-    Bytes are counted for inputs of `shapes`; by default, for a batch of one with 64 for other unknown sizes.
+    Bytes and elements are counted for `shapes`; by default, for a batch of one with 64 for other unknown sizes.
     """
     checked, target = CheckedProgram(program, registry()), Target.named(registry(), device, deny)
     given = {name: tuple(shape) for name, shape in (shapes or {}).items()}
@@ -47,9 +47,14 @@ def check(
 
     declared_shapes = {name: variable.shape for name, variable in checked.inputs.items()}
     sized = {name: typical_shape(shape) for name, shape in (declared_shapes | given).items()}
-    if executor.transfers and sized != declared_shapes:
-        measured = Executor(checked, fetch, resources, constants, lambda ops: None)
+    if (executor.transfers or any(op.fallback_reason for op in found)) and sized != declared_shapes:
+        sized_ops = list[OpPlacement]()
+        measured = Executor(checked, fetch, resources, constants, sized_ops.extend)
         with suppress(*() if given else [OarlockError]):  # the model may not take a batch of one
             measured.survey(strict=True, shapes=sized)
             executor = measured
+            counts = {(op[:2], use[:3]): use.elements for op in sized_ops for use in op.kernels}
+            for index, op in enumerate(found):
+                uses = (use._replace(elements=counts.get((op[:2], use[:3]), 0)) for use in op.kernels)
+                found[index] = op._replace(kernels=tuple(uses))
     return Survey(in_program_order(found), executor.transfers)

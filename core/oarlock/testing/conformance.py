@@ -83,11 +83,15 @@ def _check(resources: Resources, example: Example, op_type: str | None, dtype: s
 
 
 def conform(
-    device: str | Place | None = None, only: Collection[str] = (), dtypes: Collection[str] = ALL_DTYPES
+    device: str | Place | None = None,
+    only: Collection[str] = (),
+    dtypes: Collection[str] = ALL_DTYPES,
+    *,
+    deny: Collection[str] = (),
 ) -> Iterator[ConformanceResult]:
     """Run the suite on a device, in some dtypes, for all kernel specs and ops or for those named in `only`."""
     plugins = registry()
-    resources, lowering = Resources(Target.named(plugins, device), device_pool()), Lowering(plugins)
+    resources, lowering = Resources(Target.named(plugins, device, deny), device_pool()), Lowering(plugins)
     if unknown := [name for name in only if name not in plugins.specs and name not in plugins.operators]:
         raise OarlockError(f"no kernel spec or op is called {listing(unknown)}")
     wanted = sorted(set(map(dtype_name, dtypes)), key=_DTYPES.index)

@@ -3,16 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import click
-
-from oarlock.dtypes import ALL_DTYPES
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-device_option = click.option(
-    "--device", "-d", help="A device that `oarlock devices` lists. Default: the fastest CPU one."
-)
 
 
 def printable(text: object) -> str:
@@ -44,10 +37,3 @@ def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     if not screen.is_terminal:
         screen.width = 1000  # one row a line, for grep
     screen.print(grid)
-
-
-def short_dtypes(dtypes: Collection[str]) -> str:
-    """Return dtypes as "f32 i64", or "all"."""
-    if set(dtypes) == ALL_DTYPES:
-        return "all"
-    return " ".join(name if name == "bool" else name[0] + "".join(filter(str.isdigit, name)) for name in sorted(dtypes))

@@ -1,0 +1,72 @@
+"""`oarlock ops` and `describe`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+import oarlock_tools
+from oarlock_tools.commands.options import json_option, target_options
+from oarlock_tools.commands.output import show, show_json, show_table
+
+
+@click.command()
+@click.argument("only", nargs=-1, metavar="[OP]...")
+@target_options(several=True)
+@click.option("--dtype", help="Only this dtype, such as float32.")
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(["table", "json", "csv", "markdown"]),
+    default="table",
+    help="Here, JSON is {device: {op: {dtype: how}}}; --json gives the dtypes alone.",
+)
+@json_option
+def ops(
+    only: Sequence[str], device: Sequence[str], dtype: str | None, style: str, as_json: bool, **target: Any
+) -> None:
+    """List the ops that run on each device without fallback, with their dtypes."""
+    from oarlock_tools.matrix import LEGEND
+
+    matrix = oarlock_tools.ops(device, dtype, only=only or None, **target)
+    if as_json:
+        show_json(matrix.dtypes(device[0]) if len(device) == 1 else {x: matrix.dtypes(x) for x in matrix.devices})
+    elif style == "json":
+        show_json(matrix.devices)
+    elif style == "table":
+        show_table(["op", *matrix.devices], matrix.rows())
+        show(LEGEND)
+    else:
+        for line in (matrix.csv() if style == "csv" else matrix.markdown()).splitlines():
+            show(line)
+
+
+@click.command()
+@click.argument("op_type", metavar="OP")
+@json_option
+def describe(op_type: str, as_json: bool) -> None:
+    """Show an op's slots and attributes, and the kernels that it uses on each device."""
+    from oarlock_tools.matrix import short_dtypes
+
+    about = oarlock_tools.describe(op_type)
+    if as_json:
+        show_json(about)
+        return
+    for line in (f"{op_type}, from {about['package']}", *about["comment"].splitlines(), ""):
+        show(line)
+    slots = [(kind[:-1], *slot.values()) for kind in ("inputs", "outputs") for slot in about[kind]]
+    show_table(["slot", "name", "flags", ""], [(kind, name, ", ".join(flags), doc) for kind, name, flags, doc in slots])
+    if about["attrs"]:
+        show()
+        rows = [
+            (name, kind, "required" if default is None else repr(default), "; ".join([*limits, *flags]), doc)
+            for name, kind, default, limits, flags, doc in (attr.values() for attr in about["attrs"])
+        ]
+        show_table(["attribute", "type", "default", "limits", ""], rows)
+    show()
+    for row in about["support"]:
+        row["dtypes"] = short_dtypes(row["dtypes"])
+        row["kernels"] = ", ".join("{name} [{how}, {package}]".format(**use) for use in row["kernels"]) or "needs none"
+    show_table(["device", "dtypes", "kernels"], [list(row.values()) for row in about["support"]])

@@ -1,0 +1,1 @@
+"""Finds the first op whose result on a device leaves the reference."""

@@ -1,0 +1,88 @@
+"""The matrix of ops by device and dtype."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import oarlock
+
+#: How an op runs, from best to worst, and the mark for it in a table.
+MARKS = {"own": "", "no kernel needed": "", "decomposed": "dec:", "numpy": "np:"}
+LEGEND = (
+    "Unmarked dtypes use the device's own kernels, or need none. After dec: other kernels of the device stand in for "
+    "one, and after np: a device with host memory runs a NumPy kernel. f, i, u and c are float, int, uint and complex."
+)
+_FAMILIES = {"floats": oarlock.FLOATS, "integers": oarlock.INTEGERS, "complex": oarlock.COMPLEX}
+
+
+def short_dtypes(dtypes: Collection[str]) -> str:
+    """Return dtypes as "floats i64", or "all"."""
+    if set(dtypes) == oarlock.ALL_DTYPES:
+        return "all"
+    whole = [name for name, family in _FAMILIES.items() if family <= set(dtypes)]
+    rest = sorted(set(dtypes).difference(*(_FAMILIES[name] for name in whole)))
+    return " ".join(whole + [x if x == "bool" else x[0] + "".join(filter(str.isdigit, x)) for x in rest])
+
+
+def _how(uses: Sequence[oarlock.KernelUse]) -> str:
+    hows = {use.how for use in uses}
+    if any(use.how == "reference" and not use.device.startswith("reference") for use in uses):
+        return "numpy"
+    return "decomposed" if "decomposed" in hows else "own" if hows else "no kernel needed"
+
+
+def _cell(hows: dict[str, str]) -> str:
+    marked = {mark: [dtype for dtype, how in hows.items() if MARKS[how] == mark] for mark in MARKS.values()}
+    return "; ".join(f"{mark} {short_dtypes(found)}".strip() for mark, found in marked.items() if found) or "-"
+
+
+@dataclass
+class OpMatrix:
+    #: By device, op and dtype: "own", "decomposed", "numpy" or "no kernel needed". What would fall back is absent.
+    devices: dict[str, dict[str, dict[str, str]]]
+
+    def dtypes(self, device: str) -> dict[str, list[str]]:
+        return {op: list(hows) for op, hows in self.devices[device].items()}
+
+    def rows(self) -> list[list[str]]:
+        """Return each op with a summary for each device."""
+        listed = sorted({op for column in self.devices.values() for op in column})
+        return [[op, *(_cell(column.get(op, {})) for column in self.devices.values())] for op in listed]
+
+    def csv(self) -> str:
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(["op", "device", "dtype", "how"])
+        for device, column in self.devices.items():
+            writer.writerows((op, device, *pair) for op, hows in column.items() for pair in hows.items())
+        return text.getvalue()
+
+    def markdown(self) -> str:
+        infos = oarlock.op_info_map()
+        lines = [["Op", "Does", *(f"`{device}`" for device in self.devices)], ["---"] * (len(self.devices) + 2)]
+        for op, *cells in self.rows():
+            does = infos[op].comment.partition("\n")[0].replace("|", r"\|").replace("*", r"\*")
+            lines.append([f"`{op}`", does, *cells])
+        return f"{LEGEND}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def ops(
+    devices: str | Sequence[str] | None = None,
+    dtype: str | None = None,
+    *,
+    only: Collection[str] | None = None,
+    deny: Collection[str] = (),
+) -> OpMatrix:
+    """Return how ops run without fallback: on some devices or all, in one dtype or all, the ops in `only` or all."""
+    wanted = oarlock.ALL_DTYPES if dtype is None else {oarlock.dtype_from_code(oarlock.dtype_code(dtype))}
+    matrix = OpMatrix({})
+    for device in [devices] if isinstance(devices, str) else devices or oarlock.available_devices():
+        column = {
+            op: {name: _how(uses) for name, uses in support.items() if name in wanted}
+            for op, support in oarlock.op_kernels(device, deny, only).items()
+        }
+        matrix.devices[device] = {op: hows for op, hows in column.items() if hows}
+    return matrix
