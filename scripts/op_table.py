@@ -7,7 +7,7 @@ from oarlock_ops.plugin import oarlock_operators
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "ops.md"
 # OpenCL is left out because its dtypes depend on the local driver.
-DEVICES = ["reference", "cpu"]
+DEVICES = ["reference", "cpu", "xpu:0", "xpu:1"]
 HEAD = """\
 # Operators
 
