@@ -3,7 +3,7 @@ import pytest
 from oarlock import testing
 
 
-@pytest.mark.parametrize("device", ["reference", "cpu", "bare"])
+@pytest.mark.parametrize("device", ["reference", "cpu", "bare", "xpu:0", "xpu:1"])
 def test_conformance(device):
     """On `bare` this checks every decomposition against its reference kernel."""
     results = list(testing.conform(device))

@@ -20,7 +20,7 @@ def recorded(model):
         ]
 
 
-@pytest.mark.parametrize("device", ["reference", "cpu", "opencl"])
+@pytest.mark.parametrize("device", ["reference", "cpu", "opencl", "xpu:1"])
 @pytest.mark.parametrize(("model", "atol"), [("det", 1e-4), ("rec", 1e-6), ("cls", 1e-10)])
 def test_one_session_matches_paddle_as_shapes_change(model, atol, device):
     cases = recorded(model)
