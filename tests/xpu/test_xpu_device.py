@@ -100,6 +100,13 @@ def test_tensors_larger_than_the_scratchpad(shape, axis, dtype):
         np.testing.assert_array_equal(found, wanted)
 
 
+def test_layer_norm_of_large_float16_values():
+    x = (noise(4, 512) * 200).astype("float16")
+    wide = x.astype("float64")
+    expected = (wide - wide.mean(1, keepdims=True)) / wide.std(1, keepdims=True)
+    np.testing.assert_allclose(run_small(ops.layer_norm, x=x)[0], expected, atol=4e-3)
+
+
 def test_threads_share_a_card():
     session = oarlock.Session(build(lambda x: ops.relu(x) * 2, x=(-1,)), "xpu:0")
     inputs = [noise(100 + seed % 3, seed=seed) for seed in range(60)]

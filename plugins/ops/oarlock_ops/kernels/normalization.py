@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from oarlock import FLOATS, Array, TensorType, Value, kernel_spec, require
-from oarlock_ops.kernels.elementwise import exp, maximum, sqrt
+from oarlock_ops.kernels.elementwise import as_dtype, exp, maximum, sqrt
 from oarlock_ops.kernels.functions import log
 from oarlock_ops.kernels.reductions import reduce_max, reduce_mean, reduce_sum
 from oarlock_ops.shapes import Shape, require_same_dtype, require_shape
@@ -68,7 +68,10 @@ def _(x: Array, scale: Array, bias: Array, *, epsilon: float) -> Array:
 
 
 @layer_norm.decomposition
-def _(x: Value, scale: Value, bias: Value, *, epsilon: float) -> Value:
+def _decompose_layer_norm(x: Value, scale: Value, bias: Value, *, epsilon: float) -> Value:
+    if x.dtype == "float16":  # the square of anything above 256 would overflow
+        x, scale, bias = (as_dtype(value, "float32") for value in (x, scale, bias))
+        return as_dtype(_decompose_layer_norm(x, scale, bias, epsilon=epsilon), "float16")
     mean, variance = moments(x, (x.ndim - 1,))
     return (x - mean) / sqrt(variance + epsilon) * scale + bias
 
