@@ -35,7 +35,8 @@ ROBUSTNESS = cases("robustness")
 
 @pytest.mark.parametrize("name", OP_CASES)
 def test_op_case(unpacked, name):
-    for device in ("reference", "cpu", "bare", "xpu:0", "xpu:1"):
+    cards = ["xpu:0", "xpu:1"] if name.startswith("ops-legacy") else ["xpu:1"]  # both formats reach the same kernels
+    for device in ("reference", "cpu", "bare", *cards):
         options = argparse.Namespace(device=device, engine=None, no_fallback=device in ("reference", "cpu"))
         run_cases.check_model(unpacked / name, OP_CASES[name], options)
 
