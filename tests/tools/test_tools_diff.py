@@ -193,3 +193,10 @@ def test_the_environments_deny_list_does_not_change_the_reference(monkeypatch):
     monkeypatch.setenv("OARLOCK_DENY", "tanh")
     session = oarlock.testing.ReferenceSession(build(ops.tanh, x=(3,)))
     assert [use.device for op in session.placement for use in op.kernels] == [session.device]
+
+
+def test_a_case_that_cannot_be_saved_does_not_lose_the_finding(tmp_path):
+    plant(tanh=lambda right, x: -right)
+    (tmp_path / "file").touch()
+    found = oarlock_tools.diff(build(ops.tanh, x=(3,)), "faulty", save=tmp_path / "file" / "case")
+    assert (found.verdict, found.saved) == ("op", None) and found.notes[0].startswith("no case is saved: ")

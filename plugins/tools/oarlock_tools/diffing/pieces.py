@@ -36,21 +36,26 @@ class Piece:
     expected: list[tuple[str, Array]]
 
     def save(self, folder: str | os.PathLike[str], rtol: float, atol: float) -> None:
-        """Write it as a case. Only an empty folder, or one that holds an earlier such case, is written to."""
+        """Write it as a case."""
         path = Path(folder)
-        about = path / "case.json"
-        try:
-            ours = about.is_file() and _CASE_MARK.encode() in about.read_bytes()
-            if not ours and path.exists() and any(path.iterdir()):
-                raise OarlockError(f"cannot save the case to {str(folder)!r}: the folder holds other files")
-        except OSError as error:
-            raise OarlockError(f"cannot save the case to {str(folder)!r}: {error.strerror}") from error
         oarlock.save(self.program, path)
         _write_arrays(path / "inputs.npz", self.feed)
         _write_arrays(path / "expected.npz", {f"out{index}": pair[1] for index, pair in enumerate(self.expected)})
         ops = sorted({op.type for op in self.program.blocks[0].ops})
-        with oarlock.write_whole(about) as file:
+        with oarlock.write_whole(path / "case.json") as file:
             file.write(json.dumps({"ops": ops, "rtol": rtol, "atol": atol, "source": _CASE_MARK}, indent=1).encode())
+
+
+def check_case_folder(folder: str | os.PathLike[str]) -> None:
+    """Refuse a folder unless it is new, is empty or holds a case that was saved here."""
+    path = Path(folder)
+    about = path / "case.json"
+    try:
+        ours = about.is_file() and _CASE_MARK.encode() in about.read_bytes()
+        if not ours and path.exists() and any(path.iterdir()):
+            raise OarlockError(f"cannot save a case to {str(folder)!r}: the folder holds other files")
+    except OSError as error:
+        raise OarlockError(f"cannot save a case to {str(folder)!r}: {error.strerror}") from error
 
 
 def _write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:

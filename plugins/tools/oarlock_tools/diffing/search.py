@@ -16,7 +16,7 @@ import oarlock
 from oarlock import Array, OarlockError, Session
 from oarlock.testing import ReferenceSession, make_up_inputs
 from oarlock_tools.diffing.comparing import Mismatch, atol_for, compare, default_rtol, is_inexact, largest
-from oarlock_tools.diffing.pieces import Cutter, Piece, Seen, Site
+from oarlock_tools.diffing.pieces import Cutter, Piece, Seen, Site, check_case_folder
 from oarlock_tools.models import Model, as_program, name_scope
 
 # Rounding adds up along a model, so its outputs may be off by this many times what one op may.
@@ -236,6 +236,8 @@ def diff(
     """
     if rtol is not None and not 0 <= rtol < 1:
         raise OarlockError(f"rtol must be at least 0 and less than 1, found {rtol}")
+    if save is not None:
+        check_case_folder(save)
     program = as_program(model)
     whole = Session(program, device, deny=deny)
     if not whole.outputs:
@@ -259,10 +261,12 @@ def diff(
             _compare_whole(search, whole, feed, outputs, expected)
     if save is not None and (piece := search.culprit):
         tolerance = search.piece_rtol(piece)
-        piece.save(
-            save, tolerance, min((atol_for(x, tolerance) for _, x in piece.expected if is_inexact(x)), default=0)
-        )
-        result.saved = os.fspath(save)
+        atol = min((atol_for(x, tolerance) for _, x in piece.expected if is_inexact(x)), default=0)
+        try:
+            piece.save(save, tolerance, atol)
+            result.saved = os.fspath(save)
+        except OarlockError as error:  # the finding is worth more than the case
+            result.notes.append(f"no case is saved: {error}")
     elif save is not None and result:
         result.notes.append("no case is saved, since no op is to blame")
     return result
