@@ -14,18 +14,22 @@ from oarlock.kernels.factory import BoundCall, Kernel
 from oarlock.kernels.graph import Call
 from oarlock.kernels.keys import KernelKey, Library, OpKernelType
 from oarlock.kernels.operator import Operator, Scope, operator
+from oarlock.kernels.pullback import pull_back
 from oarlock.kernels.rewriting import Pass, Rewriter
 from oarlock.kernels.sizes import derive, is_static, likely, require
 from oarlock.kernels.spec import KernelSpec, Transforms, kernel_spec
 from oarlock.kernels.values import TensorType, Value, constant, table
 from oarlock.opmaker.attributes import Attribute, AttrType, OpRole, TypedAttr
 from oarlock.opmaker.maker import OpInfo, OpMaker, Slot
-from oarlock.plugins.hooks import ModelReader, ModelWriter, collect, hookimpl
+from oarlock.plugins.hooks import GradientOps, ModelReader, ModelWriter, collect, hookimpl
 from oarlock.plugins.registry import op_info_map, register
+from oarlock.program.makers import GradContext, GradOps, default_grad_maker, empty_grad_maker
 from oarlock.program.model import Block, Op, Program, Variable, VarKind
 from oarlock.program.protobuf import from_desc
+from oarlock.runtime.backward import append_backward, make_grad_op_descs, make_grad_ops
 from oarlock.runtime.builder import Builder, Traced
-from oarlock.runtime.loading import load, save, to_desc
+from oarlock.runtime.functions import grad, value_and_grad
+from oarlock.runtime.loading import load, parse_op, save, serialize_op, to_desc
 from oarlock.runtime.placement import KernelUse
 from oarlock.runtime.profile import Event
 from oarlock.runtime.report import OpPlacement, Survey, Transfer
@@ -53,6 +57,9 @@ __all__ = [
     "Event",
     "FallbackError",
     "FallbackWarning",
+    "GradContext",
+    "GradOps",
+    "GradientOps",
     "HostDevice",
     "Kernel",
     "KernelKey",
@@ -88,18 +95,22 @@ __all__ = [
     "Value",
     "VarKind",
     "Variable",
+    "append_backward",
     "available_devices",
     "cache_dir",
     "check",
     "collect",
     "constant",
     "copy_to",
+    "default_grad_maker",
     "derive",
     "device_pool",
     "dtype_code",
     "dtype_from_code",
+    "empty_grad_maker",
     "find_device",
     "from_desc",
+    "grad",
     "hookimpl",
     "int_array",
     "is_static",
@@ -107,19 +118,25 @@ __all__ = [
     "kernel_spec_map",
     "likely",
     "load",
+    "make_grad_op_descs",
+    "make_grad_ops",
     "op_info_map",
     "op_kernels",
     "open_device",
     "operator",
     "ops",
+    "parse_op",
     "provider",
+    "pull_back",
     "register",
     "require",
     "save",
     "scalar",
+    "serialize_op",
     "set_device_pool",
     "supported_ops",
     "table",
     "to_desc",
+    "value_and_grad",
     "write_whole",
 ]

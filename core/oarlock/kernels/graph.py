@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -50,10 +50,29 @@ class Call:
         return (self.operands or self.outputs)[0].dtype
 
 
+class Link(NamedTuple):
+    """How some values came from others, folded or not: by a call, as an alias, or with no outputs as plain numbers."""
+
+    call: Call | None
+    inputs: tuple[Value | None, ...]
+    outputs: tuple[Value, ...]
+
+
+class LoweredOp(NamedTuple):
+    inputs: Mapping[str, Sequence[Any]]
+    attrs: Mapping[str, Any]
+    outputs: Mapping[str, Sequence[Value]]
+    links: Sequence[Link]
+
+
 class OpLibrary(Protocol):
     """Lets code that is being lowered use ops as well as kernels."""
 
     def arithmetic(self, name: str, left: object, right: object) -> Any: ...
+
+    def lower(self, operator: Any, inputs: Mapping[str, Sequence[Any]], attrs: Mapping[str, Any]) -> Any: ...
+
+    def zeros_like(self, value: Value) -> Value: ...
 
 
 class NeedsRun(BaseException):
@@ -116,6 +135,10 @@ class Graph:
         self.may_end = False
         #: Whether `numbers` may make an input's elements part of the plan's key. If not, it raises `NeedsRun`.
         self.may_key_on_elements = True
+        #: Kept only while a gradient may need them: every link, and each op by its operator and inputs.
+        self.trail: list[Link] | None = None
+        self.lowered: dict[tuple[Any, ...], LoweredOp] = {}
+        self._aliases: dict[Value, Value] = {}
         self._readers: dict[Value, tuple[str, Any]] = {}
         self._producers: dict[Value, Call] = {}
         self._pulled: dict[Value, Symbol] = {}
@@ -131,6 +154,29 @@ class Graph:
         finally:
             TRACER.reset(token)
             self.calls, self.origin = saved
+
+    @contextmanager
+    def trailing(self) -> Iterator[list[Link]]:
+        saved = self.trail
+        self.trail = [] if saved is None else saved
+        try:
+            yield self.trail
+        finally:
+            self.trail = saved
+
+    def alias(self, value: Value) -> Value:
+        """Return a value that only the trail tells from this one."""
+        alias = Value(value.type, value.constant, value._planned)
+        self._aliases[alias] = self.unaliased(value)
+        self._link(None, (value,), (alias,))
+        return alias
+
+    def unaliased(self, value: Value) -> Value:
+        return self._aliases.get(value, value)
+
+    def _link(self, call: Call | None, inputs: tuple[Value | None, ...], outputs: tuple[Value, ...]) -> None:
+        if self.trail is not None:
+            self.trail.append(Link(call, inputs, outputs))
 
     def input(self, name: str, hint: TensorType, read: Any = None, fixed: Sequence[int] = ()) -> Value:
         """Add an input of any sizes, but for the `fixed` axes. `read()` gives its elements, if there are any yet."""
@@ -163,11 +209,13 @@ class Graph:
         return value
 
     def emit(self, spec: KernelSpec[Any], inputs: tuple[Value | None, ...], args: dict[str, Any]) -> Any:
-        for value in inputs:
+        for value in (seen := inputs):
             if value is not None and not isinstance(value, Value):
                 raise OarlockError(f"kernel {spec.name!r} takes tensors by position, found a {type(value).__name__}")
             if value in self._producers and self._producers[value].spec.data_dependent:
                 raise OarlockError(f"{self._producers[value].spec.name!r} is data dependent, so it must come last")
+        if self._aliases:
+            inputs = tuple(None if value is None else self.unaliased(value) for value in inputs)
         inferred = spec.infer(*inputs, **args)
         single = isinstance(inferred, TensorType)
         types = [TensorType(tuple(shape), dtype) for shape, dtype in ([inferred] if single else inferred)]
@@ -184,6 +232,7 @@ class Graph:
             outputs = call.outputs
             self.calls.append(call)
             self._producers.update(dict.fromkeys(outputs, call))
+        self._link(call, seen, outputs)
         return outputs[0] if single else outputs
 
     def _fold(self, call: Call) -> tuple[Value, ...] | None:
@@ -240,7 +289,8 @@ class Graph:
     def numbers(self, value: Value) -> tuple[Any, ...]:
         if estimate(value.size) > _MAX_NUMBERS:
             raise OarlockError(f"{value} is too large to be an argument: the limit is {_MAX_NUMBERS} elements")
-        array = self._pull(value, depth=0)
+        self._link(None, (value,), ())
+        array = self._pull(self.unaliased(value), depth=0)
         if isinstance(array, Symbol):
             return tuple(self.tape.apply(_element, array, index) for index in range(value.size))
         return tuple(array.ravel().tolist())

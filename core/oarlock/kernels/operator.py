@@ -9,9 +9,12 @@ from typing import Any, Protocol, TypeVar, overload
 from oarlock.dtypes import ALL_DTYPES, Array
 from oarlock.errors import OarlockError, blame, listing, suggest
 from oarlock.kernels.factory import Kernel
+from oarlock.kernels.gradients import checked_gradients, derived_gradient, listed, signature_of
+from oarlock.kernels.pullback import current_graph
 from oarlock.kernels.spec import KernelSpec
 from oarlock.kernels.values import TensorType, Value
-from oarlock.opmaker.maker import OpInfo, OpMaker
+from oarlock.opmaker.maker import GRAD, OpInfo, OpMaker
+from oarlock.program.makers import GradMaker
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -45,7 +48,11 @@ class Scope(Protocol):
     def call(self, op_type: str, inputs: Mapping[str, list[Any]], **attrs: Any) -> Any:
         """Run an op on tensors, on the session's device, and return its first output. It is lowered each time."""
 
-    def run_block(self, index: int) -> None: ...
+    def run_block(self, index: int) -> Mapping[str, Any] | None:
+        """Run a block, and return what its gradient block will need of this pass, or None if it has none."""
+
+    def run_gradient_block(self, index: int, variables: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Run a gradient block on a pass's variables and its outputs' gradients, and return the gradients it gives."""
 
 
 class Operator:
@@ -56,6 +63,8 @@ class Operator:
     - `signature`: any kernel calls.
     - `control`: Python code that runs between kernels, with access to blocks. An op that has a signature too
       is a control op only where one of its inputs is declared as something other than a tensor.
+
+    For a gradient, then use one of `gradient`, `derive_gradient` and `grad_maker`.
 
     Of its attributes, only `type` and `info` are public.
     """
@@ -70,6 +79,10 @@ class Operator:
         self.execute: Callable[..., None] | None = None
         self.spec: KernelSpec[Any] | None = None
         self.kernels: list[tuple[str, Kernel]] = []
+        self.make_gradient: GradMaker | None = None
+        #: The op `<type>_grad`, if it comes with this one; and for such an op, the one that it is the gradient of.
+        self.grad_op: Operator | None = None
+        self.forward: Operator | None = None
         self._infer: Callable[..., Any] = self._infer_like
 
     def signature(self, function: F) -> F:
@@ -112,6 +125,78 @@ class Operator:
             raise OarlockError(f"op {self.type!r} has a duplicable slot, so it needs a signature and a kernel spec")
         return decorate
 
+    def grad_maker(self, maker: GradMaker) -> GradMaker:
+        """Give the function that turns a `GradContext` into gradient ops, such as `empty_grad_maker`."""
+        self.make_gradient = maker
+        return maker
+
+    @overload
+    def gradient(self, function: F, /, *, reads: str = "", wrt: str = "") -> F: ...
+
+    @overload
+    def gradient(self, /, *, reads: str = "", wrt: str = "") -> Callable[[F], F]: ...
+
+    def gradient(self, function: Callable[..., Any] | None = None, /, *, reads: str = "", wrt: str = "") -> Any:
+        """Give the gradient, in op functions or kernel specs. This defines the op `<type>_grad`, and its maker.
+
+        The function takes the inputs, the outputs and the outputs' gradients by position, and the attributes that it
+        needs by keyword. It returns the gradient of each input, in a tuple if there are several; None is zero.
+        `reads` names the slots to take instead, as in "Out Out@GRAD", and a gradient that no op gives is then None.
+        `wrt` names the inputs that have a gradient.
+        """
+        if function is None:
+            return lambda function: self.gradient(function, reads=reads, wrt=wrt)
+        outputs = [name for name, slot in self.info.outputs.items() if not slot.is_auxiliary]
+        slots, varied = reads.split() or self._grad_reads(outputs), wrt.split() or self._input_names
+        with blame(f"op {self.type!r}"):
+            keywords = self._keywords(function, len(slots), f"its gradient (for {', '.join(slots)})")
+        names = self.attr_names if keywords is None else keywords
+
+        def compute(tensors: Any, given: Any, attrs: Mapping[str, Any]) -> Any:
+            return function(*tensors, **{name: attrs[name] for name in names})
+
+        def of_kernel(grad: Any, out: Any, *inputs: Any, **attrs: Any) -> Any:
+            given = dict(zip([*self._input_names, *outputs], [*inputs, *listed(out)], strict=True))
+            for name, part in zip(outputs, listed(grad), strict=True):
+                given[name + GRAD] = current_graph().library.zeros_like(given[name]) if part is None else part
+            answer = compute([given.get(slot) for slot in slots], None, attrs)
+            found = checked_gradients(varied, {name: listed(item) for name, item in given.items()}, answer)
+            grads = {name: part[0] for name, part in zip(varied, found, strict=True) if part}
+            return tuple(map(grads.get, self._input_names))
+
+        self._define_grad_op(slots, varied, compute, names, optional_grads=bool(reads))
+        if self.spec is not None:  # so that ops which are written from this one can derive theirs
+            self.spec.gradient(of_kernel)
+        return function
+
+    def derive_gradient(self, *, reads: str = "", wrt: str = "") -> Operator:
+        """Derive the gradient from those of the kernels that the op uses. By default it reads the inputs."""
+        varied = wrt.split() or self._input_names
+
+        def compute(tensors: Any, given: Any, attrs: Mapping[str, Any]) -> Any:
+            return derived_gradient(self, varied, given, attrs)
+
+        self._define_grad_op(reads.split() or self._grad_reads([]), varied, compute, self.attr_names, True)
+        return self
+
+    @property
+    def _input_names(self) -> list[str]:
+        return [slot.name for slot in self.input_slots]
+
+    def _grad_reads(self, outputs: list[str]) -> list[str]:
+        grads = [name + GRAD for name, slot in self.info.outputs.items() if slot.is_result]
+        return [*self._input_names, *outputs, *grads]
+
+    def _define_grad_op(
+        self, reads: list[str], wrt: list[str], compute: Any, attrs: list[str], optional_grads: bool
+    ) -> None:
+        several = sum(name.endswith(GRAD) for name in reads) > 1
+        with blame(f"op {self.type!r}"):
+            self.grad_op = Operator(self.info.gradient_info(reads, wrt, optional_grads and several))
+        self.grad_op.forward, self.grad_op.attr_names = self, list(attrs)
+        self.grad_op.lower = signature_of(reads, wrt, compute)
+        self.make_gradient = lambda context: [context.grad_op(reads, wrt)]
+
     def _infer_outputs(self, *inputs: Value | None, **attrs: Any) -> Any:
         return self._infer(*inputs, **attrs)
 
@@ -124,21 +209,26 @@ class Operator:
 
     def _adopt(self, function: Callable[..., Any], positional: int) -> None:
         """Check a function's parameters against the declaration, so that no attribute is ever ignored."""
+        with blame(f"op {self.type!r}"):
+            keywords = self._keywords(function, positional, "its function")
+            if keywords is not None and (left := set(self.attr_names) - set(keywords)):
+                raise OarlockError(f"its function ignores {listing(sorted(left))}: take each, or declare it `extra()`")
+
+    def _keywords(self, function: Callable[..., Any], positional: int, what: str) -> list[str] | None:
+        """Return the attributes that a function takes, or None if it takes all. Extra ones join `attr_names`."""
         parameters = inspect.signature(function).parameters.values()
         kinds = [parameter.kind for parameter in parameters]
         keywords = [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
         found = kinds.count(inspect.Parameter.POSITIONAL_OR_KEYWORD) + kinds.count(inspect.Parameter.POSITIONAL_ONLY)
-        with blame(f"op {self.type!r}"):
-            if found != positional and inspect.Parameter.VAR_POSITIONAL not in kinds:
-                raise OarlockError(
-                    f"its function must take {positional} positional parameters, found {found}; attributes follow `*`"
-                )
-            for name in keywords:
-                if name not in self.info.attrs:
-                    raise OarlockError(f"{name!r} is not one of its attributes{suggest(name, self.info.attrs)}")
-            if inspect.Parameter.VAR_KEYWORD not in kinds and (left := set(self.attr_names) - set(keywords)):
-                raise OarlockError(f"its function ignores {listing(sorted(left))}: take each, or declare it `extra()`")
+        if found != positional and inspect.Parameter.VAR_POSITIONAL not in kinds:
+            raise OarlockError(
+                f"{what} must take {positional} positional parameters, found {found}; attributes follow `*`"
+            )
+        for name in keywords:
+            if name not in self.info.attrs:
+                raise OarlockError(f"{name!r} is not one of its attributes{suggest(name, self.info.attrs)}")
         self.attr_names = list(dict.fromkeys([*self.attr_names, *keywords]))
+        return None if inspect.Parameter.VAR_KEYWORD in kinds else keywords
 
     def __repr__(self) -> str:
         return f"<Operator {self.type}>"

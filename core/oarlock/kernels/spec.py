@@ -51,6 +51,7 @@ class KernelSpec(Generic[Result]):
         self.defaults: Mapping[str, Any] = getattr(infer, "__kwdefaults__", None) or {}
         self.reference_kernel: Callable[..., Any] | None = None
         self.decompose: Callable[..., Any] | None = None
+        self.differentiate: Callable[..., Any] | None = None
         self.permute: Callable[..., Mapping[str, Any] | None] | None = None
         self.samples: list[Sample] = []
 
@@ -65,6 +66,15 @@ class KernelSpec(Generic[Result]):
     def decomposition(self, function: F) -> F:
         """Give the kernel in terms of other specs, for devices that lack it. It takes `infer`'s parameters."""
         self.decompose = function
+        return function
+
+    def gradient(self, function: F) -> F:
+        """Give the gradient in terms of other specs. Without one, the decomposition is differentiated.
+
+        `function(grad, out, *inputs, **args)` returns the first input's gradient, or a tuple with one for each; None
+        is zero. With several outputs, `grad` and `out` are tuples, and `grad` may hold None.
+        """
+        self.differentiate = function
         return function
 
     def permuted(self, function: F) -> F:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,9 @@ from typing import Any
 from oarlock import proto
 from oarlock.errors import OarlockError, listing, suggest
 from oarlock.opmaker.attributes import PYTHON_TYPES, Attribute, AttrType, OpRole, TypedAttr
+
+#: The gradient of a variable, or of a slot, has its name and this suffix.
+GRAD = "@GRAD"
 
 
 @dataclass
@@ -166,6 +169,28 @@ class OpInfo:
             flags = {"extra": attr.is_extra, "quant": attr.is_quant, "support_tensor": attr.takes_tensor}
             message.attrs.add(name=attr.name, type=attr.type, comment=attr.comment, **flags)
         return message
+
+    def gradient_info(self, reads: Sequence[str], wrt: Sequence[str], optional_grads: bool) -> OpInfo:
+        """Declare `<type>_grad`. The slots that it does not read are `extra`, since Paddle's makers may fill them."""
+        slots = {**self.inputs, **self.outputs, **{name + GRAD: slot for name, slot in self.outputs.items()}}
+        for name, known in [*((name, slots) for name in reads), *((name, self.inputs) for name in wrt)]:
+            if name not in known:
+                raise OarlockError(f"its gradient names {name!r}, which is not such a slot{suggest(name, known)}")
+        maker = OpMaker()
+        for name in dict.fromkeys([*reads, *slots]):
+            slot, is_grad = slots[name], name.endswith(GRAD)
+            flags = slot.flags & {"duplicable"}
+            if name not in reads:
+                flags |= {"extra"}
+            elif slot.is_optional or (is_grad and optional_grads):
+                flags |= {"dispensable"}
+            comment = "The gradient of that output." if is_grad else slot.comment
+            maker._inputs.append(Slot(name, comment, flags, decides_dtype=is_grad))
+        for name in dict.fromkeys([*wrt, *self.inputs]):
+            flags = self.inputs[name].flags & {"duplicable"} | {"dispensable" if name in wrt else "extra"}
+            maker._outputs.append(Slot(name + GRAD, "The gradient of that input.", flags))
+        maker._attrs = list(self.explicit_attrs.values())
+        return OpInfo(f"{self.type}_grad", f"The gradient of `{self.type}`.", maker)
 
     def check_attrs(self, given: Mapping[str, Any], skip: Collection[str] = ()) -> dict[str, Any]:
         """Return every declared attribute, converted, checked and with defaults filled in. Others are dropped."""

@@ -18,7 +18,8 @@ from oarlock.kernels.factory import Kernel
 from oarlock.kernels.operator import Operator
 from oarlock.kernels.rewriting import Pass
 from oarlock.kernels.spec import KernelSpec, Transforms
-from oarlock.program.model import Program
+from oarlock.kernels.values import Value
+from oarlock.program.model import Op, Program, Variable
 
 T = TypeVar("T")
 
@@ -44,6 +45,18 @@ class ModelWriter(NamedTuple):
 
     name: str
     files: Callable[[Program, Path], Mapping[str, Iterable[bytes | memoryview] | None]]
+
+
+class GradientOps(NamedTuple):
+    """Makes the ops that `append_backward` adds of its own. The last argument names the variable to write."""
+
+    #: Ones like the loss.
+    seed: Callable[[Variable, str], Op]
+    zeros: Callable[[str, str], Op]
+    sum: Callable[[list[str], str], Op]
+    copy: Callable[[str, str], Op]
+    #: `zeros`, inside a signature.
+    zeros_like: Callable[[Value], Value]
 
 
 def collect(kind: type[T], *modules: ModuleType) -> list[T]:
@@ -95,6 +108,11 @@ def oarlock_transforms() -> Transforms:
 @hookspec
 def oarlock_arithmetic() -> Mapping[str, str]:
     """Return the op types behind Python's operators on traced values: "add", "sub", "mul", "truediv", "matmul"."""
+
+
+@hookspec
+def oarlock_gradient_ops() -> GradientOps:
+    """Return the ops that a backward pass is put together with."""
 
 
 @hookspec

@@ -156,7 +156,8 @@ class Registry:
 
     @cached_property
     def operators(self) -> Catalog[Operator]:
-        return self._catalog("op", self.contributions("oarlock_operators", Operator), key="type")
+        found = self.contributions("oarlock_operators", Operator)
+        return self._catalog("op", [*found, *((op.grad_op, owner) for op, owner in found if op.grad_op)], key="type")
 
     @cached_property
     def specs(self) -> Catalog[KernelSpec[Any]]:
@@ -192,10 +193,14 @@ class Registry:
 
     @cached_property
     def transforms(self) -> Transforms:
-        answers = self.answers("oarlock_transforms", Transforms._make)
-        return Catalog("hook", (("oarlock_transforms", *answer) for answer in answers), self.plugins)[
-            "oarlock_transforms"
-        ]
+        return self._only_answer("oarlock_transforms", Transforms._make)
+
+    @cached_property
+    def gradient_ops(self) -> hooks.GradientOps:
+        return self._only_answer("oarlock_gradient_ops", hooks.GradientOps._make)
+
+    def _only_answer(self, hook: str, check: Callable[[Any], T]) -> T:
+        return Catalog("hook", ((hook, *answer) for answer in self.answers(hook, check)), self.plugins)[hook]
 
     def kernels(self, backend: str) -> KernelFactory:
         if backend not in self._factories:

@@ -45,7 +45,7 @@ _READERS: dict[AttrType, Callable[[Any], Any]] = {
 }
 
 
-def _read_op(desc: Any) -> Op:
+def read_op(desc: Any) -> Op:
     inputs, outputs = (
         {_text(slot.parameter): [_text(name) for name in slot.arguments] for slot in slots}
         for slots in (desc.inputs, desc.outputs)
@@ -83,11 +83,11 @@ def from_desc(desc: Any) -> Program:
     blocks = []
     for block in desc.blocks:
         variables = {variable.name: variable for variable in map(_read_variable, block.vars)}
-        blocks.append(Block(block.parent_idx, variables, [_read_op(op) for op in block.ops], block.forward_block_idx))
+        blocks.append(Block(block.parent_idx, variables, [read_op(op) for op in block.ops], block.forward_block_idx))
     return Program(blocks)
 
 
-def _write_op(op: Op, attrs: dict[str, TypedAttr]) -> Any:
+def write_op(op: Op, attrs: dict[str, TypedAttr]) -> Any:
     desc = proto.OpDesc(type=op.type)
     for slots, target in (op.inputs, desc.inputs), (op.outputs, desc.outputs):
         for slot, names in slots.items():
@@ -104,7 +104,7 @@ def write_program(program: Program, typed_attrs: Callable[[Op], dict[str, TypedA
     desc = proto.ProgramDesc()
     for index, block in enumerate(program.blocks):
         target = desc.blocks.add(idx=index, parent_idx=block.parent, forward_block_idx=block.forward_block)
-        target.ops.extend(_write_op(op, typed_attrs(op)) for op in block.ops)
+        target.ops.extend(write_op(op, typed_attrs(op)) for op in block.ops)
         for variable in block.variables.values():
             kind: dict[str, Any] = {"type": variable.kind}
             if variable.kind in _TENSOR_FIELDS:

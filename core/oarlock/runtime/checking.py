@@ -35,6 +35,8 @@ class Node:
     writes: list[str] = field(default_factory=list)
     side_effects: bool = False
     is_control: bool = False
+    #: The blocks that it runs.
+    blocks: list[int] = field(default_factory=list)
 
     def __str__(self) -> str:
         return describe_op(self.operator.type, self.block, self.index)
@@ -71,6 +73,8 @@ class CheckedProgram:
         self._check_structure(program)
         #: The ops of block 0, and of each block that some op runs.
         self.blocks: dict[int, list[Node]] = {}
+        #: For each of those that is a gradient block, the block that it is the gradient of.
+        self.forward_blocks: dict[int, int] = {}
         self._check_block(program, 0)
         #: The persistables that a run changes.
         self.state = {name for node in self.nodes() for name in node.writes if name in self.persistables}
@@ -122,11 +126,19 @@ class CheckedProgram:
         for index, op in enumerate(program.blocks[block].ops):
             try:
                 nodes.append(self._check_op(op, block, index))
-                inner_blocks = self._inner_blocks(nodes[-1])
+                nodes[-1].blocks = self._inner_blocks(nodes[-1])
             except Exception as error:
                 raise located(error, describe_op(op.type, block, index)) from error
-            for inner in inner_blocks:
+            for inner in nodes[-1].blocks:
+                if (forward := program.blocks[inner].forward_block) > 0:
+                    if forward not in self.blocks or forward in self.forward_blocks.values():
+                        raise OarlockError(
+                            f"block {inner} is the gradient of block {forward}, which runs later or has another"
+                        )
+                    self.forward_blocks[inner] = forward
                 self._check_block(program, inner)
+                if forward > 0:  # it sees only what its op hands it
+                    continue
                 local = self.variables[inner].keys() - self.persistables.keys()
                 for node in self.blocks[inner]:
                     nodes[-1].reads += [name for name in node.reads if name not in local]
@@ -169,11 +181,12 @@ class CheckedProgram:
         return found
 
     def _lookup(self, name: str, block: int) -> Variable:
-        while name not in self.variables[block]:
+        while block >= 0:
+            for variables in self.variables[block], self.variables[self.forward_blocks.get(block, block)]:
+                if name in variables:
+                    return variables[name]
             block = self._parents[block]
-            if block < 0:
-                raise OarlockError(f"it reads the variable {name!r}, which is declared nowhere")
-        return self.variables[block][name]
+        raise OarlockError(f"it reads the variable {name!r}, which is declared nowhere")
 
 
 def needed_nodes(nodes: list[Node], wanted: Collection[str], persistables: Collection[str]) -> list[Node]:

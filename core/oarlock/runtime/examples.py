@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +12,10 @@ import numpy as np
 from oarlock.dtypes import COMPLEX, FLOATS, Array
 from oarlock.kernels.graph import Call, Graph, as_values
 from oarlock.kernels.operator import Operator
+from oarlock.kernels.sizes import require
 from oarlock.kernels.spec import KernelSpec, Sample
 from oarlock.kernels.values import TensorType, Value
+from oarlock.opmaker.maker import GRAD
 from oarlock.runtime.lowering import Lowering, op_dtype, sort_arguments
 from oarlock.runtime.placement import Origin
 
@@ -39,20 +42,45 @@ def _resolve(args: Mapping[str, Any], dtype: str) -> dict[str, Any]:
     return {name: arg(dtype) if callable(arg) else arg for name, arg in args.items()}
 
 
+def example_arguments(operator: Operator, example: Mapping[str, Any], tensor: Callable[[Any], Any], dtype: str) -> Any:
+    """Return an example as the arguments of its op function."""
+    attrs = _resolve({name: arg for name, arg in example.items() if name not in operator.info.inputs}, dtype)
+    return attrs | {
+        name: list(map(tensor, example[name])) if slot.is_list else tensor(example[name])
+        for name, slot in operator.info.inputs.items()
+        if name in example
+    }
+
+
+def _backwards(lowering: Lowering, grad_op: Operator, forward: Operator, example: Mapping[str, Any], dtype: str) -> Any:
+    """Turn an op's example into one of its gradient op, by running it."""
+    arguments = example_arguments(forward, example, partial(draw, dtype=dtype, rng=np.random.default_rng(0)), dtype)
+    with Graph(lowering, eager=True).recording():
+        outputs = lowering.call(forward, sort_arguments(forward, (), arguments))
+    for name, values in outputs.items():
+        pick = list if forward.info.outputs[name].is_list else itemgetter(0)
+        arguments[name] = pick([value.constant for value in values])
+        if all(value.dtype in FLOATS for value in values):
+            arguments[name + GRAD] = pick([partial(_noise, value.type) for value in values])
+    unread = {name for name, slot in grad_op.info.inputs.items() if slot.is_auxiliary}
+    return {name: item for name, item in arguments.items() if name not in unread}
+
+
+def _noise(kind: TensorType, dtype: str) -> Array:
+    return draw(kind.shape, kind.dtype, np.random.default_rng(1))
+
+
 def op_examples(lowering: Lowering, operator: Operator) -> Iterator[Example]:
     def make(example: Mapping[str, Any], tensor: Callable[[Any], Any], origin: Origin, dtype: str) -> list[Value]:
-        attrs = _resolve({name: arg for name, arg in example.items() if name not in operator.info.inputs}, dtype)
-        inputs = {
-            name: list(map(tensor, example[name])) if slot.is_list else tensor(example[name])
-            for name, slot in operator.info.inputs.items()
-            if name in example
-        }
-        call = sort_arguments(operator, (), {**inputs, **attrs})
+        if operator.forward:
+            require(dtype in FLOATS, "only floating-point tensors have gradients")
+            example = _backwards(lowering, operator, operator.forward, example, dtype)
+        call = sort_arguments(operator, (), example_arguments(operator, example, tensor, dtype))
         outputs = lowering.call(operator, call)
         origin.dtype = op_dtype(operator, call.inputs, outputs)
         return [value for name, values in outputs.items() if operator.info.outputs[name].is_result for value in values]
 
-    return (partial(make, example) for example in operator.info.examples)
+    return (partial(make, example) for example in (operator.forward or operator).info.examples)
 
 
 def spec_samples(spec: KernelSpec[Any]) -> Iterator[Example]:

@@ -14,6 +14,7 @@ from oarlock.dtypes import Array, to_array
 from oarlock.errors import OarlockError, blame
 from oarlock.kernels.graph import Graph
 from oarlock.kernels.values import TensorType, Value
+from oarlock.opmaker.maker import GRAD
 from oarlock.program.model import VarKind
 from oarlock.runtime.checking import CheckedProgram, Node, needed_nodes
 from oarlock.runtime.lowering import Lowering, op_dtype, sort_arguments
@@ -72,9 +73,19 @@ class Executor:
         self._lowering = Lowering(resources.target.registry)
         self._lock = threading.RLock()
         self._blocks: dict[int, _BlockCode] = {}
+        #: For each block that has a gradient block, the variables which that reads.
+        self._saved = {
+            forward: program.read_before_written(program.blocks[index])
+            for index, forward in program.forward_blocks.items()
+        }
         for index, nodes in program.blocks.items():
-            outer = {name for node in nodes for name in node.writes if name not in program.variables[index]}
-            self._blocks[index] = _BlockCode(nodes, outer if index else fetch, program.persistables)
+            written = {name for node in nodes for name in node.writes}
+            if index in program.forward_blocks:
+                inner = program.variables[program.forward_blocks[index]]
+                wanted = {name for name in written if name.endswith(GRAD) and name.removesuffix(GRAD) not in inner}
+            else:
+                wanted = written - (program.variables[index].keys() - self._saved.get(index, ()))
+            self._blocks[index] = _BlockCode(nodes, wanted if index else fetch, program.persistables)
         writers = Counter([*program.inputs, *program.persistables])
         writers.update(name for node in program.nodes() for name in node.writes)
         # What an op without inputs writes, and no other, stays a constant in later segments if it is one in its own.
@@ -128,12 +139,21 @@ class Executor:
             variables.update(results)
             position = segment.end
 
-    def run_inner(self, variables: Variables, arena: Arena | None, block: int) -> None:
-        """Run a block in a scope of its own."""
+    def run_inner(self, variables: Variables, arena: Arena | None, block: int) -> Variables | None:
+        """Run a block in a scope of its own. Return what its gradient reads, outer variables as they began."""
         local = self._program.variables[block]
         inner = {name: held for name, held in variables.items() if name not in local or local[name].persistable}
+        before = {name: inner[name] for name in self._saved.get(block, ()) if name in inner}
         self.run(inner, arena, block)
-        variables.update({name: inner[name] for name in self._blocks[block].wanted if name in inner})
+        written = {name: inner[name] for name in self._blocks[block].wanted if name in inner}
+        variables.update({name: x for name, x in written.items() if name not in local or local[name].persistable})
+        if block not in self._saved:
+            return None
+        return {name: written[name] for name in self._saved[block] if name in written} | before
+
+    def run_gradient(self, variables: Variables, arena: Arena | None, block: int) -> Variables:
+        self.run(variables, arena, block)
+        return {name: variables[name] for name in self._blocks[block].wanted if name in variables}
 
     def call(self, node: Node, arena: Arena | None, op_type: str, inputs: Mapping[str, list[Any]], attrs: Any) -> Any:
         """Run one op for a control op, and return its first output."""
@@ -147,7 +167,8 @@ class Executor:
 
         with graph.recording(origin) as calls:
             values = {slot: list(map(value, tensors)) for slot, tensors in inputs.items()}
-            outputs = self._lowering.call(operator, sort_arguments(operator, (), {**values, **attrs}))
+            named = {slot: x if operator.info.inputs[slot].is_list else x[0] for slot, x in values.items()}
+            outputs = self._lowering.call(operator, sort_arguments(operator, (), {**named, **attrs}))
         origin.dtype, result = op_dtype(operator, values, outputs), next(iter(outputs.values()))[0]
         stage = Stage(self._resources, graph, calls, {"result": result})
         self._report({node: origin}, dry=arena is None)
@@ -180,12 +201,13 @@ class Executor:
 
     def _lower(self, code: _BlockCode, start: int, variables: Variables, guessing: bool) -> tuple[_Segment, Variables]:
         """Add a segment, and return it with the types of its results."""
-        lowered = SegmentLowering(self._lowering, variables, self.constants, self._literals, guessing)
+        persistables = self._program.persistables
+        lowered = SegmentLowering(self._lowering, variables, self.constants, self._literals, persistables, guessing)
         try:
             end = lowered.lower(code.nodes, start)
             results = {name: value for name, value in lowered.written.items() if code.needed_from(end, name)}
             final = end == len(code.nodes) and code is self._blocks[0]
-            for_host = results.keys() - self._program.persistables.keys() if final else ()
+            for_host = results.keys() - persistables.keys() if final else ()
             stage = Stage(self._resources, lowered.graph, lowered.calls, results, for_host)
         finally:
             self._guessed |= guessing and lowered.graph.tape.branched
@@ -229,5 +251,8 @@ class _Scope:
     def call(self, op_type: str, inputs: Mapping[str, list[Any]], **attrs: Any) -> Any:
         return self._executor.call(self._node, self._arena, op_type, inputs, attrs)
 
-    def run_block(self, index: int) -> None:
-        self._executor.run_inner(self._variables, self._arena, index)
+    def run_block(self, index: int) -> Variables | None:
+        return self._executor.run_inner(self._variables, self._arena, index)
+
+    def run_gradient_block(self, index: int, variables: Mapping[str, Any]) -> Variables:
+        return self._executor.run_gradient(dict(variables), self._arena, index)

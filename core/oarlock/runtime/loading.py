@@ -8,12 +8,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from oarlock import proto
 from oarlock.errors import OarlockError, blame, listing
 from oarlock.files import write_together
 from oarlock.opmaker.attributes import TypedAttr
 from oarlock.plugins.registry import registry
 from oarlock.program.model import Op, Program
-from oarlock.program.protobuf import write_program
+from oarlock.program.protobuf import read_op, write_op, write_program
 from oarlock.runtime.checking import CheckedProgram
 
 
@@ -58,9 +59,23 @@ def to_desc(program: Program, typed_attrs: Callable[[Op], dict[str, TypedAttr]] 
 
     Attributes are stored as their ops declare them, unless `typed_attrs(op)` gives those to store.
     """
+    return write_program(program, typed_attrs or _as_declared)
 
-    def as_declared(op: Op) -> dict[str, TypedAttr]:
-        with blame(op.type):
-            return registry().operators[op.type].info.typed_attrs(op.attrs)
 
-    return write_program(program, typed_attrs or as_declared)
+def _as_declared(op: Op) -> dict[str, TypedAttr]:
+    with blame(op.type):
+        return registry().operators[op.type].info.typed_attrs(op.attrs)
+
+
+def serialize_op(op: Op) -> bytes:
+    """Return an op as a serialized `OpDesc`, with its attributes stored as declared."""
+    return bytes(write_op(op, _as_declared(op)).SerializeToString())
+
+
+def parse_op(data: bytes) -> Op:
+    """Return the op in a serialized `OpDesc`."""
+    with blame("not a serialized OpDesc"):
+        desc = proto.OpDesc.FromString(data)
+        if not desc.IsInitialized():
+            raise OarlockError(f"{desc.FindInitializationErrors()[0]} is missing")
+        return read_op(desc)

@@ -129,6 +129,9 @@ class Lowering:
         }
         return self.lower(operator, inputs, {**call.attrs, **call.tensor_attrs})
 
+    def zeros_like(self, value: Value) -> Value:
+        return self.registry.gradient_ops.zeros_like(value)
+
     def arithmetic(self, name: str, left: object, right: object) -> Any:
         operator = self.registry.operators[self.registry.arithmetic[name]]
         with blame(operator.type):

@@ -7,16 +7,18 @@ whose output shapes depend on the data.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 from oarlock.dtypes import Array
 from oarlock.errors import OarlockError, located
-from oarlock.kernels.graph import Call, Graph, NeedsRun
+from oarlock.kernels.graph import Call, Graph, LoweredOp, NeedsRun
 from oarlock.kernels.sizes import estimate
 from oarlock.kernels.values import TensorType, Value
 from oarlock.opmaker.attributes import AttrType
-from oarlock.program.model import EMPTY_NAME
+from oarlock.opmaker.maker import Slot
+from oarlock.program.model import EMPTY_NAME, Variable
 from oarlock.runtime.checking import Node, attr_variables
 from oarlock.runtime.lowering import Lowering, op_dtype
 from oarlock.runtime.memory import Stored, dtype_of, to_host
@@ -31,10 +33,11 @@ def sketch(value: Value) -> Stored:
     return TensorType(tuple(-1 if getattr(n, "made_up", False) else estimate(n) for n in sizes), value.dtype)
 
 
-def graph_input(graph: Graph, name: str, held: Any) -> Value:
+def graph_input(graph: Graph, name: str, held: Any, declared: Sequence[int] = ()) -> Value:
     if not hasattr(held, "dtype"):
         raise OarlockError(f"it reads the variable {name!r}, which is not a tensor")
-    return graph.input(name, TensorType(held.shape, dtype_of(held)), partial(to_host, held))
+    fixed = [axis for axis, sizes in enumerate(zip(declared, held.shape, strict=False)) if sizes[0] == sizes[1] >= 0]
+    return graph.input(name, TensorType(held.shape, dtype_of(held)), partial(to_host, held), fixed)
 
 
 class SegmentLowering:
@@ -46,6 +49,7 @@ class SegmentLowering:
         variables: Mapping[str, Any],
         constants: Mapping[str, Array],
         literals: Mapping[str, Array],
+        persistables: Mapping[str, Variable],
         guessing: bool,
     ) -> None:
         self.graph = Graph(lowering, guessing=guessing)
@@ -53,10 +57,15 @@ class SegmentLowering:
         self.origins: dict[Node, Origin] = {}
         self.written: dict[str, Value] = {}
         self._lowering, self._variables, self._constants, self._literals = lowering, variables, constants, literals
+        self._persistables = persistables
         self._read: dict[str, Value] = {}
 
     def lower(self, nodes: Sequence[Node], start: int) -> int:
         """Lower ops from `start` on, and return the position of the first that is left."""
+        with self.graph.trailing() if any(node.operator.forward for node in nodes[start:]) else nullcontext():
+            return self._lower(nodes, start)
+
+    def _lower(self, nodes: Sequence[Node], start: int) -> int:
         for position in range(start, len(nodes)):
             node, first_new = nodes[position], len(self.calls)
             if node.is_control:
@@ -83,14 +92,19 @@ class SegmentLowering:
             inputs = {
                 slot.name: [None if name == EMPTY_NAME else self._value(name) for name in node.inputs[slot.name]]
                 for slot in operator.input_slots
-                if slot.name in node.inputs
+                if slot.name in node.inputs and not self._was_left_out(node, slot)
             }
             attrs = {name: node.attrs[name] for name in operator.attr_names}
             for name, stored in attrs.items():
                 if (names := attr_variables(stored)) is not None:
                     values = [self._value(variable) for variable in names]
                     attrs[name] = values[0] if stored.type == AttrType.VAR else values
+            trail = self.graph.trail
+            first_link = len(trail or ())
             outputs = self._lowering.lower(operator, inputs, attrs)
+        if trail is not None:
+            key = operator, *(value for values in inputs.values() for value in values)
+            self.graph.lowered[key] = LoweredOp(inputs, attrs, outputs, trail[first_link:])
         origin.dtype = op_dtype(operator, inputs, outputs)
         self.calls += calls
         self.origins[node] = origin
@@ -105,6 +119,12 @@ class SegmentLowering:
                 )
             written.update(zip(names, outputs[slot], strict=True))
         return written
+
+    def _was_left_out(self, node: Node, slot: Slot) -> bool:
+        """Return whether a gradient op's slot names an optional output that the forward op did not give."""
+        forward, known = node.operator.forward, (self.written, self._variables, self._constants)
+        optional = forward is not None and slot.is_optional and slot.name in forward.info.outputs
+        return optional and not any(name in names for name in node.inputs[slot.name] for names in known)
 
     def _value(self, name: str) -> Value:
         if name in self.written:
@@ -121,4 +141,5 @@ class SegmentLowering:
             raise OarlockError(f"it reads the variable {name!r} before anything has written it")
         if name in self._literals:
             return self.graph.constant(self._literals[name], None)
-        return graph_input(self.graph, name, held)
+        # A parameter's sizes are plain numbers even while it is trained, so that kernels can be chosen for them.
+        return graph_input(self.graph, name, held, self._persistables[name].shape if name in self._persistables else ())

@@ -136,8 +136,12 @@ class Session:
                     device.synchronize()
                 outputs = self._collect(names, variables)
                 for name in self._state & variables.keys():
-                    held = variables[name]  # an array may be the caller's feed
-                    self._stored[name] = read_only(held.copy()) if isinstance(held, np.ndarray) else held
+                    held = variables[name]
+                    if isinstance(held, np.ndarray) and held is not self._stored.get(name):
+                        # A read-only array may be the caller's feed, and an output is the caller's.
+                        shared = not held.flags.writeable or any(held is output for output in outputs)
+                        held = read_only(held.copy() if shared else held)
+                    self._stored[name] = held
             return outputs
         except BaseException as error:
             for device in arena.memory:  # or what is still in flight could report to a later run

@@ -20,6 +20,7 @@ from oarlock.dtypes import ITEM_SIZE
 from oarlock.errors import OarlockError, blame, located
 from oarlock.kernels.factory import BoundCall
 from oarlock.kernels.graph import Call, Graph, evaluate, needed_calls
+from oarlock.kernels.sizes import is_static
 from oarlock.kernels.values import Value
 from oarlock.runtime.layouts import Arranger
 from oarlock.runtime.memory import Arena, OffsetAllocator, Stored, copy_into, dtype_of, read_only, to_host
@@ -107,6 +108,12 @@ class Stage:
         self.schedule = make_schedule(placer, needed_calls(arranger.calls, list(wanted.values())), wanted)
 
         self.inputs = {name: (value.ndim, value.dtype) for name, value in graph.inputs.items()}
+        self._fixed = [
+            (name, axis, size)
+            for name, x in graph.inputs.items()
+            for axis, size in enumerate(x.shape)
+            if is_static(size)
+        ]
         self._for_host = {*for_host, *(name for call in self._host_calls for name in call.reads)}
         self._tape, self._tape_sources = graph.tape, graph.tape_sources
         self._tape.closed = True
@@ -135,7 +142,8 @@ class Stage:
                 inputs = [
                     elements[name].copy() if axis is None else variables[name].shape[axis] for name, axis in sources
                 ]
-                values = self._tape.replay(inputs)
+                fits = all(variables[name].shape[axis] == size for name, axis, size in self._fixed)
+                values = self._tape.replay(inputs) if fits else None
                 self._plans[key] = None if values is None else self._lay_out(values)
                 if len(self._plans) > MAX_PLANS:
                     self._plans.popitem(last=False)

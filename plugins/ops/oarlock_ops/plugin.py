@@ -52,6 +52,13 @@ def oarlock_arithmetic() -> dict[str, str]:
 
 
 @oarlock.hookimpl
+def oarlock_gradient_ops() -> oarlock.GradientOps:
+    from oarlock_ops.backward import GRADIENT_OPS
+
+    return GRADIENT_OPS
+
+
+@oarlock.hookimpl
 def oarlock_device_types() -> list[oarlock.DeviceType]:
     reference = oarlock.DeviceType(
         "reference",

@@ -28,6 +28,13 @@ def relu(x: Array) -> Array:
     return np.maximum(x, x.dtype.type(0))
 
 
+def relu_gradient(out: Value, grad: Value) -> Value:
+    return where(grad, 0, less(0, out))
+
+
+relu.gradient(lambda grad, out, x: relu_gradient(out, grad))
+
+
 @relu.decomposition
 def _(x: Value) -> Value:
     return maximum(x, 0)

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 import oarlock
 from oarlock import ALL_DTYPES, COMPLEX, FLOATS, INTEGERS, Array, OarlockError, TensorType, Value, require
-from oarlock_ops.kernels.movement import along
+from oarlock_ops.kernels.movement import along, summed_to
 from oarlock_ops.shapes import broadcast_shapes, require_same_dtype
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 REALS = FLOATS | INTEGERS
 NUMBERS = REALS | COMPLEX
@@ -28,6 +30,17 @@ class Elementwise(oarlock.KernelSpec[Value]):
         rank = max(x.ndim for x in tensors)
         operands = (x if isinstance(x, Value) else oarlock.constant(x, tensors[0].dtype) for x in inputs)
         return super().__call__(*(along(x, rank - x.ndim, rank) for x in operands), **args)
+
+    def gradient(self, function: F) -> F:
+        """As for any spec, but the gradients may be in the result's shape: what was broadcast is summed here."""
+
+        def differentiate(grad: Value, out: Value, *inputs: Value, **args: Any) -> tuple[Value | None, ...]:
+            parts = function(grad, out, *inputs, **args)
+            pairs = zip(parts if isinstance(parts, tuple) else (parts,), inputs, strict=False)
+            return tuple(None if part is None else summed_to(part, x.shape) for part, x in pairs)
+
+        super().gradient(differentiate)
+        return function
 
 
 def _in_any_order(order: tuple[int, ...], **args: Any) -> dict[str, Any]:
@@ -72,9 +85,15 @@ def add(x: Array, y: Array) -> Array:
     return np.add(x, y)
 
 
+add.gradient(lambda grad, out, x, y: (grad, grad))
+
+
 @elementwise(NUMBERS)
 def subtract(x: Array, y: Array) -> Array:
     return np.subtract(x, y)
+
+
+subtract.gradient(lambda grad, out, x, y: (grad, -grad))
 
 
 @subtract.decomposition
@@ -87,6 +106,9 @@ def multiply(x: Array, y: Array) -> Array:
     return np.multiply(x, y)
 
 
+multiply.gradient(lambda grad, out, x, y: (grad * y, grad * x))
+
+
 @elementwise(NUMBERS)
 def divide(x: Array, y: Array) -> Array:
     """x / y. Integers round towards zero, and dividing one by zero is an error."""
@@ -94,6 +116,9 @@ def divide(x: Array, y: Array) -> Array:
         return np.divide(x, y)
     check_divisor(y)
     return np.floor_divide(x - np.fmod(x, y), y)
+
+
+divide.gradient(lambda grad, out, x, y: (grad / y, -grad * out / y))
 
 
 def check_divisor(y: Array) -> None:
@@ -118,14 +143,29 @@ def exp(x: Array) -> Array:
     return np.exp(x)
 
 
+exp.gradient(lambda grad, out, x: grad * out)
+
+
 @elementwise(FLOATS | COMPLEX)
 def sqrt(x: Array) -> Array:
     return np.sqrt(x)
 
 
+sqrt.gradient(lambda grad, out, x: grad * 0.5 / out)
+
+
 @elementwise(REALS | {"bool"}, result="bool")
 def less(x: Array, y: Array) -> Array:
     return np.less(x, y)
+
+
+def _to_the_winner(grad: Value, first_wins: Value) -> tuple[Value, Value]:
+    return where(grad, 0, first_wins), where(0, grad, first_wins)
+
+
+# As in Paddle, a tie goes to `y`.
+maximum.gradient(lambda grad, out, x, y: _to_the_winner(grad, less(y, x)))
+minimum.gradient(lambda grad, out, x, y: _to_the_winner(grad, less(x, y)))
 
 
 def _infer_where(x: Value, y: Value, condition: Value) -> TensorType:
@@ -137,6 +177,7 @@ def _infer_where(x: Value, y: Value, condition: Value) -> TensorType:
 
 where = Elementwise("where", _infer_where)
 where.permuted(_in_any_order)
+where.gradient(lambda grad, out, x, y, condition: _to_the_winner(grad, condition))
 where.sample((3, 11), (1, 11), np.array([[True], [False], [True]]))
 
 
@@ -157,6 +198,7 @@ def _(x: Array, *, dtype: str) -> Array:
 
 
 cast.permuted(_in_any_order)
+cast.gradient(lambda grad, out, x, dtype: as_dtype(grad, x.dtype))
 for _dtype in ("float32", "int32", "bool"):
     cast.sample((3, 11), dtype=_dtype)
 

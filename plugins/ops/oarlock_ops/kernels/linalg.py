@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from oarlock import Array, TensorType, Value, kernel_spec, require
 from oarlock_ops.kernels.elementwise import NUMBERS
+from oarlock_ops.kernels.movement import moved_axis, reshaped, summed_to
 from oarlock_ops.shapes import broadcast_shapes, require_same_dtype
 
 
@@ -21,6 +24,14 @@ def matmul(a: Value, b: Value) -> TensorType:
 @matmul.reference
 def _(a: Array, b: Array) -> Array:
     return np.asarray(np.matmul(a, b))
+
+
+@matmul.gradient
+def _(grad: Value, out: Value, a: Value, b: Value) -> tuple[Value, Value]:
+    by_a = summed_to(matmul(grad, moved_axis(b, b.ndim - 1, -2)), a.shape)
+    if b.ndim == 2:  # the batch joins the rows, so that one product sums over both
+        a, grad = (reshaped(x, (math.prod(x.shape[:-1]), x.shape[-1])) for x in (a, grad))
+    return by_a, summed_to(matmul(moved_axis(a, a.ndim - 1, -2), grad), b.shape)
 
 
 matmul.sample((1, 1), (1, 1))

@@ -29,6 +29,9 @@ def _(x: Array, *, shape: Shape) -> Array:
     return x.reshape(shape)
 
 
+reshape.gradient(lambda grad, out, x, shape: reshaped(grad, x.shape))
+
+
 def reshaped(x: Value, shape: Sequence[int]) -> Value:
     """Like `reshape`, but `x` itself if it plainly has that shape, so that its layout stays put."""
     pairs = zip(x.shape, shape, strict=False)
@@ -53,6 +56,7 @@ def _(x: Array, *, order: tuple[int, ...]) -> Array:
     return x.transpose(order)
 
 
+transpose.gradient(lambda grad, out, x, order: transpose(grad, order=tuple(map(order.index, range(x.ndim)))))
 transpose.sample((5, 19), order=(1, 0))
 transpose.sample((2, 3, 7, 9), order=(0, 2, 3, 1))
 transpose.sample((2, 3, 1, 4, 11), order=(2, 0, 3, 1, 4))
@@ -178,6 +182,20 @@ def _(order: Shape, *, shape: Shape) -> dict[str, Shape]:
     return {"shape": permuted(shape, order)}
 
 
+def summed_to(x: Value, shape: Sequence[int]) -> Value:
+    """Sum `x` along the axes by which a tensor of `shape`, and of its rank, was broadcast to it."""
+    from oarlock_ops.kernels.reductions import reduce_sum  # which is built on this module
+
+    def was_broadcast(size: int, found: int) -> bool:
+        if oarlock.is_static(size):
+            return size == 1 and not (oarlock.is_static(found) and found == 1)
+        return size is not found and not oarlock.likely(size == found)
+
+    axes = tuple(axis for axis, sizes in enumerate(zip(shape, x.shape, strict=True)) if was_broadcast(*sizes))
+    return reduce_sum(x, axes=axes) if axes else x
+
+
+broadcast_to.gradient(lambda grad, out, x, shape: summed_to(grad, x.shape))
 broadcast_to.sample((3, 1, 10), shape=(3, 4, 10))
 broadcast_to.sample((1, 1), shape=(2, 11))
 
@@ -190,6 +208,10 @@ def expanded(x: Value, shape: Sequence[int]) -> Value:
 
 def full(shape: Sequence[int], value: Any, dtype: str) -> Value:
     return expanded(oarlock.constant(value, dtype), shape)
+
+
+def zeros_like(x: Value) -> Value:
+    return full(x.shape, 0, x.dtype)
 
 
 def vector(function: Callable[..., Array], count: int, dtype: str, *sizes: object) -> Value:

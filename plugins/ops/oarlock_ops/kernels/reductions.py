@@ -11,7 +11,7 @@ import oarlock
 from oarlock import COMPLEX, FLOATS, Array, KernelSpec, TensorType, Value, kernel_spec, require
 from oarlock_ops.kernels.elementwise import NUMBERS, REALS, as_dtype, multiply, where
 from oarlock_ops.kernels.logic import bitwise_not, equal
-from oarlock_ops.kernels.movement import narrowed
+from oarlock_ops.kernels.movement import expanded, narrowed
 from oarlock_ops.kernels.scans import positions_along, scan_from_neutral
 from oarlock_ops.shapes import Shape, replaced
 
@@ -48,6 +48,9 @@ def _wide_sum(x: Array, axes: Shape) -> Array:
 @reduction(NUMBERS)
 def reduce_sum(x: Array, *, axes: Shape) -> Array:
     return _wide_sum(x, axes).astype(x.dtype)
+
+
+reduce_sum.gradient(lambda grad, out, x, axes: expanded(grad, x.shape))
 
 
 @reduction(FLOATS | COMPLEX)

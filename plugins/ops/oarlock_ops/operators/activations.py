@@ -12,6 +12,7 @@ from oarlock_ops.operators.common import declare_layout, is_channels_last, mappi
 from oarlock_ops.shapes import axis_of, require_same_dtype
 
 relu = unary("relu", "max(x, 0).")
+relu.gradient(activations.relu_gradient, reads="Out Out@GRAD")
 sigmoid = unary("sigmoid", "1 / (1 + exp(-x)).")
 swish = unary("swish", "x * sigmoid(x).")
 hard_sigmoid = unary(

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 import oarlock
-from oarlock import INTEGERS, OpMaker, Value, require
+from oarlock import INTEGERS, GradContext, Op, OpMaker, Scope, Value, require
 from oarlock_ops.kernels import activations, elementwise, functions, movement
+from oarlock_ops.operators.block_gradients import total
 from oarlock_ops.operators.common import promoted
 from oarlock_ops.shapes import require_same_dtype, require_shape
 
@@ -66,14 +67,18 @@ def _divide(x: Value, y: Value) -> Value:
     return elementwise.divide(x, y)
 
 
-elementwise_add = binary("elementwise_add", "x + y.", elementwise.add)
-elementwise_sub = binary("elementwise_sub", "x - y.", elementwise.subtract)
-elementwise_mul = binary("elementwise_mul", "x * y.", elementwise.multiply)
-elementwise_div = binary("elementwise_div", "x / y. Integers round towards zero.", _divide)
+elementwise_add = binary("elementwise_add", "x + y.", elementwise.add).derive_gradient()
+elementwise_sub = binary("elementwise_sub", "x - y.", elementwise.subtract).derive_gradient()
+elementwise_mul = binary("elementwise_mul", "x * y.", elementwise.multiply).derive_gradient()
+elementwise_div = binary("elementwise_div", "x / y. Integers round towards zero.", _divide).derive_gradient()
 elementwise_floordiv = binary("elementwise_floordiv", "floor(x / y).", functions.floor_divide)
 elementwise_mod = binary("elementwise_mod", "The remainder of x / y, with the sign of y.", functions.remainder)
-elementwise_max = binary("elementwise_max", "The larger of x and y; NaN if either is.", elementwise.maximum)
-elementwise_min = binary("elementwise_min", "The smaller of x and y; NaN if either is.", elementwise.minimum)
+elementwise_max = binary(
+    "elementwise_max", "The larger of x and y; NaN if either is.", elementwise.maximum
+).derive_gradient()
+elementwise_min = binary(
+    "elementwise_min", "The smaller of x and y; NaN if either is.", elementwise.minimum
+).derive_gradient()
 
 
 def _power(x: Value, y: Value) -> Value:
@@ -208,6 +213,19 @@ def _(xs: list[Value]) -> Value:
     for x in terms[1:]:
         require_shape(x, "every tensor in X", terms[0].shape)
     return functools.reduce(elementwise.add, terms)
+
+
+@sum_.control
+def _(scope: Scope) -> None:
+    """The gradients of tensor arrays are summed too."""
+    parts = [part for part in map(scope.get, scope.inputs("X")) if part is not None]
+    scope.set(scope.outputs("Out")[0], total(scope, parts))
+
+
+@sum_.grad_maker
+def _(context: GradContext) -> list[Op]:
+    grads = [name for name in context.input_grad("X", drop_empty=False) if name != "@EMPTY@"]
+    return [Op("scale", {"X": context.output_grad("Out")}, {"Out": [name]}) for name in grads]
 
 
 @oarlock.operator

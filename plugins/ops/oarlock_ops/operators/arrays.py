@@ -7,14 +7,11 @@ from typing import Any
 import numpy as np
 
 import oarlock
-from oarlock import OarlockError, OpMaker, Scope
+from oarlock import GradContext, OarlockError, Op, OpMaker, Scope
+from oarlock_ops.operators.block_gradients import TensorArray, zeros
 from oarlock_ops.operators.control import one_element, only
 
 MAX_LENGTH = 2**20
-
-
-class TensorArray(tuple[Any, ...]):
-    """Its tensors, with None where none has been written."""
 
 
 def _array(scope: Scope, name: str) -> TensorArray:
@@ -22,6 +19,16 @@ def _array(scope: Scope, name: str) -> TensorArray:
     if held is not None and not isinstance(held, TensorArray):
         raise OarlockError(f"the variable {name!r} is not a tensor array")
     return held or TensorArray()
+
+
+def _with(array: TensorArray, index: int, tensor: Any) -> TensorArray:
+    if not 0 <= index < MAX_LENGTH:
+        raise OarlockError(f"index {index} is out of range: the limit is {MAX_LENGTH} tensors")
+    return TensorArray((*array[:index], *[None] * (index - len(array)), tensor, *array[index + 1 :]))
+
+
+def _or_zeros(scope: Scope, array: TensorArray, index: int, like: Any) -> Any:
+    return array[index] if 0 <= index < len(array) and array[index] is not None else zeros(scope, like)
 
 
 @oarlock.operator
@@ -34,11 +41,32 @@ def write_to_array(op: OpMaker) -> None:
 
 @write_to_array.control
 def _(scope: Scope) -> None:
-    (name,), index, tensor = scope.outputs("Out"), one_element(scope, "I", "iu"), only(scope, "X")
-    if not 0 <= index < MAX_LENGTH:
-        raise OarlockError(f"index {index} is out of range: the limit is {MAX_LENGTH} tensors")
-    array = _array(scope, name)
-    scope.set(name, TensorArray((*array[:index], *[None] * (index - len(array)), tensor, *array[index + 1 :])))
+    (name,) = scope.outputs("Out")
+    scope.set(name, _with(_array(scope, name), one_element(scope, "I", "iu"), only(scope, "X")))
+
+
+@write_to_array.grad_maker
+def _(context: GradContext) -> list[Op]:
+    inputs = {slot: context.slot(slot) for slot in ("X", "I", "Out@GRAD")}
+    return [Op("write_to_array_grad", inputs, {"X@GRAD": context.input_grad("X"), "Rest": inputs["Out@GRAD"][:]})]
+
+
+@oarlock.operator
+def write_to_array_grad(op: OpMaker) -> None:
+    """The gradient of `write_to_array`."""
+    op.input("X", "The tensor that was stored.")
+    op.input("I", "Its position.")
+    op.input("Out@GRAD", "The gradient of the array.")
+    op.output("X@GRAD", "The gradient at that position.").dispensable()
+    op.output("Rest", "The gradient of the array as it was before.")
+
+
+@write_to_array_grad.control
+def _(scope: Scope) -> None:
+    array, index = _array(scope, *scope.inputs("Out@GRAD")), one_element(scope, "I", "iu")
+    for name in scope.outputs("X@GRAD"):
+        scope.set(name, _or_zeros(scope, array, index, only(scope, "X")))
+    scope.set(scope.outputs("Rest")[0], _with(array, index, None))
 
 
 @oarlock.operator
@@ -46,16 +74,33 @@ def read_from_array(op: OpMaker) -> None:
     """One tensor of an array."""
     op.input("X", "The array.")
     op.input("I", "The position, one integer.")
-    op.input("X_W", "Used by the gradient of `write_to_array` only.").dispensable().extra()
+    op.input("X_W", "If given, an unwritten position reads as zeros like it.").dispensable()
     op.output("Out", "The tensor.")
 
 
 @read_from_array.control
 def _(scope: Scope) -> None:
     array, index = _array(scope, *scope.inputs("X")), one_element(scope, "I", "iu")
-    if not 0 <= index < len(array) or array[index] is None:
+    like = next(map(scope.get, scope.inputs("X_W")), None)
+    if like is None and (not 0 <= index < len(array) or array[index] is None):
         raise OarlockError(f"index {index} is out of range, or unwritten, in an array of {len(array)}")
-    scope.set(scope.outputs("Out")[0], array[index])
+    scope.set(scope.outputs("Out")[0], _or_zeros(scope, array, index, like))
+
+
+read_from_array.grad_maker(lambda context: [context.grad_op(["I", "Out@GRAD"], ["X"])])
+
+
+@oarlock.operator
+def read_from_array_grad(op: OpMaker) -> None:
+    """The gradient of `read_from_array`."""
+    op.input("I", "The position.")
+    op.input("Out@GRAD", "The gradient of the tensor.")
+    op.output("X@GRAD", "An array with nothing else in it.")
+
+
+@read_from_array_grad.control
+def _(scope: Scope) -> None:
+    scope.set(scope.outputs("X@GRAD")[0], _with(TensorArray(), one_element(scope, "I", "iu"), only(scope, "Out@GRAD")))
 
 
 @oarlock.operator
@@ -70,14 +115,21 @@ def _(scope: Scope) -> None:
     scope.set(scope.outputs("Out")[0], np.array([len(_array(scope, *scope.inputs("X")))], "int64"))
 
 
+lod_array_length.grad_maker(oarlock.empty_grad_maker)
+
+
+def _declare_joining(op: OpMaker) -> None:
+    op.attr("axis", int, "The axis to join along.").default(0)
+    op.attr("use_stack", bool, "Join along a new axis.").default(False)
+
+
 @oarlock.operator
 def tensor_array_to_tensor(op: OpMaker) -> None:
     """Joins the tensors of an array."""
     op.input("X", "The array.")
     op.output("Out", "The joined tensor.")
     op.output("OutIndex", "The size of each tensor along the axis, as int32.")
-    op.attr("axis", int, "The axis to join along.").default(0)
-    op.attr("use_stack", bool, "Join along a new axis.").default(False)
+    _declare_joining(op)
 
 
 @tensor_array_to_tensor.control
@@ -89,3 +141,28 @@ def _(scope: Scope, *, axis: int, use_stack: bool) -> None:
     sizes = [tensor.shape[axis] if -len(tensor.shape) <= axis < len(tensor.shape) else 1 for tensor in array]
     scope.set(scope.outputs("Out")[0], joined)
     scope.set(scope.outputs("OutIndex")[0], np.array(sizes, "int32"))
+
+
+tensor_array_to_tensor.grad_maker(lambda context: [context.grad_op(["X", "Out@GRAD"], ["X"])])
+
+
+@oarlock.operator
+def tensor_array_to_tensor_grad(op: OpMaker) -> None:
+    """The gradient of `tensor_array_to_tensor`."""
+    op.input("X", "The array.")
+    op.input("Out@GRAD", "The gradient of the joined tensor.")
+    op.output("X@GRAD", "Its pieces, as an array.")
+    _declare_joining(op)
+
+
+@tensor_array_to_tensor_grad.control
+def _(scope: Scope, *, axis: int, use_stack: bool) -> None:
+    grad, pieces, start = only(scope, "Out@GRAD"), [], 0
+    axis %= len(grad.shape)
+    for tensor in _array(scope, *scope.inputs("X")):
+        end = start + (1 if use_stack else abs(tensor.shape[axis]))
+        dropped = [axis] if use_stack else []
+        piece = scope.call("slice", {"Input": [grad]}, axes=[axis], starts=[start], ends=[end], decrease_axis=dropped)
+        pieces.append(tensor if scope.dry else piece)
+        start = end
+    scope.set(scope.outputs("X@GRAD")[0], TensorArray(pieces))

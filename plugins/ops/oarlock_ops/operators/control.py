@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import oarlock
-from oarlock import AttrType, OarlockError, OpMaker, Scope
+from oarlock import AttrType, GradContext, OarlockError, Op, OpMaker, Scope
+from oarlock_ops.operators.block_gradients import Passes, block_gradient, zeros
 
 
 def only(scope: Scope, slot: str) -> Any:
@@ -28,6 +31,12 @@ def one_element(scope: Scope, slot: str, kinds: str) -> Any:
     return 0 if scope.dry else array.item()
 
 
+def _keep(scope: Scope, slot: str, passes: Iterable[Any]) -> None:
+    kept = Passes(saved for saved in passes if saved is not None)
+    for name in scope.outputs(slot):
+        scope.set(name, kept)
+
+
 @oarlock.operator
 def while_(op: OpMaker) -> None:
     """Runs a block for as long as a condition, which the block updates, holds."""
@@ -41,10 +50,14 @@ def while_(op: OpMaker) -> None:
 
 @while_.control
 def _(scope: Scope, *, sub_block: int) -> None:
-    while one_element(scope, "Condition", "b"):
-        scope.run_block(sub_block)
-    if scope.dry:
-        scope.run_block(sub_block)
+    def passes() -> Iterator[Any]:
+        while one_element(scope, "Condition", "b"):
+            yield scope.run_block(sub_block)
+
+    _keep(scope, "StepScopes", [*passes(), scope.run_block(sub_block)] if scope.dry else passes())
+
+
+while_.grad_maker(partial(block_gradient, inputs="X", passes="StepScopes"))
 
 
 @oarlock.operator
@@ -64,8 +77,10 @@ def _(scope: Scope, *, sub_block: int, is_scalar_condition: bool) -> None:
         holds = one_element(scope, "Cond", "b")
     else:
         holds = all(0 not in getattr(scope.get(name), "shape", ()) for name in scope.inputs("Input"))
-    if holds or scope.dry:
-        scope.run_block(sub_block)
+    _keep(scope, "Scope", [scope.run_block(sub_block)] if holds or scope.dry else [])
+
+
+conditional_block.grad_maker(partial(block_gradient, inputs="Input", passes="Scope"))
 
 
 @oarlock.operator
@@ -82,3 +97,29 @@ def _(scope: Scope) -> None:
     if not 0 <= index < len(names):
         raise OarlockError(f"Mask {index} is out of range for {len(names)} inputs")
     scope.set(scope.outputs("Out")[0], scope.get(names[index]))
+
+
+@select_input.grad_maker
+def _(context: GradContext) -> list[Op]:
+    inputs = {"X": context.output_grad("Out"), "Mask": context.slot("Mask"), "Like": context.slot("X")}
+    return [Op("select_output", inputs, {"Out": context.input_grad("X", drop_empty=False)})]
+
+
+@oarlock.operator
+def select_output(op: OpMaker) -> None:
+    """Writes its input to one of its outputs, by number, and zeros to the others."""
+    op.input("X", "A tensor or a tensor array.")
+    op.input("Mask", "One integer.")
+    op.input("Like", "For each output, what its zeros are to be like if that is written.").duplicable().dispensable()
+    op.output("Out", "The outputs.").duplicable()
+
+
+@select_output.control
+def _(scope: Scope) -> None:
+    names, index, held = scope.outputs("Out"), one_element(scope, "Mask", "iu"), only(scope, "X")
+    if not 0 <= index < len(names):
+        raise OarlockError(f"Mask {index} is out of range for {len(names)} outputs")
+    models = dict(enumerate(map(scope.get, scope.inputs("Like"))))
+    for position, name in enumerate(names):
+        model = models.get(position)
+        scope.set(name, held if position == index else zeros(scope, held if model is None else model))

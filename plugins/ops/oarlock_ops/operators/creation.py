@@ -13,7 +13,7 @@ from oarlock import Array, AttrType, OarlockError, OpMaker, Scope, Value, derive
 from oarlock_ops.kernels import movement
 from oarlock_ops.kernels.elementwise import add, as_dtype, divide, less, multiply, subtract, where
 from oarlock_ops.kernels.logic import equal
-from oarlock_ops.operators.arrays import TensorArray
+from oarlock_ops.operators.block_gradients import TensorArray
 from oarlock_ops.shapes import Shape, axis_of, replaced
 
 # By dtype: the attribute in which files list elements unless they have `values`.
@@ -43,6 +43,11 @@ def _(x: Value) -> Value:
 def _(scope: Scope) -> None:
     held = scope.get(scope.inputs("X")[0])
     scope.set(scope.outputs("Out")[0], TensorArray() if held is None else held)
+
+
+@assign.grad_maker
+def _(context: oarlock.GradContext) -> list[oarlock.Op]:
+    return [oarlock.Op("assign", {"X": context.output_grad("Out")}, {"Out": context.input_grad("X")})]
 
 
 def _declare_dtype(op: OpMaker) -> oarlock.Attribute:
@@ -171,6 +176,13 @@ def fill_any_like(op: OpMaker) -> None:
 @fill_any_like.signature
 def _(x: Value, *, value: Any, dtype: int) -> Value:
     return movement.expanded(as_element(value, x.dtype if dtype < 0 else oarlock.dtype_from_code(dtype)), x.shape)
+
+
+@fill_any_like.control
+def _(scope: Scope, *, value: Any, dtype: int) -> None:
+    """The zero gradient of a tensor array."""
+    require(value == 0, "X must be a tensor")
+    scope.set(scope.outputs("Out")[0], TensorArray())
 
 
 @oarlock.operator

@@ -42,6 +42,10 @@ def reshape_as_asked(x: Value, asked: Shape) -> Value:
     return movement.reshaped(x, tuple(shape))
 
 
+def reshaped_back(shape_holder: Value, grad: Value) -> Value:
+    return movement.reshaped(grad, shape_holder.shape[1:])
+
+
 def _declare_reshape(op: OpMaker) -> None:
     op.input("X", "A tensor.")
     op.input("Shape", "The shape; overrides `shape`.").dispensable()
@@ -72,6 +76,9 @@ def reshape2(op: OpMaker) -> None:
 @reshape2.signature
 def _(x: Value, shape_tensor: Value | None, shape_list: list[Value], *, shape: Shape) -> tuple[Value, Value]:
     return reshape_as_asked(x, oarlock.int_array(shape_list, shape_tensor, shape)), xshape(x)
+
+
+reshape2.gradient(reshaped_back, reads="XShape Out@GRAD", wrt="X")
 
 
 @oarlock.operator

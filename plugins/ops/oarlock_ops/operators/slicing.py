@@ -10,7 +10,7 @@ import oarlock
 from oarlock import OarlockError, OpMaker, Scope, Value, require
 from oarlock_ops.kernels import movement
 from oarlock_ops.kernels.bounds import slice_bounds
-from oarlock_ops.operators.arrays import TensorArray
+from oarlock_ops.operators.block_gradients import TensorArray
 from oarlock_ops.operators.bounds import Cut, Rule, bounds, cuts_of, declare_python_bounds, index_end, python_rule
 from oarlock_ops.shapes import Shape, axis_of
 

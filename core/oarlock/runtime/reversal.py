@@ -1,0 +1,217 @@
+"""Walks a block's ops backwards, and collects the ops of their gradients."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from collections import ChainMap
+from collections.abc import Collection, Mapping
+
+from oarlock.dtypes import COMPLEX, FLOATS
+from oarlock.errors import OarlockError, blame
+from oarlock.opmaker.attributes import OpRole
+from oarlock.opmaker.maker import GRAD
+from oarlock.plugins.registry import registry
+from oarlock.program.makers import GradContext, empty_grad_maker
+from oarlock.program.model import EMPTY_NAME, Block, Op, Program, Variable
+from oarlock.runtime.checking import CheckedProgram, Node
+
+
+def names_in(slots: Mapping[str, list[str]]) -> list[str]:
+    return [name for names in slots.values() for name in names if name != EMPTY_NAME]
+
+
+def run_maker(context: GradContext) -> list[Op]:
+    maker = registry().operators[context.op.type].make_gradient
+    if maker is None:
+        raise OarlockError(f"the op {context.op.type!r} has no gradient")
+    with blame(f"the grad op maker of {context.op.type!r}"):
+        return list(maker(context))
+
+
+class Reversal:
+    """The backward pass of one block of `program`, which it changes. *Active* variables depend on the parameters."""
+
+    def __init__(
+        self,
+        program: Program,
+        checked: CheckedProgram,
+        stopped: Collection[str],
+        block: int = 0,
+        outer: Reversal | None = None,
+    ) -> None:
+        self.ops: list[Op] = []
+        self._program, self._checked, self._stopped, self._index, self._outer = program, checked, stopped, block, outer
+        self._nodes, self._forward, self._makes = checked.blocks[block], program.blocks[block], registry().gradient_ops
+        self._target, self._target_index = self._forward, 0
+        self._visible: Mapping[str, Variable] = ChainMap(self._forward.variables, outer._visible if outer else {})  # type: ignore[arg-type]
+        #: For each variable whose gradient has been begun: the list and position of each name that holds a part.
+        self._parts: dict[str, list[tuple[list[str], int]]] = {}
+        self._writes: dict[str, list[int]] = {}
+        for node in self._nodes:
+            for name in node.writes:
+                self._writes.setdefault(name, []).append(node.index)
+        #: Forward ops to put before the op at a position.
+        self._copies: dict[int, list[Op]] = {}
+
+    def differentiable(self, name: str) -> bool:
+        variable = self._visible.get(name)
+        if variable is None or variable.stop_gradient or name in self._stopped:
+            return False
+        return variable.dtype in FLOATS | COMPLEX
+
+    def _spread(self, active: set[str]) -> list[set[str]]:
+        """Return each op's active inputs, and leave in `active` the variables that are so at the end."""
+        found = []
+        for node in self._nodes:
+            if not node.is_control:
+                found.append(active.intersection(node.reads))
+                active.difference_update(node.writes)
+            else:  # it may leave its outputs, or parts of them, as they were
+                found.append(active.intersection([*node.reads, *node.writes]))
+            if found[-1] and node.blocks:
+                active.update(*(self._inside(block)._settled(found[-1]) for block in node.blocks))
+            elif found[-1] and node.operator.make_gradient is not empty_grad_maker:
+                active.update(filter(self.differentiable, node.writes))
+        return found
+
+    def _inside(self, block: int) -> Reversal:
+        return Reversal(self._program, self._checked, self._stopped, block, self)
+
+    def _settled(self, sources: Collection[str]) -> set[str]:
+        """Return the outer variables that are active after any number of passes."""
+        known = set(sources)
+        while True:
+            self._spread(after := set(known))
+            if not (new := after - known - self._forward.variables.keys()):
+                return known
+            known |= new
+
+    def walk(self, sources: Collection[str]) -> list[str]:
+        """Go back from the gradients that have been begun, and return the sources that they reach."""
+        for node, active in reversed(list(zip(self._nodes, self._spread(set(sources)), strict=True))):
+            with blame(f"cannot differentiate {node}"):
+                self._step(node, active)
+        reached = [name for name in sorted(sources) if self._finish(name)]
+        for position in sorted(self._copies, reverse=True):
+            self._forward.ops[position:position] = self._copies[position]
+        self._target.ops += self.ops
+        return reached
+
+    def _as_block(self, sources: Collection[str], seeds: Collection[str], existing: Collection[str]) -> int:
+        """Add a gradient block that turns the gradients of `seeds` into those of `sources`, and return its index."""
+        assert self._outer is not None
+        self._target, self._target_index = (
+            Block(self._outer._target_index, forward_block=self._index),
+            len(self._program.blocks),
+        )
+        self._program.blocks.append(self._target)
+        for name in seeds:
+            self.add(self._makes.copy(self._declare(name + GRAD, like=name), name + GRAD), wrt=[name])
+        reached = self.walk(sources)
+        for name in seeds:
+            if name not in reached:  # overwritten unread, so the pass owes its earlier value nothing
+                self.add(self._makes.zeros(name if name in existing else name + GRAD, name + GRAD))
+                self._target.ops.append(self.ops[-1])
+        # A seed that is not renamed holds its own value already. Left in, its copy would count as a result.
+        self._target.ops[: len(seeds)] = [
+            op for op in self.ops[: len(seeds)] if names_in(op.inputs) != names_in(op.outputs)
+        ]
+        return self._target_index
+
+    def add(self, op: Op, role: OpRole = OpRole.BACKWARD, wrt: Collection[str] = ()) -> None:
+        op.attrs["op_role"] = int(role)
+        self.ops.append(op)
+        for names in op.outputs.values():
+            for position, name in enumerate(names):
+                if name.endswith(GRAD) and name.removesuffix(GRAD) in wrt:
+                    self._parts.setdefault(name.removesuffix(GRAD), []).append((names, position))
+                if name != EMPTY_NAME:
+                    self._declare(name, like=name.partition(GRAD)[0])
+
+    def _finish(self, name: str) -> bool:
+        """Sum the parts of a variable's gradient, and return whether it has any."""
+        parts = self._parts.pop(name, [])
+        if len(parts) > 1:
+            for number, (names, position) in enumerate(parts):
+                names[position] = self._declare(f"{name}{GRAD}@RENAME@block{self._target_index}@{number}", like=name)
+            self.add(self._makes.sum([names[position] for names, position in parts], name + GRAD))
+        return bool(parts)
+
+    def _step(self, node: Node, active: set[str]) -> None:
+        reached = [name for name in dict.fromkeys(node.writes) if self._finish(name)]
+        if not reached or not active:
+            return
+        forward = self._forward.ops[node.index]
+        ops = [op for op in run_maker(self._context(node, forward, active, reached)) if names_in(op.outputs)]
+        read = {name for op in ops for name in names_in(op.inputs)}
+        if ops and (lost := [name for name in reached if name + GRAD not in read]):
+            raise OarlockError(f"the loss depends on its output {lost[0]!r}, through which it has no gradient")
+
+        incoming = {name + GRAD: name + GRAD for name in reached}
+        for name in sorted(active.intersection(reached)):  # written in place: its two gradients need two names
+            incoming[name + GRAD] = self._declare(f"{name}{GRAD}@{node.index}", like=name)
+            self.add(self._makes.copy(name + GRAD, incoming[name + GRAD]))
+        missing = {name + GRAD for name in (*names_in(forward.outputs), *node.writes)} - incoming.keys()
+        for op in ops:
+            declared = registry().operators[op.type].info.inputs
+            for slot, names in list(op.inputs.items()):
+                if missing.issuperset(names) and slot in declared and declared[slot].is_optional:
+                    del op.inputs[slot]
+                    continue
+                for name in sorted(missing.intersection(names) - incoming.keys()):
+                    output = name.removesuffix(GRAD)
+                    incoming[name] = self._declare(f"{name}@{node.index}" if output in active else name, like=output)
+                    self.add(self._makes.zeros(self._as_seen(node, output, after=True), incoming[name]))
+                after = slot in forward.outputs
+                op.inputs[slot] = [
+                    incoming.get(name) or (name if node.blocks else self._as_seen(node, name, after)) for name in names
+                ]
+            self.add(op, wrt=active)
+
+    def _context(self, node: Node, forward: Op, active: set[str], reached: list[str]) -> GradContext:
+        info, grad_op = node.operator.info, node.operator.grad_op
+        # An inference model may have dropped outputs that only the gradient reads.
+        for name, slot in info.outputs.items():
+            read = (
+                name in grad_op.info.inputs and not grad_op.info.inputs[name].is_auxiliary if grad_op else node.blocks
+            )
+            if read and not slot.is_list and not forward.outputs.get(name):
+                forward.outputs[name] = [
+                    self._declare(f"{forward.type}.{name}@{self._index}.{node.index}", "", self._forward)
+                ]
+        context = GradContext(copy.deepcopy(forward), info, {name + GRAD for name in node.reads if name not in active})
+        if node.blocks:
+            inner = [self._inside(block) for block in node.blocks]
+            sources = set[str]().union(*(reversal._settled(active) for reversal in inner))
+            # What one pass hands to the next has a gradient, even if nothing after the loop reads it.
+            carried = [
+                name for x in inner for name in CheckedProgram.read_before_written(x._nodes) if name in x._writes
+            ]
+            context.block_inputs = sorted(active)
+            context.block_outputs = seeds = list(dict.fromkeys([*reached, *filter(sources.__contains__, carried)]))
+            context.grad_blocks = [reversal._as_block(sources, seeds, active) for reversal in inner]
+        return context
+
+    def _as_seen(self, node: Node, name: str, after: bool) -> str:
+        """Return a variable that holds what `name` held before or after an op, when the gradient ops come to run."""
+        if name not in self._writes or (name not in node.reads and name not in node.writes):
+            return name
+        position = node.index + (name in node.writes and (after or name not in node.reads))
+        # A gradient block sees its block's own variables as they ended, and outer ones as they began.
+        is_own = self._outer is None or (name in self._forward.variables and name not in self._checked.persistables)
+        if self._writes[name][-1] < position if is_own else position <= self._writes[name][0]:
+            return name
+        kept = f"{name}@BEFORE@{self._index}.{position}"
+        if kept not in self._forward.variables:
+            self._copies.setdefault(position, []).append(
+                self._makes.copy(name, self._declare(kept, name, self._forward))
+            )
+        return kept
+
+    def _declare(self, name: str, like: str, block: Block | None = None) -> str:
+        model = dataclasses.replace(
+            self._visible.get(like, Variable(name)), name=name, persistable=False, stop_gradient=False
+        )
+        (block or self._target).variables.setdefault(name, model)
+        return name

@@ -1,0 +1,123 @@
+"""Checks an op's gradient against finite differences."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from oarlock.dtypes import Array
+from oarlock.errors import OarlockError, blame
+from oarlock.kernels.gradients import listed
+from oarlock.kernels.operator import REFERENCE, Operator
+from oarlock.opmaker.maker import GRAD
+from oarlock.plugins.registry import registry
+from oarlock.program.model import Op
+from oarlock.runtime.backward import append_backward, make_grad_ops
+from oarlock.runtime.builder import Builder, Traced
+from oarlock.runtime.examples import draw, example_arguments
+from oarlock.runtime.session import Session
+
+_STEP = 1e-6
+_TOLERANCE = 1e-5
+# An input with more elements has this many checked one by one, and all of them along one random direction.
+_PROBES = 24
+
+
+def check_gradient(op_type: str, /, **example: Any) -> None:
+    """Raise `OarlockError` unless an op's gradient agrees with central differences, in float64.
+
+    `example` is a call in the notation of `OpMaker.example`; by default each of the op's own is checked.
+    """
+    operator = registry().operators[op_type]
+    for each in [example] if example else operator.info.examples:
+        with blame(f"the gradient of {op_type!r}"):
+            # Values between 0 and 1 are for functions that are not defined everywhere, such as `log`.
+            if not any(_check(operator, each, squeezed) for squeezed in (False, True)):
+                raise OarlockError("its outputs are not finite; give it an example with arrays in its domain")
+
+
+def _check(operator: Operator, example: Mapping[str, Any], squeezed: bool) -> bool:
+    rng = np.random.default_rng(0)
+
+    def tensor(notation: Any) -> Array:
+        array = draw(notation, "float64", rng)
+        return np.asarray(np.abs(array) / 2.2) if squeezed and isinstance(notation, tuple) else array
+
+    arguments = example_arguments(operator, example, tensor, "float64")
+    slots = {slot: listed(arguments[slot]) for slot in operator.info.inputs if slot in arguments}
+    feed = {f"{slot}[{index}]": array for slot, arrays in slots.items() for index, array in enumerate(arrays)}
+    # Once with inputs of unknown sizes, and once with weights, which are folded.
+    for fed in (True, False):
+        with Builder() as builder:
+            traced = {
+                name: builder.input(name, [-1] * x.ndim, x.dtype) if fed else builder.parameter(name, x)
+                for name, x in feed.items()
+            }
+            named = {slot: [traced[f"{slot}[{index}]"] for index in range(len(slots[slot]))] for slot in slots}
+            given = {slot: items if operator.info.inputs[slot].is_list else items[0] for slot, items in named.items()}
+            results = _floats(builder.append(operator.type, **(arguments | given)))
+            varied = _varied(builder.program.blocks[0].ops[-1], feed)
+            if fed:
+                builder.output(*results)
+                forward = Session(builder.program, REFERENCE)
+                outputs = forward.run(feed)
+                if not all(np.isfinite(output).all() for output in outputs):
+                    return False
+                weights = [np.asarray(rng.uniform(0.5, 1.5, x.shape)) for x in outputs]
+            if not varied or not results:
+                raise OarlockError("no floating-point input of this example has one")
+        found: dict[str, Any] = dict.fromkeys(varied, 0)
+        for result, weight in zip(results, weights, strict=True):
+            for name, part in _pulled(builder, result, weight, varied, feed if fed else {}).items():
+                found[name] = found[name] + part
+
+        def loss(changed: Mapping[str, Array]) -> float:
+            return float(sum((x * w).sum() for x, w in zip(forward.run({**feed, **changed}), weights, strict=True)))  # noqa: B023
+
+        for name in varied:
+            _compare(name, feed[name], found[name] + np.zeros(feed[name].shape), loss, rng)
+    return True
+
+
+def _floats(results: Any) -> list[Traced]:
+    every = [item for result in listed(results) for item in listed(result)]
+    return [item for item in every if item.dtype == "float64"]
+
+
+def _varied(op: Op, feed: Mapping[str, Array]) -> list[str]:
+    written = {name for grad_op in make_grad_ops(op).ops for names in grad_op.outputs.values() for name in names}
+    return [name for name, array in feed.items() if name + GRAD in written and array.dtype == "float64"]
+
+
+def _pulled(builder: Builder, result: Traced, weight: Array, varied: list[str], feed: Any) -> dict[str, Array]:
+    """Return the gradients of `sum(result * weight)`, and leave the program as it was."""
+    block = builder.program.blocks[0]
+    ops, variables = list(block.ops), dict(block.variables)
+    for name in varied:
+        variables[name].stop_gradient = False
+    with builder:
+        pairs = append_backward(builder.program, result * weight, varied)
+    grads = Session(builder.program, REFERENCE).run(feed, [grad for _, grad in pairs])
+    block.ops, block.variables = ops, variables
+    builder.program.params = {name: x for name, x in builder.program.params.items() if name in variables}
+    return {name: grad for (name, _), grad in zip(pairs, grads, strict=True)}
+
+
+def _compare(name: str, x: Array, found: Array, loss: Callable[[Any], float], rng: np.random.Generator) -> None:
+    def slope(direction: Array) -> float:
+        return (loss({name: x + _STEP * direction}) - loss({name: x - _STEP * direction})) / (2 * _STEP)
+
+    probes = {}
+    for index in np.sort(rng.permutation(x.size)[:_PROBES]):
+        where = f"at {[int(place) for place in np.unravel_index(index, x.shape)]}"
+        probes[where] = np.eye(1, x.size, index).reshape(x.shape)
+    probes["along a random direction"] = rng.standard_normal(x.shape) / max(x.size, 1) ** 0.5
+    for where, direction in probes.items():
+        expected, given = slope(direction), float((found * direction).sum())
+        if not abs(given - expected) <= _TOLERANCE * max(1, abs(expected)):
+            raise OarlockError(
+                f"for input {name.removesuffix('[0]')} {where} it is {given:.6g}, but finite differences give "
+                f"{expected:.6g}; correct the gradient, or if the op has a kink there, give it another example"
+            )

@@ -1,0 +1,102 @@
+"""The gradients of `while` and `conditional_block`, which run a gradient block for each pass, last to first."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import oarlock
+from oarlock import AttrType, GradContext, OarlockError, Op, OpMaker, Scope, TypedAttr
+
+_EMPTY, _GRAD = "@EMPTY@", "@GRAD"
+# A loop's parts of a gradient are added up when there are this many.
+_MAX_PARTS = 32
+
+
+class TensorArray(tuple[Any, ...]):
+    """Its tensors, with None where none has been written or, in a gradient, for zeros. It never changes."""
+
+
+class Passes(list[Mapping[str, Any]]):
+    """What each pass through a block left for its gradient."""
+
+
+def zeros(scope: Scope, like: Any) -> Any:
+    return scope.call("fill_zeros_like", {"X": [like]}) if hasattr(like, "dtype") else TensorArray()
+
+
+def total(scope: Scope, parts: Sequence[Any]) -> Any:
+    """Return the sum of tensors, or of tensor arrays."""
+    if len(parts) < 2:
+        return parts[0] if parts else None
+    if hasattr(parts[0], "dtype"):
+        return scope.call("sum", {"X": list(parts)})
+    columns = ([array[index] for array in parts if index < len(array)] for index in range(max(map(len, parts))))
+    return TensorArray(total(scope, [x for x in column if x is not None]) for column in columns)
+
+
+def block_gradient(context: GradContext, inputs: str, passes: str) -> list[Op]:
+    if len(context.grad_blocks) != 1:
+        raise OarlockError(f"it needs one gradient block, found {len(context.grad_blocks)}")
+    sources, results = context.block_inputs or context.slot(inputs), context.block_outputs or context.slot("Out")
+    wanted = [_EMPTY if name + _GRAD in context.no_grad_set else context.grad_of(name) for name in sources]
+    slots = {inputs: sources, "Out": results, passes: context.slot(passes)}
+    slots["Out@GRAD"] = list(map(context.grad_of, results))
+    attrs = {"sub_block": TypedAttr(AttrType.BLOCK, context.grad_blocks[0])}
+    return [Op(f"{context.op.type}_grad", slots, {inputs + _GRAD: wanted}, attrs)]
+
+
+def _declare(op: OpMaker, inputs: str, passes: str) -> None:
+    op.input(inputs, "The variables that the forward block reads.").duplicable().dispensable()
+    op.input("Out", "The variables that it writes.").duplicable().extra()
+    op.input("Out@GRAD", "Their gradients.").duplicable().dispensable()
+    op.input(passes, "What the forward op kept of each pass.")
+    op.output(inputs + _GRAD, "The gradients of what it reads.").duplicable().dispensable()
+    op.attr("sub_block", AttrType.BLOCK, "The gradient block.")
+    op.attr("original_output_grad", list[str], "What the block calls the gradients; by default, after Out.").default(())
+
+
+def _go_back(scope: Scope, inputs: str, passes: str, sub_block: int, original_output_grad: Sequence[str]) -> None:
+    recorded = scope.get(scope.inputs(passes)[0])
+    if not isinstance(recorded, Passes):
+        raise OarlockError(f"input {passes!r} was not written by its forward op")
+    inside = original_output_grad or [name + _GRAD for name in scope.inputs("Out")]
+    carried = {name: scope.get(outside) for name, outside in zip(inside, scope.inputs("Out@GRAD"), strict=False)}
+    carried = {name: held for name, held in carried.items() if held is not None}
+    parts: dict[str, list[Any]] = {name + _GRAD: [] for name in scope.inputs(inputs) if name + _GRAD not in carried}
+    for saved in reversed(recorded):
+        found = scope.run_gradient_block(sub_block, {**saved, **carried})
+        for name, held in carried.items():
+            # A tensor that the pass overwrote unread owes it nothing. An array's gradient is updated in place.
+            carried[name] = found[name] if name in found else zeros(scope, held) if hasattr(held, "dtype") else held
+        for name in parts.keys() & found.keys():
+            parts[name].append(found[name])
+            if len(parts[name]) == _MAX_PARTS:
+                parts[name] = [total(scope, parts[name])]
+    for name, target in zip(scope.inputs(inputs), scope.outputs(inputs + _GRAD), strict=False):
+        if target != _EMPTY:
+            grad = carried[name + _GRAD] if name + _GRAD in carried else total(scope, parts[name + _GRAD])
+            scope.set(target, zeros(scope, scope.get(name)) if grad is None else grad)
+
+
+@oarlock.operator
+def while_grad(op: OpMaker) -> None:
+    """The gradient of `while`."""
+    _declare(op, "X", "StepScopes")
+
+
+@while_grad.control
+def _(scope: Scope, *, sub_block: int, original_output_grad: Sequence[str]) -> None:
+    _go_back(scope, "X", "StepScopes", sub_block, original_output_grad)
+
+
+@oarlock.operator
+def conditional_block_grad(op: OpMaker) -> None:
+    """The gradient of `conditional_block`."""
+    _declare(op, "Input", "Scope")
+    op.input("Cond", "The forward op's condition.").duplicable().extra()
+
+
+@conditional_block_grad.control
+def _(scope: Scope, *, sub_block: int, original_output_grad: Sequence[str]) -> None:
+    _go_back(scope, "Input", "Scope", sub_block, original_output_grad)

@@ -1,0 +1,16 @@
+import pytest
+
+import oarlock
+from oarlock.plugins.registry import registry
+from oarlock.testing import check_gradient
+
+FORWARD_OPS = [op for op in registry().operators.values() if not op.forward]
+DIFFERENTIABLE = [op for op in FORWARD_OPS if op.make_gradient not in (None, oarlock.empty_grad_maker)]
+
+
+# Control ops need blocks or arrays, and a straight-through gradient is not the slope: both have their own tests.
+@pytest.mark.parametrize(
+    "op_type", [op.type for op in DIFFERENTIABLE if (op.lower or not op.execute) and not op.type.startswith("fake_")]
+)
+def test_the_gradient_agrees_with_finite_differences(op_type):
+    check_gradient(op_type)
