@@ -1,0 +1,1 @@
+"""Optimizer ops, schedules, clipping and checkpoints."""
