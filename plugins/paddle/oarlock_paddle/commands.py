@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import os
-import subprocess
 import sys
 
 import click
-
-from oarlock_paddle.inference import redirect
 
 
 @click.command("exec", context_settings={"allow_interspersed_args": False})
@@ -18,6 +15,11 @@ from oarlock_paddle.inference import redirect
 @click.argument("args", nargs=-1, type=click.UNPROCESSED)
 def exec_script(device: str | None, as_module: bool, script: str, args: tuple[str, ...]) -> None:
     """Run SCRIPT, written for paddle.inference, on Oarlock. Whatever follows SCRIPT is passed to it."""
+    # Every `oarlock` command loads this module, so what only this one needs is imported here.
+    import subprocess
+
+    from oarlock_paddle.inference import redirect
+
     redirect.override_device(device)
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(redirect.FOLDER), os.environ.get("PYTHONPATH")]))
     # A new interpreter, so that arguments, signals, warnings, tracebacks and the exit status are all Python's own.
