@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+import oarlock
 from oarlock import COMPLEX, Array, TensorType, Value, kernel_spec, require
-from oarlock_ops.kernels.elementwise import add, as_dtype, multiply
-from oarlock_ops.kernels.movement import check_indices, reshaped, take
+from oarlock_ops.kernels.elementwise import add, as_dtype, maximum, multiply, where
+from oarlock_ops.kernels.logic import equal
+from oarlock_ops.kernels.movement import along, check_indices, expanded, full, reshaped, take, zeros_like
 from oarlock_ops.kernels.scans import iota, positions_along
-from oarlock_ops.shapes import replaced, require_same_dtype, require_shape
+from oarlock_ops.shapes import Shape, replaced, require_same_dtype, require_shape
 
 INDEX_DTYPES = frozenset({"int32", "int64"})
 
@@ -115,6 +117,43 @@ def _(x: Array, indices: Array, updates: Array, *, axis: int, mode: str) -> Arra
     else:
         _COMBINE[mode].at(result, offsets, updates.ravel())
     return result.reshape(x.shape)
+
+
+def added_along(shape: Shape, indices: Value, updates: Value, axis: int) -> Value:
+    """Return zeros with the updates added at their indices: the gradient of reading there."""
+    return put_along(full(shape, 0, updates.dtype), indices, updates, axis=axis, mode="add")
+
+
+take.gradient(lambda grad, out, x, indices, axis: added_along(x.shape, along(indices, axis, x.ndim), grad, axis))
+take_along.gradient(lambda grad, out, x, indices, axis: added_along(x.shape, indices, grad, axis))
+
+
+@put_along.gradient
+def _(grad: Value, out: Value, x: Value, indices: Value, updates: Value, *, axis: int, mode: str) -> tuple[Any, ...]:
+    def put(target: Value, parts: Value, how: str) -> Value:
+        return put_along(target, indices, parts, axis=axis, mode=how)
+
+    def at_updates(lines: Value) -> Value:
+        if all(oarlock.is_static(size) and size == 1 for size in replaced(indices.shape, axis, 1)):
+            return take(lines, reshaped(indices, (indices.size,)), axis=axis)
+        return take_along(lines, expanded(indices, replaced(lines.shape, axis, indices.shape[axis])), axis=axis)
+
+    if mode == "add":
+        return grad, None, at_updates(grad)
+    if mode == "assign":  # an update that a later one overwrites has no effect
+        turns = expanded(positions_along(indices, axis), indices.shape)
+        last = put(full(replaced(indices.shape, axis, x.shape[axis]), 0, "int64"), turns, mode)
+        return put(grad, zeros_like(updates), mode), None, where(at_updates(grad), 0, equal(at_updates(last), turns))
+    if mode == "multiply":  # the product of the other factors, with the zeros counted apart
+        x_zero, update_zero = (as_dtype(equal(factor, 0), "int32") for factor in (x, updates))
+        x, updates = (where(1, factor, equal(factor, 0)) for factor in (x, updates))
+        zeros, scaled = put(x_zero, update_zero, "add"), grad * put(x, updates, mode)
+        of_updates = where(at_updates(scaled) / updates, 0, equal(at_updates(zeros), update_zero))
+        return where(scaled / x, 0, equal(zeros, x_zero)), None, of_updates
+    x_wins, update_wins = equal(x, out), equal(updates, at_updates(out))
+    winners = put(as_dtype(x_wins, "int32"), as_dtype(update_wins, "int32"), "add")
+    share = grad / as_dtype(maximum(winners, 1), grad.dtype)
+    return where(share, 0, x_wins), None, where(at_updates(share), 0, update_wins)
 
 
 for _mode in ("assign", *_COMBINE):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -91,6 +92,26 @@ def _(order: Shape, **args: Shape) -> dict[str, Shape]:
     return {name: permuted(arg, order) for name, arg in args.items()}
 
 
+def _places_in_slice(size: int, start: int, step: int, count: int) -> Array:
+    """Return where in a slice each position of an axis went; for those left out, `count`."""
+    places = np.full(size, count)
+    places[start + step * np.arange(count)] = np.arange(count)
+    return places
+
+
+@slice_.gradient
+def _(grad: Value, out: Value, x: Value, *, starts: Shape, steps: Shape, shape: Shape) -> Value:
+    nothing = before = after = (0,) * x.ndim
+    for axis, (size, start, step, count) in enumerate(zip(x.shape, starts, steps, shape, strict=True)):
+        if not (oarlock.is_static(step) and step == 1):
+            grad = pad(grad, before=nothing, after=replaced(nothing, axis, 1))
+            grad = take(grad, vector(_places_in_slice, size, "int32", start, step, count), axis=axis)
+        elif count is not size:
+            start = oarlock.derive(min, oarlock.derive(max, start, 0), size)  # an empty slice may start anywhere
+            before, after = replaced(before, axis, start), replaced(after, axis, size - start - count)
+    return grad if before is nothing else pad(grad, before=before, after=after)
+
+
 slice_.sample((4, 21), starts=(1, 2), steps=(1, 1), shape=(2, 17))
 slice_.sample((3, 6, 7), starts=(2, 5, 0), steps=(1, -2, 3), shape=(1, 3, 3))
 
@@ -99,6 +120,10 @@ def narrowed(x: Value, axis: int, start: int, count: int, step: int = 1) -> Valu
     """Slice one axis."""
     starts, steps = replaced((0,) * x.ndim, axis, start), replaced((1,) * x.ndim, axis, step)
     return slice_(x, starts=starts, steps=steps, shape=replaced(x.shape, axis, count))
+
+
+def reversed_along(x: Value, axis: int) -> Value:
+    return narrowed(x, axis, oarlock.derive(max, x.shape[axis] - 1, 0), x.shape[axis], -1)
 
 
 @kernel_spec()
@@ -123,6 +148,13 @@ def _(order: Shape, *, axis: int) -> dict[str, int]:
     return {"axis": order.index(axis)}
 
 
+def pieces(x: Value, axis: int, sizes: Sequence[int]) -> list[Value]:
+    """Cut `x` along an axis into parts of these sizes."""
+    starts = itertools.accumulate(sizes, initial=0)
+    return [narrowed(x, axis, start, size) for start, size in zip(starts, sizes, strict=False)]
+
+
+concat.gradient(lambda grad, out, *parts, axis: tuple(pieces(grad, axis, [part.shape[axis] for part in parts])))
 concat.sample((2, 3, 5), (2, 0, 5), (2, 9, 5), axis=1)
 concat.sample((3, 17), (3, 2), axis=1)
 
@@ -161,6 +193,7 @@ def surrounded(x: Value, filler: Value, before: Shape, after: Shape) -> Value:
     return x
 
 
+pad.gradient(lambda grad, out, x, before, after, value: slice_(grad, starts=before, steps=(1,) * x.ndim, shape=x.shape))
 pad.sample((2, 3, 10), before=(0, 2, 1), after=(1, 0, 3), value=1)
 
 

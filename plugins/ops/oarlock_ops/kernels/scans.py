@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from oarlock import Array, TensorType, Value, kernel_spec, require
-from oarlock_ops.kernels.elementwise import NUMBERS
-from oarlock_ops.kernels.movement import along, full, pad
+from oarlock_ops.kernels.elementwise import NUMBERS, as_dtype, where
+from oarlock_ops.kernels.logic import bitwise_and, equal
+from oarlock_ops.kernels.movement import along, full, pad, reversed_along
 from oarlock_ops.shapes import replaced
 
 #: What leaves a number as it is, by mode.
@@ -24,6 +25,21 @@ def scan(x: Value, *, axis: int, mode: str) -> TensorType:
 def _(x: Array, *, axis: int, mode: str) -> Array:
     accumulate = np.cumsum if mode == "add" else np.cumprod
     return np.asarray(accumulate(x, axis, np.dtype("float32") if x.dtype == "float16" else x.dtype), x.dtype)
+
+
+def _sums_from_the_end(x: Value, axis: int) -> Value:
+    return reversed_along(scan(reversed_along(x, axis), axis=axis, mode="add"), axis)
+
+
+@scan.gradient
+def _(grad: Value, out: Value, x: Value, *, axis: int, mode: str) -> Value:
+    if mode == "add":
+        return _sums_from_the_end(grad, axis)
+    # Dividing serves up to a line's first zero, and gives 0 after it. That zero needs the products without it.
+    is_zero = equal(x, 0)
+    is_first = bitwise_and(is_zero, equal(scan(as_dtype(is_zero, "int32"), axis=axis, mode="add"), 1))
+    at_first = _sums_from_the_end(grad * scan(where(1, x, is_first), axis=axis, mode=mode), axis)
+    return where(at_first, _sums_from_the_end(grad * out, axis) / where(1, x, is_zero), is_first)
 
 
 scan.sample(lambda dtype: (np.arange(2 * 301).reshape(2, 301) % 3).astype(dtype), axis=1, mode="add")

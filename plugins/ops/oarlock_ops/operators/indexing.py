@@ -47,6 +47,9 @@ def _(x: Value, index: Value, axis_tensor: Value | None, *, axis: int, paddle3_i
     return looked_up(x, from_start(index_vector(index) if index.ndim else index, x.shape[axis], paddle3_indexing), axis)
 
 
+gather.derive_gradient(wrt="X")
+
+
 @oarlock.operator
 def index_select(op: OpMaker) -> None:
     """The slices at some positions along an axis."""
@@ -65,6 +68,9 @@ def _(x: Value, index: Value, *, dim: int, paddle3_indexing: bool) -> Value:
     return looked_up(x, from_start(index_vector(index), x.shape[axis], paddle3_indexing), axis)
 
 
+index_select.derive_gradient(wrt="X")
+
+
 @oarlock.operator
 def gather_nd(op: OpMaker) -> None:
     """The elements or slices at some coordinates."""
@@ -81,6 +87,9 @@ def _(x: Value, index: Value, *, paddle3_indexing: bool) -> Value:
     return looked_up(*addressed_rows(x, index, paddle3_indexing))
 
 
+gather_nd.derive_gradient(wrt="X")
+
+
 @oarlock.operator
 def index_sample(op: OpMaker) -> None:
     """Some elements of each row of a matrix."""
@@ -94,6 +103,9 @@ def index_sample(op: OpMaker) -> None:
 def _(x: Value, index: Value) -> Value:
     require_rank(x, "X", 2)
     return take_along(x, index, axis=1)
+
+
+index_sample.derive_gradient(wrt="X")
 
 
 @oarlock.operator
@@ -117,6 +129,9 @@ def _(x: Value, index: Value, *, Axis: int, paddle3_indexing: bool) -> Value:
         x, index, axis = merged_around(x, axis), merged_around(index, axis), 1
     index = from_start(index, x.shape[axis], paddle3_indexing)
     return movement.reshaped(take_along(indexed_lines(x, index, axis), index, axis=axis), shape)
+
+
+take_along_axis.derive_gradient(wrt="Input")
 
 
 def _declare_padding(op: OpMaker) -> None:
@@ -153,6 +168,9 @@ def _(ids: Value, table: Value, *, padding_idx: int) -> Value:
     return _embedded(table, ids, padding_idx)
 
 
+lookup_table_v2.derive_gradient(wrt="W")
+
+
 @oarlock.operator
 def lookup_table(op: OpMaker) -> None:
     """An embedding whose ids have a last axis of size 1."""
@@ -177,6 +195,9 @@ def _(table: Value, ids: Value, *, padding_idx: int) -> Value:
     return _embedded(table, movement.reshaped(ids, ids.shape[:-1]), padding_idx)
 
 
+lookup_table.derive_gradient(wrt="W")
+
+
 @oarlock.operator
 def one_hot_v2(op: OpMaker) -> None:
     """For each index, a row of zeros with a 1 at that position."""
@@ -196,6 +217,9 @@ def _(x: Value, depth_tensor: Value | None, *, depth: int, dtype: int, allow_out
     require(depth >= 0, f"depth must not be negative, found {depth}")
     x = as_dtype(x, "int64") if allow_out_of_range else checked_indices(x, size=depth)
     return as_dtype(equal(_with_last_axis(x), iota(size=depth)), oarlock.dtype_from_code(dtype))
+
+
+one_hot_v2.grad_maker(oarlock.empty_grad_maker)
 
 
 @oarlock.operator
@@ -218,3 +242,6 @@ def _(x: Value, maxlen_tensor: Value | None, *, maxlen: int, out_dtype: int) -> 
     x = as_dtype(x, "int64") if x.dtype in INTEGERS else x
     mask = less(as_dtype(iota(size=width), x.dtype), _with_last_axis(x))
     return as_dtype(mask, oarlock.dtype_from_code(out_dtype))
+
+
+sequence_mask.grad_maker(oarlock.empty_grad_maker)

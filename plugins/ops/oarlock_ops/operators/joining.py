@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-
 import oarlock
 from oarlock import OpMaker, Value, derive, require
 from oarlock_ops.kernels import movement
@@ -27,6 +25,9 @@ def _(parts: list[Value], axis_tensor: Value | None, *, axis: int) -> Value:
     return movement.concat(*parts, axis=axis_of(oarlock.scalar(axis_tensor, axis), parts[0].ndim))
 
 
+concat.derive_gradient(wrt="X")
+
+
 @oarlock.operator
 def stack(op: OpMaker) -> None:
     """Joins tensors along a new axis."""
@@ -37,7 +38,7 @@ def stack(op: OpMaker) -> None:
 
 
 @stack.signature
-def _(parts: list[Value], *, axis: int) -> Value:
+def _stacked(parts: list[Value], *, axis: int) -> Value:
     shape = parts[0].shape
     axis = axis_of(axis, len(shape) + 1)
     for part in parts[1:]:
@@ -45,9 +46,7 @@ def _(parts: list[Value], *, axis: int) -> Value:
     return movement.concat(*(movement.reshaped(part, (*shape[:axis], 1, *shape[axis:])) for part in parts), axis=axis)
 
 
-def _cut(x: Value, axis: int, sizes: Shape) -> list[Value]:
-    starts = itertools.accumulate(sizes, initial=0)
-    return [movement.narrowed(x, axis, start, size) for start, size in zip(starts, sizes, strict=False)]
+stack.derive_gradient()
 
 
 def _cover(sections: Shape, length: int) -> bool:
@@ -58,6 +57,12 @@ def _cover(sections: Shape, length: int) -> bool:
 
 def _section(size: int, rest: int) -> int:
     return rest if size == -1 else size
+
+
+def _joined_back(context: oarlock.GradContext, op_type: str, output: str, **inputs: list[str]) -> list[oarlock.Op]:
+    """Return the op that joins the gradients of the parts."""
+    attrs = {name: value for name, value in context.op.attrs.items() if name == "axis"}
+    return [oarlock.Op(op_type, {"X": context.output_grad("Out"), **inputs}, {output: context.input_grad("X")}, attrs)]
 
 
 @oarlock.operator
@@ -81,18 +86,25 @@ def _(
     length = x.shape[axis]
     if num > 0 and not (sections_list or sections):
         require(length % num == 0, f"axis {axis} of {x} does not divide into {num} equal parts")
-        return _cut(x, axis, (length // num,) * num)
+        return movement.pieces(x, axis, (length // num,) * num)
     sections = oarlock.int_array(sections_list, sections)
     require(len(sections) > 0, "either `num` or the sections must be given")
     require(derive(_cover, sections, length), f"sections {list(sections)} do not add up to axis {axis} of {x}")
     rest = length - sum(sections) - 1
     sizes = (size if oarlock.is_static(size) and size >= 0 else derive(_section, size, rest) for size in sections)
-    return _cut(x, axis, tuple(sizes))
+    return movement.pieces(x, axis, tuple(sizes))
+
+
+@split.grad_maker
+def _(context: oarlock.GradContext) -> list[oarlock.Op]:
+    return _joined_back(context, "concat", "Out", AxisTensor=context.slot("AxisTensor"))
 
 
 def _unstacked(x: Value, axis: int, count: int) -> list[Value]:
     require(count <= MAX_PARTS, f"{count} parts are past the limit of {MAX_PARTS}")
-    return [movement.reshaped(part, x.shape[:axis] + x.shape[axis + 1 :]) for part in _cut(x, axis, (1,) * count)]
+    return [
+        movement.reshaped(part, x.shape[:axis] + x.shape[axis + 1 :]) for part in movement.pieces(x, axis, (1,) * count)
+    ]
 
 
 @oarlock.operator
@@ -112,6 +124,11 @@ def _(x: Value, *, axis: int, num: int) -> list[Value]:
     return _unstacked(x, axis, count)
 
 
+@unstack.gradient(reads="Y@GRAD")
+def _(grads: list[Value], *, axis: int) -> Value:
+    return _stacked(grads, axis=axis)
+
+
 @oarlock.operator
 def unbind(op: OpMaker) -> None:
     """Like `unstack`, without a stated size."""
@@ -124,3 +141,6 @@ def unbind(op: OpMaker) -> None:
 def _(x: Value, *, axis: int) -> list[Value]:
     axis = axis_of(axis, x.ndim)
     return _unstacked(x, axis, int(x.shape[axis]))
+
+
+unbind.grad_maker(lambda context: _joined_back(context, "stack", "Y"))

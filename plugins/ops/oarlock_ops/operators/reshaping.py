@@ -66,6 +66,9 @@ def _(x: Value, shape_tensor: Value | None, shape_list: list[Value], *, shape: S
     return reshape_as_asked(x, oarlock.int_array(shape_list, shape_tensor, shape))
 
 
+reshape.derive_gradient(wrt="X")
+
+
 @oarlock.operator
 def reshape2(op: OpMaker) -> None:
     """The same elements in another shape, in which 0 copies X's size and -1 takes what is left."""
@@ -100,6 +103,9 @@ def _(x: Value, *, start_axis: int, stop_axis: int) -> tuple[Value, Value]:
     return movement.reshaped(x, (*shape[:start], math.prod(shape[start : stop + 1]), *shape[stop + 1 :])), xshape(x)
 
 
+flatten_contiguous_range.gradient(reshaped_back, reads="XShape Out@GRAD", wrt="X")
+
+
 @oarlock.operator
 def flatten2(op: OpMaker) -> None:
     """Merges the axes into the two of a matrix."""
@@ -113,6 +119,9 @@ def flatten2(op: OpMaker) -> None:
 def _(x: Value, *, axis: int) -> tuple[Value, Value]:
     require(axis <= x.ndim, f"axis {axis} is out of range for a tensor of rank {x.ndim}")
     return movement.reshaped(x, (math.prod(x.shape[:axis]), math.prod(x.shape[axis:]))), xshape(x)
+
+
+flatten2.gradient(reshaped_back, reads="XShape Out@GRAD", wrt="X")
 
 
 @oarlock.operator
@@ -132,6 +141,9 @@ def _(x: Value, *, axes: Any) -> tuple[Value, Value]:
     else:
         kept = [size for size in x.shape if size != 1]
     return movement.reshaped(x, kept), xshape(x)
+
+
+squeeze2.gradient(reshaped_back, reads="XShape Out@GRAD", wrt="X")
 
 
 @oarlock.operator
@@ -154,6 +166,9 @@ def _(x: Value, axes_tensor: Value | None, axes_list: list[Value], *, axes: Shap
     return movement.reshaped(x, sizes), xshape(x)
 
 
+unsqueeze2.gradient(reshaped_back, reads="XShape Out@GRAD", wrt="X")
+
+
 def _declare_transpose(op: OpMaker) -> None:
     op.input("X", "A tensor.")
     op.output("Out", "The transposed tensor.")
@@ -174,6 +189,9 @@ def transpose(op: OpMaker) -> None:
 transpose.signature(_transposed)
 
 
+transpose.derive_gradient()
+
+
 @oarlock.operator
 def transpose2(op: OpMaker) -> None:
     """Reorders the axes."""
@@ -184,6 +202,13 @@ def transpose2(op: OpMaker) -> None:
 @transpose2.signature
 def _(x: Value, *, axis: Shape) -> tuple[Value, Value]:
     return _transposed(x, axis=axis), xshape(x)
+
+
+@transpose2.gradient(reads="Out@GRAD")
+def _(grad: Value, *, axis: Shape) -> Value:
+    order = [axis_of(item, grad.ndim) for item in axis]
+    require(sorted(order) == list(range(grad.ndim)), f"axis {list(axis)} is not a permutation of the axes of {grad}")
+    return movement.transpose(grad, order=tuple(map(order.index, range(grad.ndim))))
 
 
 @oarlock.operator
@@ -198,6 +223,9 @@ def _(x: Value) -> Value:
     return oarlock.constant(x.shape, "int32")
 
 
+shape.grad_maker(oarlock.empty_grad_maker)
+
+
 @oarlock.operator
 def size(op: OpMaker) -> None:
     """The number of a tensor's elements. Like `shape`, it needs no kernel."""
@@ -208,3 +236,6 @@ def size(op: OpMaker) -> None:
 @size.signature
 def _(x: Value) -> Value:
     return oarlock.constant(x.size, "int64")
+
+
+size.grad_maker(oarlock.empty_grad_maker)

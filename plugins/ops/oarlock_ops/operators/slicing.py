@@ -123,6 +123,9 @@ def _(scope: Scope, *, axes: Shape, starts: Shape, ends: Shape, decrease_axis: S
         raise OarlockError(f"the slice {start}:{end} of an array of {len(array)} is not one written tensor")
 
 
+slice_.derive_gradient(wrt="Input")
+
+
 @oarlock.operator
 def strided_slice(op: OpMaker) -> None:
     """Like `slice`, with a stride along each axis, which may be negative. It keeps at least one axis."""
@@ -162,3 +165,6 @@ def _(
     rule = python_rule if paddle3_python_bounds else _strided_rule
     part = _sliced(x, cuts_of(x, axes, firsts, lasts, steps), decrease_axis, rule)
     return movement.reshaped(part, part.shape or (1,))
+
+
+strided_slice.derive_gradient(wrt="Input")
