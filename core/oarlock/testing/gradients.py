@@ -48,11 +48,17 @@ def _check(operator: Operator, example: Mapping[str, Any], squeezed: bool) -> bo
     arguments = example_arguments(operator, example, tensor, "float64")
     slots = {slot: listed(arguments[slot]) for slot in operator.info.inputs if slot in arguments}
     feed = {f"{slot}[{index}]": array for slot, arrays in slots.items() for index, array in enumerate(arrays)}
+
+    def declared(x: Array) -> list[int]:
+        """Sizes stay known where they may decide the rank of an output, or how many there are."""
+        known = x.dtype != "float64" or any(slot.is_list for slot in operator.info.outputs.values())
+        return list(x.shape) if known else [-1] * x.ndim
+
     # Once with inputs of unknown sizes, and once with weights, which are folded.
     for fed in (True, False):
         with Builder() as builder:
             traced = {
-                name: builder.input(name, [-1] * x.ndim, x.dtype) if fed else builder.parameter(name, x)
+                name: builder.input(name, declared(x), x.dtype) if fed else builder.parameter(name, x)
                 for name, x in feed.items()
             }
             named = {slot: [traced[f"{slot}[{index}]"] for index in range(len(slots[slot]))] for slot in slots}
