@@ -22,6 +22,14 @@ def _(x: Value, *, low: float, high: float) -> Value:
     return minimum(maximum(x, low), high)
 
 
+def clip_gradient(x: Value, grad: Value, low: float, high: float) -> Value:
+    """Nothing passes at a bound, so the result serves as well as `x`."""
+    return where(where(grad, 0, less(x, high)), 0, less(low, x))
+
+
+clip.gradient(lambda grad, out, x, low, high: clip_gradient(x, grad, low, high))
+
+
 @elementwise(FLOATS)
 def relu(x: Array) -> Array:
     """max(x, 0)."""
@@ -51,6 +59,13 @@ def _(x: Value) -> Value:
     return 1 / (exp(-x) + 1)
 
 
+def sigmoid_gradient(out: Value, grad: Value) -> Value:
+    return grad * out * (1 - out)
+
+
+sigmoid.gradient(lambda grad, out, x: sigmoid_gradient(out, grad))
+
+
 @elementwise(FLOATS)
 def swish(x: Array) -> Array:
     """x * sigmoid(x)."""
@@ -74,6 +89,13 @@ def _(x: Value, *, slope: float, offset: float) -> Value:
     return clip(x * slope + offset, low=0, high=1)
 
 
+def hard_sigmoid_gradient(out: Value, grad: Value, *, slope: float) -> Value:
+    return clip_gradient(out, grad * slope, 0, 1)
+
+
+hard_sigmoid.gradient(lambda grad, out, x, slope, offset: hard_sigmoid_gradient(out, grad, slope=slope))
+
+
 @elementwise(FLOATS)
 def hard_swish(x: Array) -> Array:
     """x * clip(x + 3, 0, 6) / 6."""
@@ -84,6 +106,9 @@ def hard_swish(x: Array) -> Array:
 @hard_swish.decomposition
 def _(x: Value) -> Value:
     return x * hard_sigmoid(x, slope=1 / 6, offset=0.5)
+
+
+hard_swish.gradient(lambda grad, out, x: grad * where(where(x / 3 + 0.5, 0, less(-3, x)), 1, less(x, 3)))
 
 
 @elementwise(FLOATS)
@@ -97,6 +122,9 @@ def _(x: Value, alpha: Value) -> Value:
     return maximum(x, 0) + minimum(x, 0) * alpha
 
 
+prelu.gradient(lambda grad, out, x, alpha: (where(grad, grad * alpha, less(0, x)), grad * minimum(x, 0)))
+
+
 @elementwise(FLOATS, alpha=0.1)
 def leaky_relu(x: Array, *, alpha: float) -> Array:
     """x if it is positive, else alpha * x."""
@@ -106,6 +134,10 @@ def leaky_relu(x: Array, *, alpha: float) -> Array:
 @leaky_relu.decomposition
 def _(x: Value, *, alpha: float) -> Value:
     return maximum(x, x * alpha) if 0 < alpha < 1 else prelu(x, alpha)
+
+
+# As in Paddle, the slope at 0 is 1 here, but alpha for `prelu`.
+leaky_relu.gradient(lambda grad, out, x, alpha: where(grad * alpha, grad, less(x, 0)))
 
 
 @elementwise(FLOATS, alpha=0.7)
@@ -119,6 +151,14 @@ def _(x: Value, *, alpha: float) -> Value:
     return maximum(x, 0) + (exp(minimum(x, 0)) - 1) * alpha
 
 
+def elu_gradient(x: Value, out: Value, grad: Value, alpha: float) -> Value:
+    """Only the sign of `x` is read."""
+    return where(grad, grad * (out + alpha), less(0, x))
+
+
+elu.gradient(lambda grad, out, x, alpha: elu_gradient(x, out, grad, alpha))
+
+
 @elementwise(FLOATS)
 def gelu(x: Array) -> Array:
     """x * (1 + erf(x / sqrt(2))) / 2."""
@@ -130,6 +170,12 @@ def gelu(x: Array) -> Array:
 @gelu.decomposition
 def _(x: Value) -> Value:
     return (erf(x * math.sqrt(0.5)) * 0.5 + 0.5) * x
+
+
+@gelu.gradient
+def _(grad: Value, out: Value, x: Value) -> Value:
+    density = exp(x * x * -0.5) * (1 / math.sqrt(2 * math.pi))
+    return grad * (erf(x * math.sqrt(0.5)) * 0.5 + 0.5 + x * density)
 
 
 # (1 + tanh(u)) / 2 is sigmoid(2 * u), and these are the coefficients of 2 * u.
@@ -149,9 +195,12 @@ def _(x: Value) -> Value:
     return x * sigmoid((x * x * _GELU_CUBIC + _GELU_LINEAR) * x)
 
 
-def softplus(x: Value, threshold: float) -> Value:
-    """Return log(1 + exp(x)), or `x` where that is above the threshold."""
-    return where(x, log1p(exp(x)), less(threshold, real_part(x)))
+def softplus(x: Value, threshold: float, beta: float = 1) -> Value:
+    """Return log(1 + exp(beta * x)) / beta, or `x` where beta * x is above the threshold."""
+    scaled = x if beta == 1 else x * beta
+    is_large = less(threshold, real_part(scaled))
+    curve = log1p(exp(where(0, scaled, is_large)))  # an overflow, though unused, would make the gradient NaN
+    return where(x, curve if beta == 1 else curve / beta, is_large)
 
 
 @elementwise(FLOATS, threshold=2.0)

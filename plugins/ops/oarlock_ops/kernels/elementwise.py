@@ -143,7 +143,11 @@ def exp(x: Array) -> Array:
     return np.exp(x)
 
 
-exp.gradient(lambda grad, out, x: grad * out)
+def exp_gradient(out: Value, grad: Value) -> Value:
+    return grad * out
+
+
+exp.gradient(lambda grad, out, x: exp_gradient(out, grad))
 
 
 @elementwise(FLOATS | COMPLEX)
@@ -151,7 +155,11 @@ def sqrt(x: Array) -> Array:
     return np.sqrt(x)
 
 
-sqrt.gradient(lambda grad, out, x: grad * 0.5 / out)
+def sqrt_gradient(out: Value, grad: Value) -> Value:
+    return grad * 0.5 / out
+
+
+sqrt.gradient(lambda grad, out, x: sqrt_gradient(out, grad))
 
 
 @elementwise(REALS | {"bool"}, result="bool")

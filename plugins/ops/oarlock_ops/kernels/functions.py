@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from oarlock import COMPLEX, FLOATS, Array, Value
-from oarlock_ops.kernels.elementwise import REALS, as_dtype, check_divisor, elementwise, less, where
+from oarlock_ops.kernels.elementwise import REALS, as_dtype, check_divisor, elementwise, exp, less, sqrt, where
 from oarlock_ops.kernels.logic import equal
 
 
@@ -17,9 +17,23 @@ def abs_(x: Array) -> Array:
     return np.abs(x)
 
 
+def abs_gradient(x: Value, grad: Value) -> Value:
+    return where(grad, where(-grad, 0, less(x, 0)), less(0, x))
+
+
+abs_.gradient(lambda grad, out, x: abs_gradient(x, grad))
+
+
 @elementwise(FLOATS)
 def floor(x: Array) -> Array:
     return np.floor(x)
+
+
+def _flat(grad: Value, out: Value, *inputs: Value) -> None:
+    """The gradient of a function that only moves in steps."""
+
+
+floor.gradient(_flat)
 
 
 @elementwise(FLOATS | COMPLEX)
@@ -27,9 +41,19 @@ def log(x: Array) -> Array:
     return np.log(x)
 
 
+log.gradient(lambda grad, out, x: grad / x)
+
+
 @elementwise(FLOATS | COMPLEX)
 def tanh(x: Array) -> Array:
     return np.tanh(x)
+
+
+def tanh_gradient(out: Value, grad: Value) -> Value:
+    return grad * (1 - out * out)
+
+
+tanh.gradient(lambda grad, out, x: tanh_gradient(out, grad))
 
 
 @elementwise(FLOATS)
@@ -37,6 +61,12 @@ def power(x: Array, y: Array) -> Array:
     if (y == 0.5).any():  # NumPy 2 may take a square root instead, which differs from C's `pow` at -inf
         x = np.where((x == -np.inf) & (y == 0.5), -x, x)
     return np.power(x, y)
+
+
+@power.gradient
+def _(grad: Value, out: Value, x: Value, y: Value) -> tuple[Value, Value]:
+    # x ** 0 and 0 ** y are flat, where the plain formulas give 0 * inf.
+    return grad * y * power(x, where(0, y - 1, equal(y, 0))), grad * out * log(where(1, x, equal(x, 0)))
 
 
 @elementwise(COMPLEX, result="float64")
@@ -82,6 +112,7 @@ def _(x: Value) -> Value:
 
 
 for _spec in (round_half_even, round_half_away):
+    _spec.gradient(_flat)
     _spec.sample(np.array([-2.5, -1.5, -0.5, 0.49, 0.5, 1.5, 2.5, 1025, np.inf]))
 
 
@@ -101,6 +132,10 @@ def floor_divide(x: Array, y: Array) -> Array:
     return np.floor_divide(x, y)
 
 
+floor_divide.gradient(_flat)
+remainder.gradient(lambda grad, out, x, y: (grad, -grad * floor_divide(x, y)))
+
+
 @floor_divide.decomposition
 def _(x: Value, y: Value) -> Value:
     quotient, rest = x / y, remainder(x, y)
@@ -116,15 +151,24 @@ def log2(x: Array) -> Array:
     return np.log2(x)
 
 
+log2.gradient(lambda grad, out, x: grad / (x * math.log(2)))
+
+
 @elementwise(FLOATS | COMPLEX)
 def log10(x: Array) -> Array:
     return np.log10(x)
+
+
+log10.gradient(lambda grad, out, x: grad / (x * math.log(10)))
 
 
 @elementwise(FLOATS | COMPLEX)
 def log1p(x: Array) -> Array:
     """log(1 + x), accurate for small x."""
     return np.log1p(x)
+
+
+log1p.gradient(lambda grad, out, x: grad / (x + 1))
 
 
 @log1p.decomposition
@@ -144,9 +188,16 @@ def cos(x: Array) -> Array:
     return np.cos(x)
 
 
+sin.gradient(lambda grad, out, x: grad * cos(x))
+cos.gradient(lambda grad, out, x: -grad * sin(x))
+
+
 @elementwise(FLOATS | COMPLEX)
 def tan(x: Array) -> Array:
     return np.tan(x)
+
+
+tan.gradient(lambda grad, out, x: grad * (out * out + 1))
 
 
 @tan.decomposition
@@ -160,9 +211,18 @@ def atan2(y: Array, x: Array) -> Array:
     return np.arctan2(y, x)
 
 
+@atan2.gradient
+def _(grad: Value, out: Value, y: Value, x: Value) -> tuple[Value, Value]:
+    share = grad / (x * x + y * y)
+    return share * x, -share * y
+
+
 @elementwise(FLOATS | COMPLEX)
 def asin(x: Array) -> Array:
     return np.arcsin(x)
+
+
+asin.gradient(lambda grad, out, x: grad / sqrt((1 - x) * (1 + x)))
 
 
 @elementwise(FLOATS | COMPLEX)
@@ -170,9 +230,15 @@ def acos(x: Array) -> Array:
     return np.arccos(x)
 
 
+acos.gradient(lambda grad, out, x: -grad / sqrt((1 - x) * (1 + x)))
+
+
 @elementwise(FLOATS | COMPLEX)
 def atan(x: Array) -> Array:
     return np.arctan(x)
+
+
+atan.gradient(lambda grad, out, x: grad / (x * x + 1))
 
 
 @elementwise(FLOATS | COMPLEX)
@@ -183,6 +249,10 @@ def cosh(x: Array) -> Array:
 @elementwise(FLOATS | COMPLEX)
 def sinh(x: Array) -> Array:
     return np.sinh(x)
+
+
+cosh.gradient(lambda grad, out, x: grad * sinh(x))
+sinh.gradient(lambda grad, out, x: grad * cosh(x))
 
 
 # NumPy has no erf, so it is a short Taylor series around the nearest point of a grid. Past the limit it rounds to 1.
@@ -213,3 +283,6 @@ def erf(x: Array) -> Array:
         result *= steps
         result += coefficients.take(index, mode="clip")
     return result.astype(x.dtype, copy=False).reshape(x.shape)
+
+
+erf.gradient(lambda grad, out, x: grad * exp(-x * x) * (2 / math.sqrt(math.pi)))

@@ -7,6 +7,7 @@ import numpy as np
 from oarlock import FLOATS, Array, TensorType, Value, kernel_spec, require
 from oarlock_ops.kernels.elementwise import as_dtype, exp, maximum, sqrt
 from oarlock_ops.kernels.functions import log
+from oarlock_ops.kernels.movement import along, reshaped, summed_to
 from oarlock_ops.kernels.reductions import reduce_max, reduce_mean, reduce_sum
 from oarlock_ops.shapes import Shape, require_same_dtype, require_shape
 
@@ -44,6 +45,13 @@ def _(x: Value) -> Value:
     return powers / reduce_sum(powers, axes=last)
 
 
+def softmax_gradient(out: Value, grad: Value, axis: int) -> Value:
+    return (grad - reduce_sum(grad * out, axes=(axis,))) * out
+
+
+softmax.gradient(lambda grad, out, x: softmax_gradient(out, grad, x.ndim - 1))
+
+
 softmax.sample((2, 3, 75))
 softmax.sample((5, 2))
 softmax.sample(np.array([[1000, 990, -np.inf], [-200, -201, -500]], "float32"))
@@ -74,6 +82,19 @@ def _decompose_layer_norm(x: Value, scale: Value, bias: Value, *, epsilon: float
         return as_dtype(_decompose_layer_norm(x, scale, bias, epsilon=epsilon), "float16")
     mean, variance = moments(x, (x.ndim - 1,))
     return (x - mean) / sqrt(variance + epsilon) * scale + bias
+
+
+@layer_norm.gradient
+def _(grad: Value, out: Value, x: Value, scale: Value, bias: Value, *, epsilon: float) -> tuple[Value, ...]:
+    last = (x.ndim - 1,)
+    grad, x, scale = (as_dtype(value, "float32") if out.dtype == "float16" else value for value in (grad, x, scale))
+    centred = x - reduce_mean(x, axes=last)
+    inverse = 1 / sqrt(reduce_mean(centred * centred, axes=last) + epsilon)
+    normal, scaled = centred * inverse, grad * scale
+    by_x = (scaled - reduce_mean(scaled, axes=last) - normal * reduce_mean(scaled * normal, axes=last)) * inverse
+    row = along(scale, x.ndim - 1, x.ndim).shape
+    by_scale, by_bias = (reshaped(summed_to(part, row), scale.shape) for part in (grad * normal, grad))
+    return tuple(as_dtype(part, out.dtype) for part in (by_x, by_scale, by_bias))
 
 
 layer_norm.sample((2, 3, 43), (43,), (43,), epsilon=1e-5)

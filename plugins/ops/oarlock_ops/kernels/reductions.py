@@ -78,6 +78,15 @@ def _(x: Value, *, axes: Shape) -> Value:
     return mirrored(reduce_max(mirrored(x), axes=axes))
 
 
+def extremum_gradient(grad: Value, out: Value, x: Value, **args: Shape) -> Value:
+    """As in Paddle, each of several equal winners gets the whole gradient."""
+    return where(grad, 0, equal(x, out))
+
+
+reduce_max.gradient(extremum_gradient)
+reduce_min.gradient(extremum_gradient)
+
+
 def mirrored(x: Value) -> Value:
     """Map elements to ones in the opposite order, and back. Negation would overflow for the lowest integer."""
     require(x.dtype not in COMPLEX, f"the elements of {x} have no order")
@@ -95,6 +104,15 @@ def _(x: Value, *, axes: Shape) -> Value:
     for axis in axes:
         x = narrowed(scan_from_neutral(x, axis, "multiply"), axis, x.shape[axis], 1)
     return as_dtype(x, dtype)
+
+
+@reduce_prod.gradient
+def _(grad: Value, out: Value, x: Value, *, axes: Shape) -> Value:
+    """The product of the others. Dividing `out` by a zero would not give it."""
+    is_zero = equal(x, 0)
+    factors, zeros = where(1, x, is_zero), as_dtype(is_zero, x.dtype)
+    no_other_is_zero = equal(reduce_sum(zeros, axes=axes), zeros)
+    return where(grad * reduce_prod(factors, axes=axes) / factors, 0, no_other_is_zero)
 
 
 @kernel_spec(REALS)

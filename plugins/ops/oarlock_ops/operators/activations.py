@@ -8,16 +8,18 @@ import oarlock
 from oarlock import COMPLEX, OpMaker, Value, require
 from oarlock_ops.kernels import activations, functions, logic, movement, normalization
 from oarlock_ops.kernels.elementwise import as_dtype, exp, less, where
-from oarlock_ops.operators.common import declare_layout, is_channels_last, mapping, unary
+from oarlock_ops.operators.common import FROM_RESULT, declare_layout, is_channels_last, mapping, unary
 from oarlock_ops.shapes import axis_of, require_same_dtype
 
 relu = unary("relu", "max(x, 0).")
-relu.gradient(activations.relu_gradient, reads="Out Out@GRAD")
+relu.gradient(activations.relu_gradient, reads=FROM_RESULT)
 sigmoid = unary("sigmoid", "1 / (1 + exp(-x)).")
-swish = unary("swish", "x * sigmoid(x).")
+sigmoid.gradient(activations.sigmoid_gradient, reads=FROM_RESULT)
+swish = unary("swish", "x * sigmoid(x).").derive_gradient()
 hard_sigmoid = unary(
     "hard_sigmoid", "slope * x + offset, clipped to [0, 1].", slope=(0.2, "The slope."), offset=(0.5, "The value at 0.")
 )
+hard_sigmoid.gradient(activations.hard_sigmoid_gradient, reads=FROM_RESULT)
 hard_swish = unary(
     "hard_swish",
     "x * clip(x + 3, 0, 6) / 6.",
@@ -35,17 +37,27 @@ def _(x: Value, **ignored: float) -> Value:
     return where(0, where(x, x * (x + 3) / 6, less(3, real)), less(real, -3))
 
 
-leaky_relu = unary("leaky_relu", "x if it is positive, else alpha * x.", alpha=(0.02, "The slope below 0."))
-elu = unary("elu", "x if it is positive, else alpha * (exp(x) - 1).", alpha=(1.0, "Minus the value far below 0."))
-mish = unary("mish", "x * tanh(softplus(x)).", threshold=(20.0, "Above it, softplus(x) is taken to be x."))
+hard_swish.derive_gradient()
+
+
+leaky_relu = unary(
+    "leaky_relu", "x if it is positive, else alpha * x.", alpha=(0.02, "The slope below 0.")
+).derive_gradient()
+elu = unary(
+    "elu", "x if it is positive, else alpha * (exp(x) - 1).", alpha=(1.0, "Minus the value far below 0.")
+).derive_gradient()
+mish = unary(
+    "mish", "x * tanh(softplus(x)).", threshold=(20.0, "Above it, softplus(x) is taken to be x.")
+).derive_gradient()
 relu6 = mapping("relu6", "x clipped to [0, 6].", lambda x: activations.clip(x, low=0, high=6))
+relu6.gradient(lambda out, grad: activations.clip_gradient(out, grad, 0, 6), reads=FROM_RESULT)
 brelu = mapping(
     "brelu",
     "x clipped to [t_min, t_max].",
     lambda x, t_min, t_max: activations.clip(_floating(x), low=t_min, high=t_max),
     t_min=(0.0, "The lower bound."),
     t_max=(24.0, "The upper bound."),
-)
+).derive_gradient()
 selu = mapping(
     "selu",
     "scale * elu(x, alpha).",
@@ -55,9 +67,10 @@ selu = mapping(
 )
 silu = mapping(
     "silu", "x * sigmoid(x).", lambda x: x * activations.sigmoid(x) if x.dtype in COMPLEX else activations.swish(x)
-)
-tanh_shrink = mapping("tanh_shrink", "x - tanh(x).", lambda x: x - functions.tanh(x))
+).derive_gradient()
+tanh_shrink = mapping("tanh_shrink", "x - tanh(x).", lambda x: x - functions.tanh(x)).derive_gradient()
 softsign = mapping("softsign", "x / (1 + |x|).", lambda x: _floating(x) / (functions.magnitude(x) + 1))
+softsign.gradient(lambda x, grad: grad / (functions.abs_(x) + 1) / (functions.abs_(x) + 1), reads="X Out@GRAD")
 logsigmoid = unary("logsigmoid", "log(sigmoid(x)).")
 softplus = unary(
     "softplus",
@@ -78,7 +91,7 @@ thresholded_relu = mapping(
     lambda x, threshold, paddle3_value: where(paddle3_value, _floating(x), logic.less_equal(x, threshold)),
     threshold=(1.0, "The threshold."),
     paddle3_value=(0.0, "The result instead of 0."),
-)
+).derive_gradient()
 
 
 def _floating(x: Value) -> Value:
@@ -87,18 +100,27 @@ def _floating(x: Value) -> Value:
     return x
 
 
+@selu.gradient(reads=FROM_RESULT)
+def _(out: Value, grad: Value, *, scale: float, alpha: float) -> Value:
+    require(scale > 0 and alpha >= 0, f"scale must be positive and alpha not negative, found {scale} and {alpha}")
+    return activations.elu_gradient(out, out / scale, grad * scale, alpha)
+
+
 @logsigmoid.signature
 def _(x: Value) -> Value:
     is_negative = less(functions.real_part(x), 0)
     return where(x, 0, is_negative) - functions.log1p(exp(where(x, -x, is_negative)))
 
 
+logsigmoid.derive_gradient()
+
+
 @softplus.signature
 def _(x: Value, *, beta: float, threshold: float) -> Value:
-    if beta == 1:
-        return activations.softplus(x, threshold)
-    scaled = x * beta
-    return where(x, functions.log1p(exp(scaled)) / beta, less(threshold, functions.real_part(scaled)))
+    return activations.softplus(x, threshold, beta)
+
+
+softplus.derive_gradient()
 
 
 @softshrink.signature
@@ -108,10 +130,18 @@ def _(x: Value, **attrs: float) -> Value:
     return x - activations.clip(_floating(x), low=-limit, high=limit)
 
 
+@softshrink.gradient(reads="X Out@GRAD")
+def _(x: Value, grad: Value, **attrs: float) -> Value:
+    return where(grad, 0, less(attrs["lambda"], functions.abs_(x)))
+
+
 @hard_shrink.signature
 def _(x: Value, *, threshold: float, paddle3_inclusive: bool) -> Value:
     is_small = less if paddle3_inclusive else logic.less_equal
     return where(0, x, is_small(functions.abs_(_floating(x)), threshold))
+
+
+hard_shrink.derive_gradient()
 
 
 @oarlock.operator
@@ -129,6 +159,9 @@ def _(x: Value, *, approximate: bool) -> Value:
     return activations.gelu_tanh(x) if approximate else activations.gelu(x)
 
 
+gelu.derive_gradient()
+
+
 @oarlock.operator
 def prelu(op: OpMaker) -> None:
     """x if it is positive, else x times a learned slope."""
@@ -143,17 +176,33 @@ def prelu(op: OpMaker) -> None:
     op.example(X=(2, 3, 4), Alpha=(3,), mode="channel")
 
 
-@prelu.signature
-def _(x: Value, alpha: Value, *, data_format: str, mode: str) -> Value:
+def _slopes(x: Value, alpha: Value, data_format: str, mode: str) -> Value:
+    """Return Alpha so that it broadcasts to X."""
     require_same_dtype(x, alpha)
     require(x.ndim >= {"all": 0, "element": 1, "channel": 2}[mode], f"X has too few axes for mode {mode!r}: {x}")
     channel_axis = x.ndim - 1 if is_channels_last(data_format) else 1
     varying = {"all": [], "channel": [channel_axis], "element": list(range(1, x.ndim))}[mode]
     shape = tuple(size if axis in varying else 1 for axis, size in enumerate(x.shape))
     require(alpha.size == math.prod(shape), f"in mode {mode!r}, Alpha must fill the shape {list(shape)}, found {alpha}")
+    return movement.reshaped(alpha, shape)
+
+
+@prelu.signature
+def _(x: Value, alpha: Value, *, data_format: str, mode: str) -> Value:
+    slopes = _slopes(x, alpha, data_format, mode)
     if mode == "all" and alpha.constant is not None:
         return activations.leaky_relu(x, alpha=alpha.constant.item())
-    return activations.prelu(x, movement.reshaped(alpha, shape))
+    return activations.prelu(x, slopes)
+
+
+@prelu.gradient(reads="X Alpha Out@GRAD")
+def _(x: Value, alpha: Value, grad: Value, *, data_format: str, mode: str) -> tuple[Value | None, ...]:
+    """Not derived, since the signature turns a single stored slope into a plain number."""
+    return tuple(
+        oarlock.pull_back(
+            lambda x, alpha: activations.prelu(x, _slopes(x, alpha, data_format, mode)), [x, alpha], [grad]
+        )
+    )
 
 
 @oarlock.operator
@@ -171,3 +220,10 @@ def _(x: Value, *, axis: int) -> Value:
     axis = axis_of(axis, rows.ndim)
     result = normalization.softmax(movement.moved_axis(rows, axis, -1))
     return movement.reshaped(movement.moved_axis(result, rows.ndim - 1, axis), x.shape)
+
+
+@softmax.gradient(reads=FROM_RESULT)
+def _(out: Value, grad: Value, *, axis: int) -> Value:
+    if out.ndim == 0:
+        return movement.zeros_like(out)
+    return normalization.softmax_gradient(out, grad, axis_of(axis, out.ndim))

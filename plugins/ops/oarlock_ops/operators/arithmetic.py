@@ -13,7 +13,7 @@ import oarlock
 from oarlock import INTEGERS, GradContext, Op, OpMaker, Scope, Value, require
 from oarlock_ops.kernels import activations, elementwise, functions, movement
 from oarlock_ops.operators.block_gradients import total
-from oarlock_ops.operators.common import promoted
+from oarlock_ops.operators.common import flat, promoted
 from oarlock_ops.shapes import require_same_dtype, require_shape
 
 
@@ -71,8 +71,10 @@ elementwise_add = binary("elementwise_add", "x + y.", elementwise.add).derive_gr
 elementwise_sub = binary("elementwise_sub", "x - y.", elementwise.subtract).derive_gradient()
 elementwise_mul = binary("elementwise_mul", "x * y.", elementwise.multiply).derive_gradient()
 elementwise_div = binary("elementwise_div", "x / y. Integers round towards zero.", _divide).derive_gradient()
-elementwise_floordiv = binary("elementwise_floordiv", "floor(x / y).", functions.floor_divide)
-elementwise_mod = binary("elementwise_mod", "The remainder of x / y, with the sign of y.", functions.remainder)
+elementwise_floordiv = flat(binary("elementwise_floordiv", "floor(x / y).", functions.floor_divide))
+elementwise_mod = binary(
+    "elementwise_mod", "The remainder of x / y, with the sign of y.", functions.remainder
+).derive_gradient()
 elementwise_max = binary(
     "elementwise_max", "The larger of x and y; NaN if either is.", elementwise.maximum
 ).derive_gradient()
@@ -88,7 +90,9 @@ def _power(x: Value, y: Value) -> Value:
     return elementwise.as_dtype(functions.power(*(elementwise.as_dtype(z, "float64") for z in (x, y))), x.dtype)
 
 
-elementwise_pow = binary("elementwise_pow", "x ** y. As in Paddle, integers go through float64.", _power)
+elementwise_pow = binary(
+    "elementwise_pow", "x ** y. As in Paddle, integers go through float64.", _power
+).derive_gradient()
 
 
 def _number(tensor: Value | None, attribute: Any) -> Any:
@@ -128,6 +132,9 @@ def _(x: Value, factor_tensor: Value | None, *, factor: float) -> Value:
     return _whole_power(x, int(exponent)) if exponent in (1, 2, 3) else functions.power(x, exponent)
 
 
+pow_.derive_gradient(wrt="X")
+
+
 @oarlock.operator
 def clip(op: OpMaker) -> None:
     """x, held between two bounds. For a tensor of integers, they are first truncated."""
@@ -158,6 +165,9 @@ def _(x: Value, min_tensor: Value | None, max_tensor: Value | None, *, min: floa
     return activations.clip(x, low=low, high=high)
 
 
+clip.derive_gradient(wrt="X")
+
+
 @oarlock.operator
 def scale(op: OpMaker) -> None:
     """scale * x + bias. For a tensor of integers, both numbers are first truncated."""
@@ -184,6 +194,12 @@ def _(x: Value, scale_tensor: Value | None, *, scale: float, bias: Any, bias_aft
     return x + number(bias) if bias != 0 and bias_after_scale else x
 
 
+@scale.grad_maker
+def _(context: GradContext) -> list[Op]:
+    inputs = {"X": context.output_grad("Out"), "ScaleTensor": context.slot("ScaleTensor")}
+    return [Op("scale", inputs, {"Out": context.input_grad("X")}, {"scale": context.op.attrs.get("scale", 1.0)})]
+
+
 @oarlock.operator
 def increment(op: OpMaker) -> None:
     """x + step, for a counter."""
@@ -197,6 +213,11 @@ def increment(op: OpMaker) -> None:
 def _(x: Value, *, step: float) -> Value:
     require(x.size == 1, f"X must have one element, found {x}")
     return x + elementwise.as_dtype(oarlock.constant(step), x.dtype)
+
+
+@increment.grad_maker
+def _(context: GradContext) -> list[Op]:
+    return [Op("assign", {"X": context.output_grad("Out")}, {"Out": context.input_grad("X")})]
 
 
 @oarlock.operator
@@ -237,8 +258,13 @@ def cast(op: OpMaker) -> None:
     op.attr("in_dtype", int, "X's dtype; the tensor itself says that.").default(-1).extra()
     for dtype in ("float32", "int32", "bool"):
         op.example(X=(2, 3), out_dtype=oarlock.dtype_code(dtype))
+    op.example(X=(2, 3), out_dtype=oarlock.dtype_code)
 
 
 @cast.signature
 def _(x: Value, *, out_dtype: int) -> Value:
     return elementwise.as_dtype(x, oarlock.dtype_from_code(out_dtype))
+
+
+# Paddle casts back to `in_dtype`, which not every program states.
+cast.derive_gradient()

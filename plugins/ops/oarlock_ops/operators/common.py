@@ -32,6 +32,16 @@ def mapping(name: str, doc: str, function: Callable[..., Value], **attrs: tuple[
     return defined
 
 
+#: What the gradient op reads, for the functions whose slope Paddle works out from their result.
+FROM_RESULT = "Out Out@GRAD"
+
+
+def flat(defined: oarlock.Operator) -> oarlock.Operator:
+    """Say that nothing flows back through an op."""
+    defined.grad_maker(oarlock.empty_grad_maker)
+    return defined
+
+
 def promoted(x: Value, y: Value) -> tuple[Value, Value]:
     """Give two operands one dtype if either is complex. Paddle converts no other mixture."""
     dtypes = {x.dtype, y.dtype}

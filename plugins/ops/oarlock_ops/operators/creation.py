@@ -84,6 +84,9 @@ def _(*, shape: Shape, dtype: int, **lists: Any) -> Value:
     return listed_values(lists, shape, oarlock.dtype_from_code(dtype))
 
 
+assign_value.grad_maker(oarlock.empty_grad_maker)
+
+
 def declare_fill_value(op: OpMaker) -> None:
     _declare_dtype(op).default(oarlock.dtype_code("float32"))
     op.attr("value", AttrType.SCALAR, "Every element.").default(0.0)
@@ -142,6 +145,19 @@ def _(
     return movement.expanded(element, oarlock.int_array(shape_tensor, shape_list, shape))
 
 
+@fill_constant.gradient(reads="ValueTensor Out@GRAD", wrt="ValueTensor")
+def _(value_tensor: Value | None, grad: Value) -> Value | None:
+    if value_tensor is None:
+        return None
+    total = movement.summed_to(grad, (1,) * grad.ndim)
+    return movement.reshaped(as_dtype(total, value_tensor.dtype), value_tensor.shape)
+
+
+@fill_constant.grad_maker
+def _(context: oarlock.GradContext) -> list[oarlock.Op]:
+    return [context.grad_op(["ValueTensor", "Out@GRAD"], ["ValueTensor"])] if context.slot("ValueTensor") else []
+
+
 @oarlock.operator
 def fill_constant_batch_size_like(op: OpMaker) -> None:
     """Like `fill_constant`, with one size taken from a tensor."""
@@ -162,6 +178,9 @@ def _(
     size = x.shape[axis_of(input_dim_idx, x.ndim, "input_dim_idx")]
     shape = replaced(shape, axis_of(output_dim_idx, len(shape), "output_dim_idx"), size)
     return movement.expanded(fill_value(value, str_value, oarlock.dtype_from_code(dtype)), shape)
+
+
+fill_constant_batch_size_like.grad_maker(oarlock.empty_grad_maker)
 
 
 @oarlock.operator
@@ -185,6 +204,9 @@ def _(scope: Scope, *, value: Any, dtype: int) -> None:
     scope.set(scope.outputs("Out")[0], TensorArray())
 
 
+fill_any_like.grad_maker(oarlock.empty_grad_maker)
+
+
 @oarlock.operator
 def fill_zeros_like(op: OpMaker) -> None:
     """Zeros, with another tensor's shape and dtype."""
@@ -195,6 +217,9 @@ def fill_zeros_like(op: OpMaker) -> None:
 @fill_zeros_like.signature
 def _(x: Value) -> Value:
     return movement.full(x.shape, 0, x.dtype)
+
+
+fill_zeros_like.grad_maker(oarlock.empty_grad_maker)
 
 
 def _columns(rows: int, columns: int) -> int:
@@ -217,6 +242,9 @@ def _(*, num_rows: Any, num_columns: Any, dtype: int) -> Value:
     columns = derive(_columns, rows, derive(int, oarlock.scalar(num_columns)))
     diagonal = equal(movement.along(movement.positions(rows), 0, 2), movement.positions(columns))
     return as_dtype(diagonal, oarlock.dtype_from_code(dtype))
+
+
+eye.grad_maker(oarlock.empty_grad_maker)
 
 
 def _range_size(start: Any, end: Any, step: Any, dtype: str, may_be_empty: bool) -> int:
@@ -265,6 +293,9 @@ def _(start: Value, end: Value, step: Value, *, paddle3_may_be_empty: bool) -> V
     return movement.vector(_range, count, dtype, first, stride, dtype)
 
 
+range_.grad_maker(oarlock.empty_grad_maker)
+
+
 @oarlock.operator
 def linspace(op: OpMaker) -> None:
     """Evenly spaced numbers from a start to a stop, both included."""
@@ -287,3 +318,6 @@ def _(start: Value, stop: Value, num: Value, *, dtype: int) -> Value:
     # Each half is measured from its own end, so that both ends are exact.
     rising, falling = add(start, multiply(step, index)), subtract(stop, multiply(step, subtract(gaps, index)))
     return as_dtype(where(rising, falling, less(index, derive(max, count // 2, 1))), name)
+
+
+linspace.derive_gradient(wrt="Start Stop")

@@ -139,3 +139,6 @@ def _(operands: list[Value], *, equation: str) -> Value:
             result, _diagonal(term), {*labels, *(label for label in last_use if last_use[label] > index)}
         )
     return _spread(_summed(result, labels), labels)
+
+
+einsum.derive_gradient()

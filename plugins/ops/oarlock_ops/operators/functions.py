@@ -5,26 +5,34 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import oarlock
-from oarlock import COMPLEX, INTEGERS, OpMaker, Value
-from oarlock_ops.kernels import elementwise, functions, logic
+from oarlock import COMPLEX, INTEGERS, GradContext, Op, OpMaker, Value
+from oarlock_ops.kernels import elementwise, functions, logic, movement
 from oarlock_ops.kernels.elementwise import as_dtype, less, where
-from oarlock_ops.operators.common import mapping
+from oarlock_ops.operators.common import FROM_RESULT, mapping
 from oarlock_ops.shapes import require_same_dtype
 
 
-def _analytic(name: str, doc: str, function: Callable[[Value], Value]) -> oarlock.Operator:
-    """Define a function whose result for integers is float32."""
-    return mapping(name, doc, lambda x: function(as_dtype(x, "float32") if x.dtype in INTEGERS else x))
+def _analytic(
+    name: str, doc: str, function: Callable[[Value], Value], gradient: Callable[[Value, Value], Value] | None = None
+) -> oarlock.Operator:
+    """Define a function whose result for integers is float32. Its gradient is `gradient(out, grad)`, or derived."""
+    defined = mapping(name, doc, lambda x: function(as_dtype(x, "float32") if x.dtype in INTEGERS else x))
+    if gradient is None:
+        return defined.derive_gradient()
+    defined.gradient(gradient, reads=FROM_RESULT)
+    return defined
 
 
-exp = _analytic("exp", "e ** x.", elementwise.exp)
+exp = _analytic("exp", "e ** x.", elementwise.exp, elementwise.exp_gradient)
 log = _analytic("log", "The natural logarithm.", functions.log)
 log2 = _analytic("log2", "The logarithm to base 2.", functions.log2)
 log10 = _analytic("log10", "The logarithm to base 10.", functions.log10)
 log1p = _analytic("log1p", "log(1 + x), accurate for small x.", functions.log1p)
-sqrt = _analytic("sqrt", "The square root.", elementwise.sqrt)
-rsqrt = _analytic("rsqrt", "1 / sqrt(x).", lambda x: 1 / elementwise.sqrt(x))
-reciprocal = _analytic("reciprocal", "1 / x.", lambda x: elementwise.divide(1, x))
+sqrt = _analytic("sqrt", "The square root.", elementwise.sqrt, elementwise.sqrt_gradient)
+rsqrt = _analytic(
+    "rsqrt", "1 / sqrt(x).", lambda x: 1 / elementwise.sqrt(x), lambda out, grad: grad * -0.5 * out * out * out
+)
+reciprocal = _analytic("reciprocal", "1 / x.", lambda x: elementwise.divide(1, x), lambda out, grad: -grad * out * out)
 sin = _analytic("sin", "The sine.", functions.sin)
 cos = _analytic("cos", "The cosine.", functions.cos)
 tan = _analytic("tan", "The tangent.", functions.tan)
@@ -33,7 +41,7 @@ acos = _analytic("acos", "The inverse cosine.", functions.acos)
 atan = _analytic("atan", "The inverse tangent.", functions.atan)
 sinh = _analytic("sinh", "The hyperbolic sine.", functions.sinh)
 cosh = _analytic("cosh", "The hyperbolic cosine.", functions.cosh)
-tanh = _analytic("tanh", "The hyperbolic tangent.", functions.tanh)
+tanh = _analytic("tanh", "The hyperbolic tangent.", functions.tanh, functions.tanh_gradient)
 erf = _analytic("erf", "The error function.", functions.erf)
 
 
@@ -44,13 +52,20 @@ def _sign(x: Value) -> Value:
     return signs if x.dtype == "uint8" else where(-1, signs, less(x, 0))
 
 
-abs_ = mapping("abs", "|x|, which is real even if x is complex.", functions.magnitude)
+abs_ = mapping("abs", "|x|, which is real even if x is complex.", functions.magnitude).derive_gradient()
 sign = mapping("sign", "-1, 0 or 1, as x is negative, 0 or positive.", _sign)
-square = mapping("square", "x * x.", lambda x: x * x)
+square = mapping("square", "x * x.", lambda x: x * x).derive_gradient()
+
+
+@sign.grad_maker
+def _(context: GradContext) -> list[Op]:
+    return [Op("scale", {"X": context.output_grad("Out")}, {"Out": context.input_grad("X")}, {"scale": 0.0})]
 
 
 def _rounding(name: str, doc: str, function: Callable[..., Value], **attrs: tuple[object, str]) -> oarlock.Operator:
-    return mapping(name, doc, lambda x, **given: x if x.dtype in INTEGERS else function(x, **given), **attrs)
+    defined = mapping(name, doc, lambda x, **given: x if x.dtype in INTEGERS else function(x, **given), **attrs)
+    defined.gradient(movement.zeros_like, reads="Out@GRAD")
+    return defined
 
 
 def _round(x: Value, *, paddle3_half_to_even: bool, paddle3_decimals: int) -> Value:
@@ -86,3 +101,6 @@ def _(y: Value, x: Value) -> Value:
     require_same_dtype(y, x)
     dtype = "float64" if x.dtype in INTEGERS else x.dtype
     return functions.atan2(as_dtype(y, dtype), as_dtype(x, dtype))
+
+
+atan2.derive_gradient()

@@ -40,6 +40,9 @@ def _(x: Value, y: Value, *, trans_x: bool, trans_y: bool) -> Value:
     return product(*promoted(x, y), trans_x, trans_y)
 
 
+matmul_v2.derive_gradient()
+
+
 @oarlock.operator
 def matmul(op: OpMaker) -> None:
     """The matrix product of early models, times a factor."""
@@ -68,6 +71,9 @@ def _(x: Value, y: Value, *, transpose_X: bool, transpose_Y: bool, alpha: float)
     return movement.reshaped(result, shape[:-1] if drops_columns else shape)
 
 
+matmul.derive_gradient()
+
+
 def _as_rows(x: Value, name: str, leading: int) -> Value:
     """Return `x` with the axes after the leading ones as one."""
     require(leading < x.ndim, f"{name} {leading} leaves no axis of {x}")
@@ -90,6 +96,9 @@ def _(x: Value, y: Value, *, x_num_col_dims: int, y_num_col_dims: int) -> Value:
     a, b = _as_rows(x, "x_num_col_dims", x_num_col_dims), _as_rows(y, "y_num_col_dims", y_num_col_dims)
     result = linalg.matmul(a, movement.reshaped(b, (math.prod(b.shape[:-1]), b.shape[-1])))
     return movement.reshaped(result, a.shape[:-1] + y.shape[y_num_col_dims:])
+
+
+mul.derive_gradient()
 
 
 @oarlock.operator
@@ -122,6 +131,9 @@ def _(
     return activations.relu(result) if activation_type else result
 
 
+fc.derive_gradient()
+
+
 @oarlock.operator
 def bmm(op: OpMaker) -> None:
     """The products of two batches of matrices."""
@@ -139,6 +151,9 @@ def _(x: Value, y: Value) -> Value:
     return linalg.matmul(x, y)
 
 
+bmm.derive_gradient()
+
+
 @oarlock.operator
 def dot(op: OpMaker) -> None:
     """The inner product of two vectors, or of each pair of rows."""
@@ -154,3 +169,6 @@ def _(x: Value, y: Value) -> Value:
     *batch, depth = x.shape
     row, column = movement.reshape(x, shape=(*batch, 1, depth)), movement.reshape(y, shape=(*batch, depth, 1))
     return movement.reshape(linalg.matmul(*promoted(row, column)), shape=tuple(batch))
+
+
+dot.derive_gradient()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import oarlock
 from oarlock import OpMaker, Value
 from oarlock_ops.kernels import functions, logic, reductions
-from oarlock_ops.kernels.elementwise import as_dtype, exp, less, maximum, where
+from oarlock_ops.kernels.elementwise import as_dtype, exp, less, where
 from oarlock_ops.shapes import require_shape
 
 
@@ -33,11 +33,13 @@ def _(
     paddle3_weights_log_sigmoid: bool,
 ) -> Value:
     require_shape(label, "Label", x.shape)
-    linear, curved = maximum(x, 0) - x * label, functions.log1p(exp(-functions.abs_(x)))
+    # One test chooses the side for every term, so that their kinks at 0 cancel in the gradient.
+    is_positive = less(0, x)
+    linear, curved = where(x, 0, is_positive) - x * label, functions.log1p(exp(where(-x, x, is_positive)))
     if pos_weight is not None:
         require_shape(pos_weight, "pos_weight", x.shape)
         if paddle3_weights_log_sigmoid:
-            linear, curved = (1 - label) * x, curved + maximum(-x, 0)
+            linear, curved = (1 - label) * x, curved + where(0, -x, is_positive)
         curved = curved * pos_weight
     # Paddle truncates the labels to find the ignored ones, but not to count the others.
     loss = where(0, linear + curved, logic.equal(as_dtype(label, "int32"), ignore_index))
@@ -45,3 +47,6 @@ def _(
         return loss
     counted = as_dtype(less(1e-6, functions.abs_(label - ignore_index)), x.dtype)
     return loss / reductions.reduce_sum(counted, axes=tuple(range(x.ndim)))
+
+
+sigmoid_cross_entropy_with_logits.derive_gradient(wrt="X")

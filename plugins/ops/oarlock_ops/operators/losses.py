@@ -12,6 +12,7 @@ from oarlock_ops.kernels.functions import log
 from oarlock_ops.kernels.indexing import take_along
 from oarlock_ops.kernels.logic import equal
 from oarlock_ops.kernels.reductions import reduce_sum
+from oarlock_ops.operators.common import FROM_RESULT
 from oarlock_ops.shapes import axis_of, replaced, require_shape
 
 
@@ -30,6 +31,13 @@ def _(x: Value, *, axis: int) -> Value:
     return movement.reshaped(normalization.log_softmax(rows, axis), x.shape) if oarlock.likely(x.size > 0) else x
 
 
+@log_softmax.gradient(reads=FROM_RESULT)
+def _(out: Value, grad: Value, *, axis: int) -> Value:
+    if out.ndim == 0:
+        return movement.zeros_like(out)
+    return grad - exp(out) * reduce_sum(grad, axes=(axis_of(axis, out.ndim),))
+
+
 @oarlock.operator
 def softmax_with_cross_entropy(op: OpMaker) -> None:
     """The softmax along an axis, and its cross entropy with labels."""
@@ -44,6 +52,11 @@ def softmax_with_cross_entropy(op: OpMaker) -> None:
     op.attr("axis", int, "The axis of the classes.").default(-1)
     op.example(Logits=(2, 3), Label=np.array([[2], [-100]], "int64"))
     op.example(Logits=np.array([[0.25, 0.75]]), Label=(1, 2), soft_label=True, use_softmax=False)
+
+
+def _class_numbers(label: Value) -> Value:
+    require(label.dtype in INTEGERS, f"unless soft_label is set, Label must hold integers, found {label}")
+    return label if label.dtype == "int64" else as_dtype(label, "int32")
 
 
 @softmax_with_cross_entropy.signature
@@ -61,7 +74,37 @@ def _(
         logs = minimum(maximum(log(x), -limit), limit)
     if soft_label:
         return x, -reduce_sum(label * logs, axes=(axis,))
-    require(label.dtype in INTEGERS, f"unless soft_label is set, Label must hold integers, found {label}")
-    label = label if label.dtype == "int64" else as_dtype(label, "int32")
+    label = _class_numbers(label)
     ignored = equal(label, ignore_index)
     return x, where(0, -take_along(logs, where(0, label, ignored), axis=axis), ignored)
+
+
+@softmax_with_cross_entropy.gradient(reads="Label Softmax Loss@GRAD Softmax@GRAD", wrt="Logits")
+def _(
+    label: Value,
+    softmax: Value,
+    loss_grad: Value | None,
+    softmax_grad: Value | None,
+    *,
+    soft_label: bool,
+    use_softmax: bool,
+    ignore_index: int,
+    axis: int,
+) -> Value:
+    axis = axis_of(axis, softmax.ndim)
+    if softmax_grad is not None and use_softmax:
+        softmax_grad = normalization.softmax_gradient(softmax, softmax_grad, axis)
+    if loss_grad is None:
+        return movement.zeros_like(softmax) if softmax_grad is None else softmax_grad
+    if soft_label:
+        weights = label
+    else:
+        label = _class_numbers(label)
+        classes = movement.along(movement.positions(softmax.shape[axis], label.dtype), axis, softmax.ndim)
+        weights = as_dtype(equal(classes, label), softmax.dtype)
+    if not use_softmax:
+        slopes = -weights / where(1, softmax, equal(weights, 0))
+    else:
+        slopes = (softmax * reduce_sum(weights, axes=(axis,)) if soft_label else softmax) - weights
+    grad = slopes * loss_grad if soft_label else where(0, slopes * loss_grad, equal(label, ignore_index))
+    return grad if softmax_grad is None else grad + softmax_grad

@@ -7,10 +7,10 @@ import math
 import oarlock
 from oarlock import FLOATS, OpMaker, Value, require
 from oarlock_ops.kernels import movement, pooling
-from oarlock_ops.kernels.elementwise import as_dtype, sqrt
-from oarlock_ops.kernels.functions import abs_, power
+from oarlock_ops.kernels.elementwise import as_dtype, sqrt, where
+from oarlock_ops.kernels.functions import abs_, abs_gradient, power
 from oarlock_ops.kernels.logic import equal
-from oarlock_ops.kernels.reductions import reduce_max, reduce_min, reduce_sum
+from oarlock_ops.kernels.reductions import extremum_gradient, reduce_max, reduce_min, reduce_sum
 from oarlock_ops.operators.common import channels_first, declare_layout, in_layout
 from oarlock_ops.shapes import Shape, axis_of, require_rank
 
@@ -34,7 +34,7 @@ def p_norm(op: OpMaker) -> None:
     op.output("Out", "The norms.")
     op.attr("porder", float, "p, which may be infinite. 0 counts the elements that are not zero.").default(2.0)
     op.attr("axis", int, "The axis to reduce.").default(-1)
-    op.attr("epsilon", float, "Only the gradient uses it.").default(1e-12).extra()
+    op.attr("epsilon", float, "Keeps Paddle's gradient finite at 0; ours needs none.").default(1e-12).extra()
     op.attr("keepdim", bool, "Keep each reduced axis, with size 1.").default(False)
     op.attr("asvector", bool, "Reduce all axes.").default(False)
     for order in (0.0, 2.0, 3.0, math.inf, -math.inf):
@@ -48,6 +48,21 @@ def _(x: Value, *, porder: float, axis: int, keepdim: bool, asvector: bool) -> V
     axes = tuple(range(vectors.ndim)) if asvector else (axis_of(axis, vectors.ndim),)
     shape = [1 if index in axes else size for index, size in enumerate(x.shape) if keepdim or index not in axes]
     return movement.reshaped(_norm(vectors, porder, axes), shape)
+
+
+@p_norm.gradient
+def _(x: Value, out: Value, grad: Value, *, porder: float, axis: int, asvector: bool) -> Value | None:
+    """Not derived, since that gives NaN for a vector of zeros."""
+    if porder == 0:
+        return None
+    axes = range(x.ndim) if asvector or x.ndim == 0 else (axis_of(axis, x.ndim),)
+    kept = [1 if index in axes else size for index, size in enumerate(x.shape)]
+    out, grad = movement.reshaped(out, kept), movement.reshaped(grad, kept)
+    if porder == 2:
+        return x * where(0, grad / out, equal(out, 0))
+    if math.isinf(porder):
+        return abs_gradient(x, extremum_gradient(grad, out, abs_(x)))
+    return abs_gradient(x, grad if porder == 1 else where(0, grad * power(abs_(x) / out, porder - 1), equal(out, 0)))
 
 
 @oarlock.operator
@@ -66,6 +81,9 @@ def norm(op: OpMaker) -> None:
 def _(x: Value, *, axis: int, epsilon: float) -> tuple[Value, Value]:
     divisor = sqrt(reduce_sum(x * x, axes=(axis_of(axis, x.ndim),)) + epsilon)
     return x / divisor, divisor
+
+
+norm.derive_gradient()
 
 
 @oarlock.operator
@@ -93,3 +111,6 @@ def _(x: Value, *, n: int, k: float, alpha: float, beta: float, data_format: str
     )
     base = movement.reshape(means, shape=x.shape) * (alpha * n) + k
     return in_layout(x * power(base, -beta), data_format), in_layout(base, data_format)
+
+
+lrn.derive_gradient()

@@ -84,6 +84,23 @@ def _round_trip(x: Value, scale: Value, axis: int, bit_length: int, round_type: 
 
 
 @oarlock.operator
+def stright_throuth_estimator_grad(op: OpMaker) -> None:
+    """The gradient of the `fake_` ops, as if they did not round. The spelling is Paddle's."""
+    op.input("Out@GRAD", "The gradient of the rounded tensor.")
+    op.output("X@GRAD", "Its copy.")
+
+
+@stright_throuth_estimator_grad.signature
+def _(grad: Value) -> Value:
+    return grad
+
+
+def _straight_through(context: oarlock.GradContext) -> list[oarlock.Op]:
+    inputs, outputs = {"Out@GRAD": context.output_grad("Out")}, {"X@GRAD": context.input_grad("X")}
+    return [oarlock.Op(stright_throuth_estimator_grad.type, inputs, outputs)]
+
+
+@oarlock.operator
 def fake_quantize_dequantize_abs_max(op: OpMaker) -> None:
     """x rounded to a grid that reaches its largest magnitude."""
     op.input("X", "A floating-point tensor.")
@@ -98,6 +115,9 @@ def fake_quantize_dequantize_abs_max(op: OpMaker) -> None:
 def _(x: Value, *, bit_length: int, round_type: int) -> tuple[Value, Value]:
     scale = _largest_magnitudes(x, -1)
     return _round_trip(x, scale, -1, bit_length, round_type), scale
+
+
+fake_quantize_dequantize_abs_max.grad_maker(_straight_through)
 
 
 @oarlock.operator
@@ -116,6 +136,9 @@ def fake_channel_wise_quantize_dequantize_abs_max(op: OpMaker) -> None:
 def _(x: Value, *, quant_axis: int, bit_length: int, round_type: int) -> tuple[Value, Value]:
     scale = _largest_magnitudes(x, quant_axis)
     return _round_trip(x, scale, quant_axis, bit_length, round_type), scale
+
+
+fake_channel_wise_quantize_dequantize_abs_max.grad_maker(_straight_through)
 
 
 @oarlock.operator
@@ -149,6 +172,9 @@ def _(
         return _round_trip(x, scale, -1, bit_length, round_type), scale
     scale, state, accum = _moving_average(x, accum, state, moving_rate)
     return _round_trip(x, scale, -1, bit_length, round_type), scale, state, accum
+
+
+fake_quantize_dequantize_moving_average_abs_max.grad_maker(_straight_through)
 
 
 def _declare_linear(op: OpMaker, updates: bool) -> None:
@@ -207,6 +233,9 @@ def _(
     return _quantized(x, _placed(found[0], x, quant_axis), paddle3_qmax or _top(bit_length), round_type), *found
 
 
+quantize_linear.grad_maker(oarlock.empty_grad_maker)
+
+
 @oarlock.operator
 def dequantize_linear(op: OpMaker) -> None:
     """The floats that the integers in x stand for."""
@@ -229,3 +258,6 @@ def _(
     if only_observer:
         return x
     return as_dtype(x, scale.dtype) * _placed(scale, x, quant_axis) / (paddle3_qmax or _top(bit_length))
+
+
+dequantize_linear.derive_gradient(wrt="X")

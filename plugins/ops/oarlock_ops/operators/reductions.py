@@ -11,6 +11,7 @@ from oarlock import INTEGERS, AttrType, OpMaker, Value, require
 from oarlock_ops.kernels import movement, reductions, scans
 from oarlock_ops.kernels.elementwise import as_dtype, divide, exp
 from oarlock_ops.kernels.functions import log
+from oarlock_ops.operators.common import flat
 from oarlock_ops.operators.indices import at_least_vector, one_integer
 from oarlock_ops.shapes import Shape, axis_of
 
@@ -18,10 +19,15 @@ from oarlock_ops.shapes import Shape, axis_of
 Reduce = Callable[..., Value]
 
 
-def _reduced(x: Value, function: Reduce, dims: Shape, keep: bool, everything: bool) -> Value:
-    rank, x = x.ndim, at_least_vector(x)
+def _axes(x: Value, dims: Shape, everything: bool) -> Shape:
     axes = tuple(range(x.ndim) if everything or not dims else sorted(axis_of(dim, x.ndim) for dim in dims))
     require(len(set(axes)) == len(axes), f"the axes to reduce must be distinct, found {list(dims)}")
+    return axes
+
+
+def _reduced(x: Value, function: Reduce, dims: Shape, keep: bool, everything: bool) -> Value:
+    rank, x = x.ndim, at_least_vector(x)
+    axes = _axes(x, dims, everything)
     result = function(x, axes=axes)
     return movement.reshaped(result, [result.shape[axis] for axis in range(rank) if keep or axis not in axes])
 
@@ -52,7 +58,7 @@ def _reduction(name: str, doc: str, function: Reduce) -> oarlock.Operator:
     def _(x: Value, *, dim: Any, keep_dim: bool, reduce_all: bool) -> Value:
         return _reduced(x, function, oarlock.int_array(dim), keep_dim, reduce_all)
 
-    return defined
+    return defined.derive_gradient()
 
 
 def _logical_reduction(name: str, doc: str, function: Reduce) -> oarlock.Operator:
@@ -62,7 +68,7 @@ def _logical_reduction(name: str, doc: str, function: Reduce) -> oarlock.Operato
     def _(x: Value, *, dim: Shape, keep_dim: bool, reduce_all: bool) -> Value:
         return _reduced(as_dtype(x, "bool"), function, dim, keep_dim, reduce_all)
 
-    return defined
+    return flat(defined)
 
 
 def _or_if_empty(function: Reduce, value: Any) -> Reduce:
@@ -112,6 +118,9 @@ def _(x: Value, *, dim: Any, keep_dim: bool, reduce_all: bool, out_dtype: int) -
     return _reduced(x, function, oarlock.int_array(dim), keep_dim, reduce_all)
 
 
+reduce_sum.derive_gradient()
+
+
 @oarlock.operator
 def mean(op: OpMaker) -> None:
     """The mean of all elements."""
@@ -122,6 +131,9 @@ def mean(op: OpMaker) -> None:
 @mean.signature
 def _(x: Value) -> Value:
     return _reduced(x, reductions.reduce_mean, (), keep=False, everything=True)
+
+
+mean.derive_gradient()
 
 
 @oarlock.operator
@@ -143,6 +155,13 @@ def _logsumexp(x: Value, *, axes: Shape) -> Value:
 def _(x: Value, *, axis: Shape, keepdim: bool, reduce_all: bool) -> Value:
     require(x.dtype in oarlock.FLOATS, f"X must be a floating-point tensor, found {x}")
     return _reduced(x, _or_if_empty(_logsumexp, -math.inf), axis, keepdim, reduce_all)
+
+
+@logsumexp.gradient
+def _(x: Value, out: Value, grad: Value, *, axis: Shape, reduce_all: bool) -> Value:
+    axes = _axes(at_least_vector(x), axis, reduce_all)
+    kept = [1 if index in axes else size for index, size in enumerate(x.shape)]
+    return movement.reshaped(grad, kept) * exp(x - movement.reshaped(out, kept))
 
 
 def _flipped(x: Value, axis: int) -> Value:
@@ -180,6 +199,9 @@ def _(x: Value, *, axis: int | Value, flatten: bool, exclusive: bool, reverse: b
     return _running(x, one_integer(None, axis, "axis"), "add", exclusive, reverse)
 
 
+cumsum.derive_gradient()
+
+
 @oarlock.operator
 def cumprod(op: OpMaker) -> None:
     """The running product along an axis."""
@@ -195,3 +217,6 @@ def cumprod(op: OpMaker) -> None:
 @cumprod.signature
 def _(x: Value, *, dim: int, paddle3_exclusive: bool, paddle3_reverse: bool) -> Value:
     return _running(x, dim, "multiply", paddle3_exclusive and x.ndim > 0, paddle3_reverse)
+
+
+cumprod.derive_gradient()
