@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -31,11 +32,20 @@ def check_gradient(op_type: str, /, **example: Any) -> None:
     `example` is a call in the notation of `OpMaker.example`; by default each of the op's own is checked.
     """
     operator = registry().operators[op_type]
-    for each in [example] if example else operator.info.examples:
-        with blame(f"the gradient of {op_type!r}"):
-            # Values between 0 and 1 are for functions that are not defined everywhere, such as `log`.
-            if not any(_check(operator, each, squeezed) for squeezed in (False, True)):
-                raise OarlockError("its outputs are not finite; give it an example with arrays in its domain")
+    checked = False
+    with blame(f"the gradient of {op_type!r}"):
+        for each in [example] if example else operator.info.examples:
+            with suppress(_NothingToCheck):
+                # Values between 0 and 1 are for functions that are not defined everywhere, such as `log`.
+                if not any(_check(operator, each, squeezed) for squeezed in (False, True)):
+                    raise OarlockError("its outputs are not finite; give it an example with arrays in its domain")
+                checked = True
+        if not checked:
+            raise OarlockError("no floating-point input of this example has one")
+
+
+class _NothingToCheck(Exception):
+    """An example has no gradient, as when `cast` makes integers."""
 
 
 def _check(operator: Operator, example: Mapping[str, Any], squeezed: bool) -> bool:
@@ -73,7 +83,7 @@ def _check(operator: Operator, example: Mapping[str, Any], squeezed: bool) -> bo
                     return False
                 weights = [np.asarray(rng.uniform(0.5, 1.5, x.shape)) for x in outputs]
             if not varied or not results:
-                raise OarlockError("no floating-point input of this example has one")
+                raise _NothingToCheck
         found: dict[str, Any] = dict.fromkeys(varied, 0)
         for result, weight in zip(results, weights, strict=True):
             for name, part in _pulled(builder, result, weight, varied, feed if fed else {}).items():

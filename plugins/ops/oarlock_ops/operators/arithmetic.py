@@ -45,14 +45,14 @@ def declare_axis(op: OpMaker) -> None:
     op.attr("axis", int, "Where the operand of lower rank starts in the other; -1 aligns their ends.").default(-1)
 
 
-def binary(name: str, doc: str, function: Callable[[Value, Value], Value]) -> oarlock.Operator:
-    """Define an op from X and Y, which broadcast, to Out."""
+def binary(name: str, doc: str, function: Callable[[Value, Value], Value], x: Any = (2, 3, 4)) -> oarlock.Operator:
+    """Define an op from X and Y, which broadcast, to Out. `x` is the X of its example."""
 
     @oarlock.operator(name=name, doc=doc)
     def defined(op: OpMaker) -> None:
         declare_operands(op)
         declare_axis(op)
-        op.example(X=(2, 3, 4), Y=lambda dtype: np.array([2, 1, 3], dtype), axis=1)  # no divisor is 0, even as bool
+        op.example(X=x, Y=lambda dtype: np.array([2, 1, 3], dtype), axis=1)  # no divisor is 0, even as bool
 
     @defined.signature
     def _(x: Value, y: Value, *, axis: int) -> Value:
@@ -91,7 +91,10 @@ def _power(x: Value, y: Value) -> Value:
 
 
 elementwise_pow = binary(
-    "elementwise_pow", "x ** y. As in Paddle, integers go through float64.", _power
+    "elementwise_pow",
+    "x ** y. As in Paddle, integers go through float64.",
+    _power,
+    x=lambda dtype: np.array([[1, 2, 3], [4, 3, 2]], dtype),
 ).derive_gradient()
 
 
