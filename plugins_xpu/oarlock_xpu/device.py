@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import gc
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -15,10 +16,18 @@ from oarlock_xpu.hardware.costs import TICKS_PER_SECOND, Meter
 from oarlock_xpu.hardware.faults import Faults
 from oarlock_xpu.hardware.instructions import Core
 from oarlock_xpu.hardware.memory import AddressSpace, DeviceMemory, TensorCells
-from oarlock_xpu.hardware.streams import Download, Scheduler, Stream
+from oarlock_xpu.hardware.streams import Download, Scheduler, Stream, labelled
 
 #: What a kernel is: a function that issues instructions to a core.
 Program = Callable[[Core, BoundCall], None]
+
+
+@contextmanager
+def _naming(label: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise labelled(label, error) from error
 
 
 class XpuDevice(oarlock.Device):
@@ -57,10 +66,25 @@ class XpuDevice(oarlock.Device):
         with self._scheduler.host():
             self._space.release(memory)
 
-    def submit_upload(self, stream: Stream, target: Tensor, source: Array) -> None:
+    def _require_alike(self, target: Tensor, source: Tensor | Array) -> None:
+        """DMA neither converts nor broadcasts."""
         if (source.shape, source.dtype) != (target.shape, target.dtype):
             expected, found = (f"{x.dtype}{list(x.shape)}" for x in (target, source))
             raise OarlockError(f"a copy to {self._name}: expected {expected}, found {found}")
+
+    def _label(self, call: BoundCall) -> str:
+        return f"kernel {call.spec.name!r} on {self._name}"
+
+    def bind_kernel(self, kernel: oarlock.Kernel, call: BoundCall) -> Callable[[], None]:
+        """Name a kernel that was not made by `kernel`, too, when it fails: it runs on the host, outside any stream."""
+        with _naming(self._label(call)):
+            launch: Callable[[], None] = kernel.bind(call)
+        if isinstance(launch, partial) and launch.func == self.launch:
+            return launch
+        return _naming(f"{call.origin}: {self._label(call)}")(launch)
+
+    def submit_upload(self, stream: Stream, target: Tensor, source: Array) -> None:
+        self._require_alike(target, source)
         staged = source.copy() if source.flags.writeable else source
 
         def work() -> None:
@@ -84,7 +108,7 @@ class XpuDevice(oarlock.Device):
             self.faults.on_kernel(label)
             Core(self.chip, self._space, self._meter, call).run(program)
 
-        label = f"{call.origin}: kernel {call.spec.name!r} on {self._name}"
+        label = f"{call.origin}: {self._label(call)}"
         stream.submit(label, work, reads=[x for x in call.inputs if x is not None], writes=call.outputs)
 
     def launch(self, program: Program, call: BoundCall) -> None:
@@ -114,6 +138,8 @@ class XpuDevice(oarlock.Device):
             return [download.result() for download in downloads]
 
     def copy(self, target: Tensor, source: Tensor) -> None:
+        self._require_alike(target, source)
+
         def work() -> None:
             self._meter.dma(2 * source.nbytes)
             cells = TensorCells(self._space, target, "its target")

@@ -50,6 +50,11 @@ def test_sessions_and_op_lists_obey(program):
     assert "relu" not in oarlock.supported_ops("toy", deny=["relu"])
 
 
+def test_a_name_in_capitals(program):
+    with pytest.warns(OarlockWarning, match="'Relu'; did you mean 'relu'"):
+        Session(program, "toy", deny=["Relu"])
+
+
 def test_a_name_that_matches_nothing(program):
     with pytest.warns(OarlockWarning, match="deny: no op or kernel is called 'rellu'; did you mean 'relu'"):
         assert fallen(program, deny=["rellu"]) == {}

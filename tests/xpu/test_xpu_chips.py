@@ -94,6 +94,12 @@ def test_a_wrong_file_is_named(tmp_path, content, message):
         load_chip(tmp_path / "chip.json")
 
 
+@pytest.mark.parametrize("source", [["generation1"], {"base": "generation1"}, None, "a\0"])
+def test_what_is_neither_a_name_nor_a_path(source):
+    with pytest.raises(OarlockError, match="expected a built-in chip's name or the path"):
+        oarlock_xpu.use_cards(source)
+
+
 def test_a_misspelt_fault():
     with pytest.raises(OarlockError, match="did you mean 'lost_device'"):
         oarlock_xpu.inject_fault("xpu:0", "lost-device")

@@ -1,6 +1,7 @@
 """Planted mistakes and injected faults: each is named, and afterwards the session works or says why it cannot."""
 
 import threading
+import types
 
 import numpy as np
 import pytest
@@ -113,6 +114,15 @@ MISTAKES = [
     (lambda core, call: core.fill((), 0, "float64"), "this chip has no float64"),
     (lambda core, call: core.apply(normalization.softmax, zeros(core)), "the vector unit computes elementwise"),
     (lambda core, call: core.store(Region.of(call.outputs[0]), X), "the units work on tiles"),
+    (lambda core, call: 1 if zeros(core) else 0, "host access"),
+    (lambda core, call: zeros(core) == 0, "host access"),
+    (lambda core, call: core.load(Region.of(call.inputs[0]))[3:7], "out of bounds: 3:7 of a tile's axis of size 4"),
+    (lambda core, call: core.load(Region.of(call.inputs[0]))[None, :, [0, 0]], "a tile is indexed by slices"),
+    (lambda core, call: core.reduce("sum", zeros(core), ()), "expected a mode among add, .*found 'sum'"),
+    (
+        lambda core, call: core.matmul(*(core.fill(shape, 1, "float32") for shape in [(1, 3), (3, 1), (4, 8)])),
+        r"cannot add \[1, 3\] times \[3, 1\] to \[4, 8\]",
+    ),
 ]
 
 
@@ -125,6 +135,29 @@ def test_a_kernels_mistake_is_named_and_the_session_recovers(planted, program, m
         running.run({"x": X})
     planted.pop()
     assert_works(running)
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        oarlock.Kernel.from_numpy("softmax", lambda x, **args: SOFTMAX, ["float32"]),
+        oarlock.Kernel("softmax", lambda call: call.inputs[0].memory[0], ["float32"]),
+        oarlock.Kernel("softmax", lambda call: lambda: call.inputs[0].memory[0], ["float32"]),
+    ],
+    ids=["numpy", "when bound", "when launched"],
+)
+def test_a_kernel_that_was_written_for_the_host_is_named(kernel):
+    kernels = oarlock.hookimpl(lambda backend: [kernel] if backend == "xpu" else [])
+    oarlock.register(types.SimpleNamespace(OARLOCK_API=1, oarlock_kernels=kernels), "for the host")
+    with pytest.raises(OarlockError, match=r"^op 1 \(softmax\): kernel 'softmax' on xpu:1: host access"):
+        oarlock.Session(build(lambda x: ops.softmax(ops.abs(x)), x=(4, 8)), "xpu:1").run({"x": X})
+
+
+@pytest.mark.parametrize(("shape", "dtype"), [((4, 8), "int32"), ((2, 4, 8), "float32")])
+def test_a_copy_within_a_card_neither_converts_nor_broadcasts(shape, dtype):
+    card = oarlock_xpu.open_card("xpu:1")
+    with pytest.raises(OarlockError, match=rf"expected {dtype}.*found float32\[4, 8\]"):
+        card.copy(card.empty(shape, dtype), card.upload(X))
 
 
 def test_conformance_names_a_wrong_kernel(planted):

@@ -93,6 +93,10 @@ class Device(abc.ABC):
     def synchronize(self) -> None:  # noqa: B027
         """Wait for all submitted work. A device that works as it is called has nothing to do."""
 
+    def bind_kernel(self, kernel: Any, call: Any) -> Any:
+        """Bind a `Kernel` to a `BoundCall`. A device may override this to watch over other packages' kernels."""
+        return kernel.bind(call)
+
     def link(self, launches: Sequence[Any], threads: int | None) -> Callable[[], None]:
         """Turn what consecutive kernels' `bind` returned into one runnable. By default each is called in turn."""
 

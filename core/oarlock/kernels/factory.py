@@ -54,6 +54,8 @@ class Kernel:
         """Make a kernel for a `HostDevice` from a function written like a reference kernel."""
 
         def bind(call: BoundCall) -> Callable[[], None]:
+            if not isinstance(call.device, HostDevice):
+                raise OarlockError("host access: a NumPy kernel works only on a HostDevice")
             inputs = [None if tensor is None else HostDevice.view(tensor) for tensor in call.inputs]
             for array in inputs:
                 if array is not None:

@@ -272,6 +272,6 @@ def _bind_step(step: Step, plan: Plan, device: Device, tensors: list[Tensor]) ->
         return partial(copy_into, outputs[0], inputs[0])
     args = {**step.args, **{name: plan.values[index] for name, index in step.planned_args.items()}}
     try:
-        return step.kernel.bind(BoundCall(device, step.spec, inputs, outputs, args, step.origin))
+        return device.bind_kernel(step.kernel, BoundCall(device, step.spec, inputs, outputs, args, step.origin))
     except Exception as error:
         raise located(error, step.origin) from error

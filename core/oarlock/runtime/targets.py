@@ -54,7 +54,7 @@ class Target:
         for name in filter(None, (name.strip() for entry in entries for name in str(entry).split(","))):
             known = {*registry.operators, *registry.specs, *registry.op_aliases}
             if name not in known:
-                message = f"{source}: no op or kernel is called {name!r}{suggest(name, sorted(known))}"
+                message = f"{source}: no op or kernel is called {name!r}{suggest(name.lower(), sorted(known))}"
                 warnings.warn(message, OarlockWarning, stacklevel=4)
             self._denied |= {name, registry.op_aliases.get(name, name)}
 

@@ -64,6 +64,8 @@ def nearest(name: object, known: Collection[str]) -> str:
 
 def load_chip(source: str | os.PathLike[str]) -> Chip:
     """Return a built-in chip by its name, or the one that a file describes. Raises `OarlockError`."""
+    if not isinstance(source, str | os.PathLike) or "\0" in str(source):
+        raise OarlockError(f"expected a built-in chip's name or the path of a chip file, found {source!r}")
     path = BUILT_IN.get(str(source), Path(source))
     try:
         return _validated(_read(path))

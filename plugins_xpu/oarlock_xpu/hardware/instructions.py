@@ -23,6 +23,12 @@ from oarlock_xpu.hardware.scratchpad import Scratchpad, Tile
 MODES: dict[str, np.ufunc] = {"add": np.add, "multiply": np.multiply, "max": np.maximum, "min": np.minimum}
 
 
+def _combiner(mode: str) -> np.ufunc:
+    if mode not in MODES:
+        raise OarlockError(f"expected a mode among {', '.join(MODES)}, found {mode!r}")
+    return MODES[mode]
+
+
 def accumulator_dtype(dtype: str) -> str:
     return "float32" if dtype == "float16" else dtype
 
@@ -124,7 +130,7 @@ class Core:
         cells = self._target(region, values)
         cells.require_inside(region, "writes")
         offsets, values = np.broadcast_arrays(self._offsets(region, indices, axis), values)
-        cells.write_at(offsets.ravel(), values.ravel(), None if mode == "assign" else MODES[mode])
+        cells.write_at(offsets.ravel(), values.ravel(), None if mode == "assign" else _combiner(mode))
         self._meter.dma(values.nbytes * (1 if mode == "assign" else 2))
 
     def table(self, values: Array) -> Tile:
@@ -139,6 +145,8 @@ class Core:
         left, right, total = map(self._pad.values, (a, b, into))
         if left.dtype != right.dtype or total.dtype != accumulator_dtype(a.dtype):
             raise OarlockError(f"cannot add {a.dtype} times {b.dtype} to {into.dtype}")
+        if (a.shape[-2:-1], a.shape[-1:], b.shape[-1:]) != (into.shape[-2:-1], b.shape[-2:-1], into.shape[-1:]):
+            raise OarlockError(f"cannot add {list(a.shape)} times {list(b.shape)} to {list(into.shape)}")
         left, right = left.astype(total.dtype, copy=False), right.astype(total.dtype, copy=False)
         shape = left.shape[:-1]
         if right.ndim == 2:
@@ -175,7 +183,7 @@ class Core:
         total, values = self._pad.values(into), self._pad.values(tile)
         if factor is not None:
             values = np.multiply(values, self._pad.values(factor), dtype=total.dtype)
-        MODES[mode](total, values, out=total)
+        _combiner(mode)(total, values, out=total)
         self._meter.vector(total.size)
 
     def reduce(self, mode: str, tile: Tile, axes: Shape) -> Tile:
@@ -183,13 +191,13 @@ class Core:
         values, dtype = self._pad.values(tile), accumulator_dtype(tile.dtype)
         exact = "float64" if (mode, dtype) == ("add", "float32") else dtype
         self._meter.vector(values.size)
-        return self._hold(np.array(MODES[mode].reduce(values, axes, exact, keepdims=True), dtype))
+        return self._hold(np.array(_combiner(mode).reduce(values, axes, exact, keepdims=True), dtype))
 
     def scan(self, mode: str, tile: Tile, axis: int) -> Tile:
         """Combine each element with all before it along an axis, into the accumulator's dtype."""
         values = self._pad.values(tile)
         self._meter.vector(values.size)
-        return self._hold(MODES[mode].accumulate(values, axis, accumulator_dtype(tile.dtype)))
+        return self._hold(_combiner(mode).accumulate(values, axis, accumulator_dtype(tile.dtype)))
 
     def seed(self, key: Tile) -> None:
         """Make this call's random numbers depend on some integers alone."""

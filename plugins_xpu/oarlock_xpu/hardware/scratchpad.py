@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+import numpy as np
+
 from oarlock import Array, OarlockError
 from oarlock_ops.shapes import Shape
 
@@ -30,13 +32,25 @@ class Tile:
     def dtype(self) -> str:
         return str(self._values.dtype.name)
 
-    def __getitem__(self, key: tuple[slice | int | None, ...]) -> Tile:
+    def __getitem__(self, key: slice | int | tuple[slice | int | None, ...]) -> Tile:
         """A part of the tile, which shares its memory. `None` adds an axis."""
-        index: Any = (*key, ...)
+        parts = key if isinstance(key, tuple) else (key,)
+        for part, size in zip((part for part in parts if part is not None), self.shape, strict=False):
+            # NumPy would cut such a slice short, and would gather by a list into a copy that takes no room.
+            if isinstance(part, slice):
+                if not all(end is None or -size <= end <= size for end in (part.start, part.stop)):
+                    raise OarlockError(f"out of bounds: {part.start}:{part.stop} of a tile's axis of size {size}")
+            elif not isinstance(part, int | np.integer):
+                raise OarlockError(f"a tile is indexed by slices and integers, found a {type(part).__name__}")
+        index: Any = (*parts, ...)
         return Tile(self._values[index], self._frame)
 
     def __array__(self, *args: object, **options: object) -> NoReturn:
         raise OarlockError("host access to a tile: only instructions reach the scratchpad")
+
+    # Or `if tile:` and `tile == 0` would take the same branch whatever the values.
+    __bool__ = __eq__ = __array__
+    __hash__ = object.__hash__
 
 
 class Scratchpad:

@@ -55,6 +55,13 @@ class _Access(NamedTuple):
     writes: bool
 
 
+def labelled(label: str, error: Exception) -> OarlockError:
+    cause = str(error) if isinstance(error, OarlockError) else f"{type(error).__name__}: {error}"
+    failure = OarlockError(f"{label}: {cause}")
+    failure.__cause__ = error
+    return failure
+
+
 def _merge(clock: dict[Stream, _Ticket], other: dict[Stream, _Ticket]) -> None:
     for stream, ticket in other.items():
         if stream not in clock or clock[stream].number < ticket.number:
@@ -175,10 +182,7 @@ class Scheduler:
             self._faults.require_card()
             task.work()
         except Exception as error:
-            cause = str(error) if isinstance(error, OarlockError) else f"{type(error).__name__}: {error}"
-            failure = OarlockError(f"{task.label}: {cause}")
-            failure.__cause__ = error
-            self._failures.setdefault(task.thread, failure)
+            self._failures.setdefault(task.thread, labelled(task.label, error))
         finally:
             self._is_executing = False
             task.ticket.end = start + self._meter.ticks - ticks
