@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 import oarlock
 import oarlock_tools
+import oarlock_xpu
 import run_cases
 from oarlock import Block, Op, Program, Variable, ops
 from oarlock.cli import main
@@ -65,7 +66,7 @@ def unary(op_type, source, target, **attrs):
 @pytest.mark.parametrize("device", ["cpu", "toy", "toy:1"])
 def test_a_sound_device_has_no_difference(device):
     found = oarlock_tools.diff(MODEL, device)
-    assert not found and found.compared > 5 and not found.notes
+    assert not found and found.compared > 5 and all("fall back" in note for note in found.notes)
 
 
 def test_a_wrong_kernel_is_named_with_its_place_and_error(tmp_path):
@@ -106,6 +107,30 @@ def test_a_kernel_that_raises():
     plant(tanh=lambda right, x: 1 / 0)
     found = oarlock_tools.diff(build(lambda x: ops.tanh(ops.relu(x)), x=(3,)), "faulty")
     assert blamed(found) == [(0, 1, "tanh")] and "op 1 (tanh)" in found.error and "division by zero" in found.error
+
+
+@pytest.mark.parametrize("after", [1, 4], ids=["in the whole model", "in the op alone"])
+def test_a_lost_device_is_not_blamed_on_the_first_op(after):
+    with oarlock_xpu.use_cards("generation2"):
+        oarlock_xpu.inject_fault("xpu:0", "lost_device", after)
+        found = oarlock_tools.diff(build(lambda x: ops.abs(ops.exp(ops.tanh(x))), x=(3,)), "xpu:0")
+    assert found.verdict == "device" and found.error.startswith(
+        "op 1 (exp): kernel 'exp' on xpu:0: the device was lost"
+    )
+    assert "tanh" not in [op.type for op in found.ops]
+
+
+def test_the_fused_kernel_is_named_and_can_be_denied():
+    plant(chain=lambda x, links: x)
+    program = build(lambda x: ops.exp(ops.tanh(x)), x=(3,))
+    assert oarlock_tools.diff(program, "faulty").notes == ["together they launch: chain"]
+    assert not oarlock_tools.diff(program, "faulty", deny=["chain"])
+
+
+def test_an_op_that_falls_back_does_not_pass_for_tried():
+    plant(tanh=lambda right, x: -right)
+    found = oarlock_tools.diff(build(ops.tanh, x=(3,)), "faulty", deny=["tanh"])
+    assert not found and found.notes == ["not tried on faulty, as they fall back: 1 of the ops (tanh)"]
 
 
 def test_saving_leaves_other_files_alone(tmp_path):

@@ -105,3 +105,7 @@ def test_simulated_time_is_kept_apart():
     ]
     spans = [(x["pid"], x["ts"] / 1e6, x["dur"] / 1e6) for x in profile.trace()["traceEvents"] if x["ph"] == "X"]
     assert sorted(spans) == [(1, 0, 1), (1, 1, 2), (1, 3, 4), (1, 7, 8), (2, 0, 100), (2, 100, 200), (2, 300, 400)]
+
+
+def test_one_op_may_be_named_without_a_list():
+    assert list(oarlock_tools.ops("reference", only="relu").devices["reference"]) == ["relu"]

@@ -78,7 +78,7 @@ def ops(
 ) -> OpMatrix:
     """Return how ops run without fallback: on some devices or all, in one dtype or all, the ops in `only` or all."""
     wanted = oarlock.ALL_DTYPES if dtype is None else {oarlock.dtype_from_code(oarlock.dtype_code(dtype))}
-    matrix = OpMatrix({})
+    matrix, only = OpMatrix({}), [only] if isinstance(only, str) else only
     for device in [devices] if isinstance(devices, str) else devices or oarlock.available_devices():
         column = {
             op: {name: _how(uses) for name, uses in support.items() if name in wanted}

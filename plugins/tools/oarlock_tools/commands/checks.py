@@ -73,6 +73,7 @@ def _show_difference(found: oarlock_tools.Difference) -> None:
         "fused": f"these ops leave the reference on {found.device} when fused, though each is right alone:",
         "model": f"the whole model {'fails' if found.error else 'leaves the reference'} on {found.device}, although "
         f"none of the {found.compared} ops does by itself; suspect memory reuse, a missing wait, or errors that add up",
+        "device": f"{found.device} stopped working, so the comparison could not be finished",
     }
     show(headlines[found.verdict])
     for op in found.ops:

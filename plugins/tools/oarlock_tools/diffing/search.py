@@ -6,6 +6,7 @@ import math
 import os
 import warnings
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -37,7 +38,8 @@ class Difference:
     """What `diff` found. It is true if there is a difference."""
 
     device: str
-    #: "same"; "op" or "fused" if `ops` are to blame; "model" if the whole model's outputs differ although no op does.
+    #: "same"; "op" or "fused" if `ops` are to blame; "model" if the whole model's outputs differ although no op does;
+    #: "device" if the device stopped working.
     verdict: str = "same"
     ops: list[Suspect] = field(default_factory=list)
     #: How the result differs, or else what the device raised.
@@ -54,6 +56,15 @@ class Difference:
 
 class _Found(Exception):
     """Ends the reference's run."""
+
+
+def _is_lost(device: str) -> bool:
+    """Return whether even a wait fails. Then so would every op, and the first would be blamed."""
+    try:
+        oarlock.open_device(device).synchronize()
+    except OarlockError:
+        return True
+    return False
 
 
 def _first_mismatch(found: Sequence[Array], expected: Sequence[tuple[str, Array]], rtol: float) -> Mismatch | None:
@@ -152,6 +163,8 @@ class _Search:
         try:
             found, rtol = self._run(piece), self.piece_rtol(piece)
         except OarlockError as error:
+            if _is_lost(self.result.device):
+                self._blame(piece, str(error), "device")
             return str(error)
         return _beyond_rounding(found, piece, rtol)
 
@@ -180,14 +193,19 @@ class _Search:
             return False
         return not _first_mismatch(found, piece.expected, self.piece_rtol(piece))
 
-    def _blame(self, piece: Piece, fault: Mismatch | str) -> None:
+    def _blame(self, piece: Piece, fault: Mismatch | str, verdict: str = "") -> None:
         self.culprit, result = piece, self.result
-        result.verdict = "op" if len(piece.sites) == 1 else "fused"
+        result.verdict = verdict or ("op" if len(piece.sites) == 1 else "fused")
         result.mismatch, result.error = (None, fault) if isinstance(fault, str) else (fault, None)
         for site in piece.sites:
             op, placed = self.cutter.program.blocks[site[0]].ops[site[1]], self.cutter.placed.get(site)
             kernels = [f"{use.name} [{use.how}, {use.device}]" for use in placed.kernels] if placed else []
             result.ops.append(Suspect(*site, op.type, self.cutter.results(site), name_scope(op), kernels))
+        if result.verdict == "fused" and result.mismatch:  # an error names its kernel itself
+            with suppress(OarlockError):
+                _, events = Session(piece.program, result.device, deny=self._deny).profile(piece.feed)
+                launched = dict.fromkeys(event.name for event in events if event.kind == "kernel")
+                result.notes.append(f"together they launch: {', '.join(launched)}")
         if result.error:  # the piece numbers its ops from 0
             for index, suspect in reversed(list(enumerate(result.ops))):
                 label = f"op {suspect.position} ({suspect.type})" + (f" of block {site[0]}" if site[0] else "")
@@ -247,6 +265,8 @@ def diff(
         outputs: list[Array] | str = whole.run(feed)
     except OarlockError as error:
         outputs = str(error)
+        if _is_lost(whole.device):
+            return Difference(whole.device, "device", error=outputs)
 
     search = _Search(program, whole, deny, rtol)
     result = search.result
@@ -259,6 +279,9 @@ def diff(
                 raise
         else:
             _compare_whole(search, whole, feed, outputs, expected)
+    if not result and (away := [op.type for op in whole.placement if op.fallback_reason]):
+        types = ", ".join(sorted(set(away)))
+        result.notes.append(f"not tried on {whole.device}, as they fall back: {len(away)} of the ops ({types})")
     if save is not None and (piece := search.culprit):
         tolerance = search.piece_rtol(piece)
         atol = min((atol_for(x, tolerance) for _, x in piece.expected if is_inexact(x)), default=0)
