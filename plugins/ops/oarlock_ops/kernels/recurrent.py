@@ -24,7 +24,7 @@ def _require_lengths(lengths: Value, batch: int) -> None:
     require_shape(lengths, "the lengths", (batch,))
 
 
-def _check_lengths(lengths: Array, steps: int) -> None:
+def check_lengths(lengths: Array, steps: int) -> None:
     outside = lengths[(lengths < 0) | (lengths > steps)]
     if outside.size:
         raise OarlockError(f"length {outside[0]} is out of range for sequences of {steps} steps")
@@ -59,17 +59,25 @@ def recurrence(
     return TensorType((steps, batch, width), x.dtype), state.type
 
 
-class _Toolkit(NamedTuple):
+class Toolkit(NamedTuple):
     """What a step needs beyond arithmetic, for arrays or for values."""
 
     split: Callable[[Any, int], list[Any]]
     sigmoid: Callable[[Any], Any]
     tanh: Callable[[Any], Any]
     relu: Callable[[Any], Any]
+    less: Callable[[Any, Any], Any]
+    where: Callable[[Any, Any, Any], Any]
+    matmul: Callable[[Any, Any], Any]
+    transposed: Callable[[Any], Any]
+    join: Callable[[Any, int], Any]
+    #: One position along the first axis, which stays.
+    row: Callable[[Any, int], Any]
 
 
 def _split_array(x: Array, count: int) -> list[Array]:
-    return list(x.reshape(len(x), count, -1).swapaxes(0, 1))
+    width = x.shape[-1] // count
+    return [x[..., index * width : (index + 1) * width] for index in range(count)]
 
 
 def _split_value(x: Value, count: int) -> list[Value]:
@@ -77,12 +85,34 @@ def _split_value(x: Value, count: int) -> list[Value]:
     return [movement.narrowed(x, x.ndim - 1, index * width, width) for index in range(count)]
 
 
-_ARRAYS = _Toolkit(_split_array, lambda x: 1 / (1 + np.exp(-x)), np.tanh, lambda x: np.maximum(x, 0))
-_VALUES = _Toolkit(_split_value, activations.sigmoid, functions.tanh, activations.relu)
+ARRAYS = Toolkit(
+    _split_array,
+    lambda x: 1 / (1 + np.exp(-x)),
+    np.tanh,
+    lambda x: np.maximum(x, 0),
+    np.less,
+    lambda x, y, condition: np.where(condition, x, y),
+    np.matmul,
+    np.transpose,
+    np.concatenate,
+    lambda x, index: x[index : index + 1],
+)
+VALUES = Toolkit(
+    _split_value,
+    activations.sigmoid,
+    functions.tanh,
+    activations.relu,
+    less,
+    where,
+    matmul,
+    lambda x: movement.moved_axis(x, 0, 1),
+    lambda parts, axis: movement.concat(*parts, axis=axis),
+    lambda x, index: movement.narrowed(x, 0, index, 1),
+)
 
 
-def _step(tools: _Toolkit, cell: str, x: Any, y: Any, state: list[Any]) -> list[Any]:
-    split, sigmoid, tanh, relu = tools
+def advanced(tools: Toolkit, cell: str, x: Any, y: Any, state: list[Any]) -> list[Any]:
+    split, sigmoid, tanh, relu = tools.split, tools.sigmoid, tools.tanh, tools.relu
     if cell == "lstm":
         enter, forget, candidate, show = split(x + y, 4)
         memory = sigmoid(forget) * state[1] + sigmoid(enter) * tanh(candidate)
@@ -100,36 +130,45 @@ def _(
 ) -> tuple[Array, Array]:
     steps, batch = x.shape[:2]
     lengths = np.full(batch, steps) if lengths is None else lengths
-    _check_lengths(lengths, steps)
+    check_lengths(lengths, steps)
     out, state = np.zeros((steps, batch, len(weight)), x.dtype), state.copy()
     shortest, longest = lengths.min(initial=steps), lengths.max(initial=0) if out.size else 0
     for step in range(longest)[:: -1 if reverse else 1]:
         rows = slice(None) if step < shortest else np.flatnonzero(step < lengths)
         held = list(state[:, rows])
-        state[:, rows] = _step(_ARRAYS, cell, x[step, rows], held[0] @ weight + bias, held)
+        state[:, rows] = advanced(ARRAYS, cell, x[step, rows], held[0] @ weight + bias, held)
         out[step, rows] = state[0, rows]
     return out, state
+
+
+def unrolled_steps(x: Value) -> int:
+    steps = int(x.shape[0])
+    require(steps <= _MAX_UNROLLED_STEPS, f"cannot unroll {steps} steps: the limit is {_MAX_UNROLLED_STEPS}")
+    return steps
+
+
+def running_at(steps: int, lengths: Value | None) -> list[Value | None]:
+    """Return for each step which sequences have not ended, as [1, batch, 1], or None if they never do."""
+    if lengths is None:
+        return [None] * steps
+    checked = movement.take(oarlock.constant(np.arange(steps + 1), "int32"), lengths, axis=0)
+    return [less(step, movement.along(checked, 1, 3)) for step in range(steps)]
 
 
 @recurrence.decomposition
 def _(
     x: Value, weight: Value, bias: Value, state: Value, lengths: Value | None, *, cell: str, reverse: bool
 ) -> tuple[Value, Value]:
-    steps = int(x.shape[0])
-    require(steps <= _MAX_UNROLLED_STEPS, f"cannot unroll {steps} steps: the limit is {_MAX_UNROLLED_STEPS}")
+    steps = unrolled_steps(x)
     if steps == 0:
         return movement.full((0, *state.shape[1:]), 0, x.dtype), state
-    if lengths is not None:
-        checked = movement.take(oarlock.constant(np.arange(steps + 1), "int32"), lengths, axis=0)
-        lengths = movement.along(checked, 1, 3)
-    order = -1 if reverse else 1
+    running, order = running_at(steps, lengths), -1 if reverse else 1
     held, outs = [movement.narrowed(state, 0, part, 1) for part in range(2 if cell == "lstm" else 1)], []
     for step in range(steps)[::order]:
-        new = _step(_VALUES, cell, movement.narrowed(x, 0, step, 1), matmul(held[0], weight) + bias, held)
-        if lengths is None:
+        new = advanced(VALUES, cell, movement.narrowed(x, 0, step, 1), matmul(held[0], weight) + bias, held)
+        if (active := running[step]) is None:
             held, out = new, new[0]
         else:
-            active = less(step, lengths)
             held, out = [where(*pair, active) for pair in zip(new, held, strict=True)], where(new[0], 0, active)
         outs.append(out)
     return movement.concat(*outs[::order], axis=0), movement.concat(*held, axis=0)
@@ -164,7 +203,7 @@ def viterbi(emissions: Value, transitions: Value, lengths: Value, *, ends: bool)
 @viterbi.reference
 def _(emissions: Array, transitions: Array, lengths: Array, *, ends: bool) -> tuple[Array, Array]:
     batch, steps, tags = emissions.shape
-    _check_lengths(lengths, steps)
+    check_lengths(lengths, steps)
     longest = int(lengths.max(initial=0))
     best = emissions[:, 0] + transitions[-1] if ends else emissions[:, 0].copy()
     arrivals, origins = np.ascontiguousarray(transitions.T), np.zeros((longest, batch, tags), np.int64)

@@ -48,7 +48,7 @@ def _infer(x: Value, regions: Value, counts: Value, size: Shape) -> TensorType:
     return TensorType((regions.shape[0], x.shape[1], *size), x.dtype)
 
 
-def _each_region(x: Array, regions: Array, counts: Array, scale: float) -> Iterator[tuple[int, Array, Array]]:
+def each_region(x: Array, regions: Array, counts: Array, scale: float) -> Iterator[tuple[int, Array, Array]]:
     """Yield the position of each region, its image, and its scaled corners."""
     scaled = (regions if regions.dtype.kind == "f" else regions.astype(np.float32)) * np.float32(scale)
     wild = regions[~(np.abs(scaled) < MAX_COORDINATE).all(1)]
@@ -96,13 +96,18 @@ def _bin_weights(start: Array, extent: Array, bins: int, samples: int, length: i
     return slice(first, first + span), weights.reshape(bins, span).astype(number)
 
 
+def mean_weights(corners: Array, size: Shape, samples: int, aligned: bool, image: Shape) -> list[tuple[slice, Array]]:
+    """Return `_bin_weights` down and across a region."""
+    start, stop = (corners - 0.5 * aligned).reshape(2, 2)[:, ::-1]
+    extent = stop - start if aligned else np.maximum(stop - start, 1)
+    return list(map(_bin_weights, start, extent, size, (samples, samples), image))
+
+
 @region_mean.reference
 def _(x: Array, regions: Array, counts: Array, *, size: Shape, scale: float, samples: int, aligned: bool) -> Array:
     out = np.empty((len(regions), x.shape[1], *size), x.dtype)
-    for index, image, corners in _each_region(x, regions, counts, scale):
-        start, stop = (corners - 0.5 * aligned).reshape(2, 2)[:, ::-1]
-        extent = stop - start if aligned else np.maximum(stop - start, 1)
-        (rows, down), (columns, across) = map(_bin_weights, start, extent, size, (samples, samples), x.shape[2:])
+    for index, image, corners in each_region(x, regions, counts, scale):
+        (rows, down), (columns, across) = mean_weights(corners, size, samples, aligned, x.shape[2:])
         out[index] = down @ image[:, rows, columns] @ across.T
     return out
 
@@ -133,7 +138,7 @@ def _(x: Array, regions: Array, counts: Array, *, size: Shape, scale: float) -> 
     channels, height, width = x.shape[1:]
     out, places = (np.empty((len(regions), channels, *size), dtype) for dtype in (x.dtype, np.int64))
     lowest = -(np.finfo(x.dtype).max if x.dtype.kind == "f" else np.iinfo(x.dtype).max)
-    for index, image, corners in _each_region(x, regions, counts, scale):
+    for index, image, corners in each_region(x, regions, counts, scale):
         left, top, right, bottom = (int(corner + np.copysign(0.5, corner)) for corner in corners.tolist())
         rows, no_rows = _bin_pixels(top, bottom, size[0], height)
         columns, no_columns = _bin_pixels(left, right, size[1], width)

@@ -5,6 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from oarlock import Array, OarlockError, TensorType, Value, kernel_spec, require
+from oarlock_ops.kernels.elementwise import as_dtype
+from oarlock_ops.kernels.indexing import added_along
+from oarlock_ops.kernels.movement import along, full, narrowed, reshaped
+from oarlock_ops.kernels.scans import scan
 from oarlock_ops.shapes import replaced, require_shape
 
 _MAX_ELEMENTS = 2**31 - 1
@@ -25,6 +29,18 @@ def _(x: Array, counts: Array, *, axis: int) -> Array:
     if counts.sum(dtype="float64") * max(x.size // max(len(counts), 1), 1) > _MAX_ELEMENTS:
         raise OarlockError(f"the repeats are too many: the limit is {_MAX_ELEMENTS} elements")
     return np.repeat(x, counts, axis)
+
+
+def owners(counts: Value, total: int) -> Value:
+    """Return for each of `total` items the position of the count that it belongs to, as int64."""
+    ends = scan(as_dtype(reshaped(counts, (counts.size,)), "int64"), axis=0, mode="add")
+    ending_here = added_along((total + 1,), ends, full(ends.shape, 1, "int64"), 0)
+    return narrowed(scan(ending_here, axis=0, mode="add"), 0, 0, total)
+
+
+@repeat.gradient
+def _(grad: Value, out: Value, x: Value, counts: Value, *, axis: int) -> Value:
+    return added_along(x.shape, along(owners(counts, grad.shape[axis]), axis, x.ndim), grad, axis)
 
 
 repeat.sample((2, 3, 4), np.array([2, 0, 3], "int32"), axis=1)

@@ -7,7 +7,9 @@ import math
 import numpy as np
 
 from oarlock import Array, TensorType, Value, kernel_spec, require
-from oarlock_ops.kernels.elementwise import REALS
+from oarlock_ops.kernels.elementwise import REALS, as_dtype
+from oarlock_ops.kernels.movement import expanded, pad, reshaped, summed_to, take
+from oarlock_ops.kernels.scans import scan
 from oarlock_ops.shapes import broadcast_shapes, replaced
 
 
@@ -23,6 +25,15 @@ def masked_select(x: Value, mask: Value) -> TensorType:
 def _(x: Array, mask: Array) -> Array:
     x, mask = np.broadcast_arrays(x, mask)
     return np.asarray(x[mask])
+
+
+@masked_select.gradient
+def _(grad: Value, out: Value, x: Value, mask: Value) -> Value:
+    shape = broadcast_shapes(x.shape, mask.shape)
+    chosen = as_dtype(reshaped(expanded(mask, shape), (math.prod(shape),)), "int32")
+    places = scan(chosen, axis=0, mode="add") * chosen  # from 1 on; 0 is the zero that is put in front
+    spread = reshaped(take(pad(grad, before=(1,), after=(0,)), places, axis=0), shape)
+    return reshaped(summed_to(spread, (1,) * (len(shape) - x.ndim) + x.shape), x.shape)
 
 
 masked_select.sample((2, 3), np.array([True, False, True]))

@@ -96,7 +96,7 @@ def set_value(op: OpMaker) -> None:
 
 
 @set_value.signature
-def _(
+def _assigned(
     x: Value,
     value: Value | None,
     starts_list: list[Value],
@@ -140,3 +140,11 @@ def _(
     if not masks:
         return movement.expanded(value, x.shape)
     return movement.reshaped(where(value, x, functools.reduce(bitwise_and, masks)), x.shape)
+
+
+@set_value.gradient(
+    reads="Out@GRAD ValueTensor StartsTensorList EndsTensorList StepsTensorList", wrt="Input ValueTensor"
+)
+def _(grad: Value, value: Value | None, *lists: list[Value], **attrs: Any) -> tuple[Value | None, ...]:
+    # Input has been overwritten. The result is linear in it and has its shape, so the result's gradient can stand in.
+    return tuple(oarlock.pull_back(lambda x, y: _assigned(x, y, *lists, **attrs), [grad, value], [grad]))

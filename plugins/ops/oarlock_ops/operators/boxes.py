@@ -99,6 +99,9 @@ def _(
     return rows(movement.concat(low, high, axis=2), 4), rows(scores, class_num)
 
 
+yolo_box.derive_gradient(wrt="X")
+
+
 @oarlock.operator
 def prior_box(op: OpMaker) -> None:
     """SSD's prior boxes for each cell of a feature map, as fractions of the image."""
@@ -182,6 +185,9 @@ def _(
     return activations.clip(boxes, low=0, high=1) if clip else boxes, movement.full(boxes.shape, variances, x.dtype)
 
 
+prior_box.grad_maker(oarlock.empty_grad_maker)
+
+
 @oarlock.operator
 def box_coder(op: OpMaker) -> None:
     """Encodes boxes as offsets from prior boxes, or decodes such offsets."""
@@ -246,3 +252,6 @@ def _(
     shift, growth = _pairs(target if unit is None else target * unit)
     centre, half = shift * sides + centre, exp(growth) * sides * 0.5
     return movement.concat(centre - half, centre + half - extra, axis=2)
+
+
+box_coder.derive_gradient()

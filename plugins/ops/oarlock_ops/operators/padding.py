@@ -38,6 +38,15 @@ def _(x: Value, *, paddings: Shape, pad_value: Any) -> Value:
     return _padded(x, paddings[::2], paddings[1::2], pad_value)
 
 
+@pad.gradient(reads="Out@GRAD")
+def _(grad: Value, *, paddings: Shape) -> Value:
+    require(
+        len(paddings) == 2 * grad.ndim, f"paddings needs two numbers for each axis of {grad}, found {list(paddings)}"
+    )
+    shape = tuple(size - sum(paddings[2 * axis : 2 * axis + 2]) for axis, size in enumerate(grad.shape))
+    return movement.slice_(grad, starts=paddings[::2], steps=(1,) * grad.ndim, shape=shape)
+
+
 def _padded_or_cropped(x: Value, before: Shape, after: Shape, value: float) -> Value:
     shape = tuple(map(sum, zip(x.shape, before, after, strict=True)))
     added = [tuple(derive(max, amount, 0) for amount in side) for side in (before, after)]
@@ -90,3 +99,6 @@ def _(x: Value, paddings_tensor: Value | None, *, paddings: Shape, mode: str, va
         require((size > 0) | (count == 0), f"cannot pad the empty axis {axis} of {x} in mode {mode!r}")
         x = movement.take(x, movement.vector(_sources, count, "int32", head, size, mode), axis=axis)
     return x
+
+
+pad3d.derive_gradient(wrt="X")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 import oarlock
@@ -28,6 +30,12 @@ def _(x: Value, *, axis: Shape) -> Value:
     starts = tuple(derive(max, size - 1, 0) if item in flipped else 0 for item, size in enumerate(x.shape))
     steps = tuple(-1 if item in flipped else 1 for item in range(x.ndim))
     return movement.slice_(x, starts=starts, steps=steps, shape=x.shape) if flipped else x
+
+
+@flip.grad_maker
+def _(context: oarlock.GradContext) -> list[oarlock.Op]:
+    attrs = {"axis": context.op.attrs["axis"]}
+    return [oarlock.Op("flip", {"X": context.output_grad("Out")}, {"Out": context.input_grad("X")}, attrs)]
 
 
 def _rolled(x: Value, axis: int, shift: int | Value) -> Value:
@@ -64,6 +72,9 @@ def _(x: Value, shifts_tensor: Value | None, *, shifts: Shape, axis: Shape) -> V
     return movement.reshaped(rolled, x.shape)
 
 
+roll.derive_gradient(wrt="X")
+
+
 @oarlock.operator
 def tril_triu(op: OpMaker) -> None:
     """The lower or the upper triangle of each matrix, with zeros elsewhere."""
@@ -73,6 +84,7 @@ def tril_triu(op: OpMaker) -> None:
     op.attr("lower", bool, "Keep the lower triangle.").default(False)
 
 
+@tril_triu.gradient(reads="Out@GRAD")
 @tril_triu.signature
 def _(x: Value, *, diagonal: int, lower: bool) -> Value:
     require(x.ndim >= 2, f"X must have rank 2 or more, found {x}")
@@ -100,7 +112,7 @@ def pixel_shuffle(op: OpMaker) -> None:
 
 
 @pixel_shuffle.signature
-def _(x: Value, *, upscale_factor: int, data_format: str) -> Value:
+def _to_blocks(x: Value, *, upscale_factor: int, data_format: str) -> Value:
     require_rank(x, "X", 4)
     r, last = upscale_factor, is_channels_last(data_format)
     n, c, h, w = permuted(x.shape, (0, 3, 1, 2)) if last else x.shape
@@ -121,7 +133,7 @@ def pixel_unshuffle(op: OpMaker) -> None:
 
 
 @pixel_unshuffle.signature
-def _(x: Value, *, downscale_factor: int, data_format: str) -> Value:
+def _from_blocks(x: Value, *, downscale_factor: int, data_format: str) -> Value:
     require_rank(x, "X", 4)
     r, last = downscale_factor, is_channels_last(data_format)
     n, c, h, w = permuted(x.shape, (0, 3, 1, 2)) if last else x.shape
@@ -130,6 +142,16 @@ def _(x: Value, *, downscale_factor: int, data_format: str) -> Value:
     if last:
         return _shuffled(x, (n, h, r, w, r, c), (0, 1, 3, 5, 2, 4), (n, h, w, c * r * r))
     return _shuffled(x, (n, c, h, r, w, r), (0, 1, 3, 5, 2, 4), (n, c * r * r, h, w))
+
+
+@pixel_shuffle.gradient(reads="Out@GRAD")
+def _(grad: Value, *, upscale_factor: int, data_format: str) -> Value:
+    return _from_blocks(grad, downscale_factor=upscale_factor, data_format=data_format)
+
+
+@pixel_unshuffle.gradient(reads="Out@GRAD")
+def _(grad: Value, *, downscale_factor: int, data_format: str) -> Value:
+    return _to_blocks(grad, upscale_factor=downscale_factor, data_format=data_format)
 
 
 def _interleaved(x: Value, axis: int, groups: int) -> Value:
@@ -150,8 +172,13 @@ def channel_shuffle(op: OpMaker) -> None:
 
 
 @channel_shuffle.signature
-def _(x: Value, *, groups: int, data_format: str) -> Value:
+def _shuffled_channels(x: Value, *, groups: int, data_format: str) -> Value:
     return _interleaved(x, 3 if is_channels_last(data_format) else 1, groups)
+
+
+@channel_shuffle.gradient(reads="Out@GRAD")
+def _(grad: Value, *, groups: int, data_format: str) -> Value | None:
+    return oarlock.pull_back(partial(_shuffled_channels, groups=groups, data_format=data_format), [grad], [grad])[0]
 
 
 @oarlock.operator
@@ -165,3 +192,8 @@ def shuffle_channel(op: OpMaker) -> None:
 @shuffle_channel.signature
 def _(x: Value, *, group: int) -> Value:
     return _interleaved(x, 1, group)
+
+
+@shuffle_channel.gradient(reads="Out@GRAD")
+def _(grad: Value, *, group: int) -> Value | None:
+    return oarlock.pull_back(lambda x: _interleaved(x, 1, group), [grad], [grad])[0]

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import oarlock
 from oarlock import OpMaker, Value, require
-from oarlock_ops.kernels import linalg, movement, recurrent
+from oarlock_ops.kernels import linalg, movement, random, recurrent
+from oarlock_ops.kernels.elementwise import as_dtype, less, where
 from oarlock_ops.shapes import require_rank, require_same_dtype, require_shape
 
 _CELLS = {"LSTM": "lstm", "GRU": "gru", "RNN_TANH": "tanh", "RNN_RELU": "relu"}
@@ -24,7 +26,7 @@ def rnn(op: OpMaker) -> None:
     op.output("Out", "[steps, batch, directions * hidden_size], with zeros past each sequence's length.")
     op.output("DropoutState", "Unused, and empty.").dispensable()
     op.output("State", "The last states, like PreState.").duplicable()
-    op.output("Reserve", "Unused, and empty.").intermediate()
+    op.output("Reserve", "For the gradient: 1 for each element that dropout zeroed, or empty.").intermediate()
     op.attr("dropout_prob", float, "In training, the dropout between layers.").default(0.0).at_least(0).at_most(1)
     op.attr("is_bidirec", bool, "Run each layer in both directions.").default(False)
     op.attr("input_size", int, "The number of features; as in Paddle, the weights decide.").default(10).extra()
@@ -50,21 +52,19 @@ def _joined(parts: list[Value], axis: int) -> Value:
     return parts[0] if len(parts) == 1 else movement.concat(*parts, axis=axis)
 
 
-@rnn.signature
-def _(
+def _layers(
     x: Value,
     states: list[Value],
     weights: list[Value],
     lengths: Value | None,
+    drop: Callable[[Value, int], Value],
     *,
-    dropout_prob: float,
     is_bidirec: bool,
     hidden_size: int,
     num_layers: int,
     mode: str,
-    seed: int,
-    is_test: bool,
-) -> tuple[Any, ...]:
+) -> list[Value]:
+    """Return the output and the last states. `drop(x, layer)` is applied to the input of each layer but the first."""
     cell, directions = _CELLS[mode], 1 + is_bidirec
     count, rows, parts = num_layers * directions, recurrent.GATES[cell] * hidden_size, 2 if cell == "lstm" else 1
     require_rank(x, "Input", 3)
@@ -80,9 +80,8 @@ def _(
 
     finals = []
     for layer in range(num_layers):
-        if layer and dropout_prob and not is_test:
-            chance = {"dropout_prob": dropout_prob, "dropout_implementation": "upscale_in_train"}
-            x = oarlock.ops.dropout(x, fix_seed=True, seed=seed and seed % 2**30 + layer, **chance)
+        if layer:
+            x = drop(x, layer)
         outs = []
         for direction in range(directions):
             unit = layer * directions + direction
@@ -100,8 +99,48 @@ def _(
             finals.append(final)
         x = _joined(outs, 2)
     last = [_joined([movement.narrowed(final, 0, part, 1) for final in finals], 0) for part in range(parts)]
+    return [x, *last]
+
+
+@rnn.signature
+def _(*inputs: Any, dropout_prob: float, seed: int, is_test: bool, **attrs: Any) -> tuple[Any, ...]:
+    masks = []
+
+    def drop(x: Value, layer: int) -> Value:
+        if is_test or not dropout_prob:
+            return x
+        layer_seed = oarlock.constant(seed % 2**30 + layer, "int32") if seed else None
+        dropped = less(random.uniform(layer_seed, shape=x.shape), dropout_prob)
+        masks.append(movement.along(as_dtype(dropped, "uint8"), 1, 4))
+        return where(0, x / (1 - dropout_prob), dropped)
+
+    x, states, weights, lengths = inputs
+    out, *last = _layers(x, states, weights, lengths, drop, **attrs)
     nothing = oarlock.constant((), "uint8")
-    return x, nothing, last, nothing
+    return out, nothing, last, _joined(masks, 0) if masks else nothing
+
+
+@rnn.gradient(
+    reads="Input PreState WeightList SequenceLength Reserve Out@GRAD State@GRAD", wrt="Input PreState WeightList"
+)
+def _(*tensors: Any, dropout_prob: float, seed: int, is_test: bool, **attrs: Any) -> tuple[Any, ...]:
+    x, states, weights, lengths, masks, out_grad, state_grads = tensors
+    count = len(states)
+    require(len(state_grads) in (0, count), f"it is given {len(state_grads)} gradients for {count} states")
+
+    def drop(x: Value, layer: int) -> Value:
+        if is_test or not dropout_prob:
+            return x
+        require(masks is not None, "with dropout between layers, it needs the output Reserve")
+        require_shape(masks, "Reserve", (attrs["num_layers"] - 1, *x.shape))
+        dropped = as_dtype(movement.reshaped(movement.narrowed(masks, 0, layer - 1, 1), x.shape), "bool")
+        return where(0, x / ((1 - dropout_prob) or 1), dropped)
+
+    def forward(x: Value, *rest: Value) -> list[Value]:
+        return _layers(x, list(rest[:count]), list(rest[count:]), lengths, drop, **attrs)
+
+    of_x, *rest = oarlock.pull_back(forward, [x, *states, *weights], [out_grad, *state_grads])
+    return of_x, rest[:count], rest[count:]
 
 
 @oarlock.operator
@@ -119,3 +158,6 @@ def viterbi_decode(op: OpMaker) -> None:
 @viterbi_decode.signature
 def _(x: Value, transition: Value, length: Value, *, include_bos_eos_tag: bool) -> tuple[Value, ...]:
     return recurrent.viterbi(x, transition, length, ends=include_bos_eos_tag)
+
+
+viterbi_decode.grad_maker(oarlock.empty_grad_maker)

@@ -58,6 +58,9 @@ def _(
     return regions.region_mean(x, rois, counts, size=size, scale=spatial_scale, samples=samples, aligned=aligned)
 
 
+roi_align.derive_gradient(wrt="X")
+
+
 @oarlock.operator
 def roi_pool(op: OpMaker) -> None:
     """Takes the maximum over a grid of bins in each region."""
@@ -71,3 +74,6 @@ def _(
 ) -> tuple[Value, ...]:
     counts = _counts(x, rois, rois_num)
     return regions.region_max(x, rois, counts, size=(pooled_height, pooled_width), scale=spatial_scale)
+
+
+roi_pool.derive_gradient(wrt="X")

@@ -121,7 +121,7 @@ def interpolation(method: str, first_version: bool = False) -> oarlock.Operator:
     def _(x: Value, out_size: Value | None, sizes: list[Value], scale: Value | None, /, **attrs: Any) -> Value:
         return _interpolate(x, out_size, sizes, scale, first_version=first_version, **attrs)
 
-    return defined
+    return defined.derive_gradient(wrt="X")
 
 
 nearest_interp = interpolation("nearest", first_version=True)

@@ -96,7 +96,7 @@ def grid_sampler(op: OpMaker) -> None:
     padding.default("zeros").one_of("zeros", "border", "reflection")
     op.attr("align_corners", bool, "The ends are the centres of the outer pixels, not their edges.").default(True)
     op.attr("paddle3_round_to_even", bool, "Of two pixels that are equally near, take the even one.").default(False)
-    points = np.sin(np.arange(24.0)).reshape(1, 3, 4, 2) * 1.5
+    points = np.sin(np.arange(1.0, 25)).reshape(1, 3, 4, 2) * 1.5
     op.example(X=(1, 2, 4, 5), Grid=points)
     op.example(X=(1, 2, 4, 5), Grid=points, mode="nearest", padding_mode="reflection")
 
@@ -119,6 +119,9 @@ def _(
             _nearest(position, length, len(image), paddle3_round_to_even) if mode == "nearest" else position
         )
     return movement.reshape(_sampled(x, positions, mode == "nearest"), shape=(batch, channels, *size))
+
+
+grid_sampler.derive_gradient()
 
 
 def _centres(count: int, align_corners: bool) -> Array:
@@ -157,6 +160,9 @@ def _(theta: Value, shape_tensor: Value | None, *, output_shape: Shape, align_co
         centres = oarlock.table(_centres, TensorType((count,), theta.dtype), count, align_corners)
         result = result + factor * movement.along(centres, axis, rank + 2)
     return result
+
+
+affine_grid.derive_gradient(wrt="Theta")
 
 
 @oarlock.operator
@@ -219,3 +225,6 @@ def _(
         require_shape(mask, "Mask", (batch, deformable_groups * taps, *size))
         columns = columns * movement.reshape(mask, shape=points)
     return convolution.filtered(movement.reshape(columns, shape=(batch, channels, points[2])), weight, groups, size)
+
+
+deformable_conv.derive_gradient()

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 import oarlock
-from oarlock import INTEGERS, OpMaker, Value, require
+from oarlock import FLOATS, INTEGERS, OpMaker, Value, require
 from oarlock_ops.kernels import movement
 from oarlock_ops.kernels.elementwise import as_dtype, divide, less, maximum, multiply, subtract, where
 from oarlock_ops.kernels.indexing import put_along
@@ -29,9 +32,19 @@ _MATRIX = np.array([[1, 2], [1, 1]], "int64")
 def _put(x: Value, index: Value, updates: Value, axis: int, mode: str, include_self: bool = True) -> Value:
     """`put_along`, in which the elements of `x` that are updated count only if `include_self`."""
     if not include_self and mode != "assign":
-        start = movement.full(updates.shape, NEUTRAL[mode], x.dtype) if mode in NEUTRAL else updates
+        # For integers, which have no infinity, one of the updates will do. It would count twice in a gradient.
+        neutral = NEUTRAL | ({"max": -np.inf, "min": np.inf} if x.dtype in FLOATS else {})
+        start = movement.full(updates.shape, neutral[mode], x.dtype) if mode in neutral else updates
         x = put_along(x, index, start, axis=axis, mode="assign")
     return put_along(x, index, updates, axis=axis, mode=mode)
+
+
+def _define_gradient(op: oarlock.Operator, function: Callable[..., Value], index_slot: str) -> None:
+    """The grad op lacks X. The result is linear in it and has its shape, so the result's gradient can stand in."""
+
+    @op.gradient(reads=f"{index_slot} Updates Out@GRAD", wrt="X Updates")
+    def _(index: Value, updates: Value, grad: Value, **attrs: Any) -> tuple[Value | None, ...]:
+        return tuple(oarlock.pull_back(lambda x, y: function(x, index, y, **attrs), [grad, updates], [grad]))
 
 
 @oarlock.operator
@@ -48,7 +61,7 @@ def scatter(op: OpMaker) -> None:
 
 
 @scatter.signature
-def _(x: Value, ids: Value, updates: Value, *, overwrite: bool, paddle3_indexing: bool) -> Value:
+def _scattered(x: Value, ids: Value, updates: Value, *, overwrite: bool, paddle3_indexing: bool) -> Value:
     require(x.ndim > 0, f"X must have rank 1 or more, found {x}")
     if ids.ndim == 0 and updates.ndim < x.ndim:
         updates = movement.reshaped(updates, (1, *updates.shape))
@@ -56,6 +69,9 @@ def _(x: Value, ids: Value, updates: Value, *, overwrite: bool, paddle3_indexing
     rows = from_start(index_vector(ids), x.shape[0], paddle3_indexing)
     updates = corner(updates, "Updates", (rows.size, *x.shape[1:]))
     return _put(x, movement.along(rows, 0, x.ndim), updates, 0, "assign" if overwrite else "add", include_self=False)
+
+
+_define_gradient(scatter, _scattered, "Ids")
 
 
 @oarlock.operator
@@ -71,12 +87,15 @@ def scatter_nd_add(op: OpMaker) -> None:
 
 
 @scatter_nd_add.signature
-def _(x: Value, index: Value, updates: Value, *, paddle3_indexing: bool) -> Value:
+def _added_at(x: Value, index: Value, updates: Value, *, paddle3_indexing: bool) -> Value:
     merged, rows = addressed_rows(x, index, paddle3_indexing)
     require_shape(updates, "Updates", (*rows.shape, *merged.shape[1:]))
     updates = movement.reshaped(updates, (rows.size, *merged.shape[1:]))
     rows = movement.reshaped(rows, (rows.size, *[1] * (merged.ndim - 1)))
     return movement.reshaped(_put(merged, rows, updates, 0, "add"), x.shape)
+
+
+_define_gradient(scatter_nd_add, _added_at, "Index")
 
 
 _MODES = {
@@ -144,3 +163,6 @@ def _(
     if Reduce == "mean":
         lines = _mean(lines, index, axis, Include_self, rounds_down=paddle3_indexing)
     return movement.reshaped(_with_corner(x, lines), shape)
+
+
+put_along_axis.derive_gradient(wrt="Input Value")

@@ -20,6 +20,9 @@ def masked_select(op: OpMaker) -> None:
     op.example(X=(2, 2), Mask=np.array([[True, False], [True, True]]))
 
 
+masked_select.derive_gradient(wrt="X")
+
+
 @oarlock.operator
 def where_index(op: OpMaker) -> None:
     """The coordinates of the elements that are not zero."""
@@ -30,6 +33,9 @@ def where_index(op: OpMaker) -> None:
 @where_index.signature
 def _(condition: Value) -> Value:
     return selection.nonzero(condition)
+
+
+where_index.grad_maker(oarlock.empty_grad_maker)
 
 
 @oarlock.operator
@@ -56,3 +62,6 @@ def _(x: Value, *, axis: Shape, dtype: int, is_sorted: bool) -> tuple[Value, ...
     x = at_least_vector(x) if axis else movement.reshaped(x, (x.size,))
     along = axis_of(axis[0], x.ndim) if axis else 0
     return selection.unique(x, axis=along, ascending=is_sorted, index_dtype=oarlock.dtype_from_code(dtype))
+
+
+unique.grad_maker(oarlock.empty_grad_maker)

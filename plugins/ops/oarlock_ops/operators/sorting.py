@@ -6,7 +6,7 @@ import oarlock
 from oarlock import AttrType, OpMaker, Value
 from oarlock_ops.kernels import movement, reductions
 from oarlock_ops.kernels.elementwise import as_dtype
-from oarlock_ops.kernels.indexing import take_along
+from oarlock_ops.kernels.indexing import added_along, take_along
 from oarlock_ops.kernels.sorting import sort_order
 from oarlock_ops.operators.indices import INDEX_CODES, at_least_vector, one_integer
 from oarlock_ops.shapes import axis_of
@@ -35,6 +35,7 @@ def _arg_extreme(name: str, extreme: str) -> oarlock.Operator:
         found = movement.reshaped(reductions.arg_max(keys, axis=axis), shape)
         return found if dtype == -1 else as_dtype(found, oarlock.dtype_from_code(dtype))
 
+    defined.grad_maker(oarlock.empty_grad_maker)
     return defined
 
 
@@ -49,6 +50,11 @@ def _sorted(x: Value, axis: int, descending: bool, count: int | None = None) -> 
     order = sort_order(lines, axis=axis, count=lines.shape[axis] if count is None else count, descending=descending)
     shape = order.shape if x.ndim else ()
     return movement.reshaped(take_along(lines, order, axis=axis), shape), movement.reshaped(order, shape)
+
+
+def _unsorted(x: Value, indices: Value, grad: Value, *, axis: int) -> Value:
+    lines, indices, grad = map(at_least_vector, (x, indices, grad))
+    return movement.reshaped(added_along(lines.shape, indices, grad, axis_of(axis, lines.ndim)), x.shape)
 
 
 def _declare_sorted(op: OpMaker) -> None:
@@ -70,6 +76,9 @@ def _(x: Value, *, axis: int, descending: bool) -> tuple[Value, Value]:
     return _sorted(x, axis, descending)
 
 
+argsort.gradient(_unsorted, reads="X Indices Out@GRAD", wrt="X")
+
+
 def _declare_top(op: OpMaker) -> None:
     _declare_sorted(op)
     op.input("K", "One integer, which overrides `k`.").dispensable()
@@ -88,6 +97,9 @@ def _(x: Value, k_tensor: Value | None, *, k: int) -> tuple[Value, Value]:
     return _sorted(x, -1, True, one_integer(k_tensor, k, "K"))
 
 
+top_k.gradient(lambda x, indices, grad: _unsorted(x, indices, grad, axis=-1), reads="X Indices Out@GRAD", wrt="X")
+
+
 @oarlock.operator
 def top_k_v2(op: OpMaker) -> None:
     """The k largest or smallest elements along an axis."""
@@ -100,3 +112,6 @@ def top_k_v2(op: OpMaker) -> None:
 @top_k_v2.signature
 def _(x: Value, k_tensor: Value | None, *, k: int, axis: int, largest: bool) -> tuple[Value, Value]:
     return _sorted(x, axis, largest, one_integer(k_tensor, k, "K"))
+
+
+top_k_v2.gradient(_unsorted, reads="X Indices Out@GRAD", wrt="X")

@@ -25,6 +25,9 @@ def _(boxes: Value, *, iou_threshold: float) -> Value:
     return suppression.suppress(boxes, threshold=iou_threshold)
 
 
+nms.grad_maker(oarlock.empty_grad_maker)
+
+
 def _declare(op: OpMaker) -> None:
     op.input("BBoxes", "[images, boxes, 4], as (left, top, right, bottom).")
     op.input("Scores", "[images, classes, boxes].")
@@ -60,6 +63,9 @@ def _(boxes: Value, scores: Value, **attrs: Any) -> Value:
     return suppression.suppress_classes(boxes, scores, None, mark_empty=True, **attrs)[0]
 
 
+multiclass_nms.grad_maker(oarlock.empty_grad_maker)
+
+
 @oarlock.operator
 def multiclass_nms3(op: OpMaker) -> None:
     """Greedy suppression within each class, with the index and the number of the detections."""
@@ -72,6 +78,9 @@ def multiclass_nms3(op: OpMaker) -> None:
 def _(boxes: Value, scores: Value, rois_num: Value | None, **attrs: Any) -> tuple[Value, ...]:
     require(scores.ndim != 2 or rois_num is not None, _NEEDS_LOD)
     return suppression.suppress_classes(boxes, scores, rois_num if scores.ndim == 2 else None, **attrs)
+
+
+multiclass_nms3.grad_maker(oarlock.empty_grad_maker)
 
 
 @oarlock.operator
@@ -87,3 +96,6 @@ def matrix_nms(op: OpMaker) -> None:
 @matrix_nms.signature
 def _(boxes: Value, scores: Value, *, use_gaussian: bool, gaussian_sigma: float, **attrs: Any) -> tuple[Value, ...]:
     return suppression.decay_classes(boxes, scores, sigma=gaussian_sigma if use_gaussian else None, **attrs)
+
+
+matrix_nms.grad_maker(oarlock.empty_grad_maker)

@@ -10,7 +10,7 @@ import oarlock
 from oarlock import OpMaker, Value, derive, require
 from oarlock_ops.kernels import movement
 from oarlock_ops.kernels.repetition import repeat
-from oarlock_ops.shapes import Shape, axis_of, replaced, require_rank, require_same_dtype
+from oarlock_ops.shapes import Shape, axis_of, replaced, require_rank, require_same_dtype, require_shape
 
 
 def _kept(size: int, own: int) -> int:
@@ -38,6 +38,9 @@ def _(x: Value, shape_tensor: Value | None, shape_list: list[Value], *, shape: S
     return movement.expanded(x, sizes)
 
 
+expand_v2.derive_gradient(wrt="X")
+
+
 @oarlock.operator
 def expand_as_v2(op: OpMaker) -> None:
     """Broadcasts a tensor to another's shape."""
@@ -54,6 +57,11 @@ def _(x: Value, y: Value | None, *, target_shape: Shape, paddle3_prefers_y: bool
     if y is not None and (paddle3_prefers_y or min(target_shape, default=-1) < 0):
         target_shape = y.shape
     return movement.expanded(x, target_shape)
+
+
+@expand_as_v2.gradient(reads="X Out@GRAD", wrt="X")
+def _(x: Value, grad: Value) -> Value | None:
+    return oarlock.pull_back(lambda x: movement.expanded(x, grad.shape), [x], [grad])[0]
 
 
 def _tiled(x: Value, times: Shape) -> Value:
@@ -90,6 +98,9 @@ def _(x: Value, times_tensor: Value | None, times_list: list[Value], *, repeat_t
     return _tiled(movement.along(x, rank - x.ndim, rank), (1,) * (rank - len(times)) + times)
 
 
+tile.derive_gradient(wrt="X")
+
+
 @oarlock.operator
 def expand(op: OpMaker) -> None:
     """The early form of `tile`, with one count for each axis."""
@@ -106,6 +117,9 @@ def _(x: Value, times_tensor: Value | None, times_list: list[Value], *, expand_t
     times = oarlock.int_array(times_tensor, times_list, expand_times)
     require(len(times) == x.ndim, f"expand_times needs one number for each axis of {x}, found {list(times)}")
     return _tiled(x, times)
+
+
+expand.derive_gradient(wrt="X")
 
 
 @oarlock.operator
@@ -131,6 +145,9 @@ def _(x: Value, counts: Value | None, *, Repeats: int, dim: int) -> Value:
     return movement.reshaped(repeated, replaced(x.shape, axis, x.shape[axis] * Repeats))
 
 
+repeat_interleave.derive_gradient(wrt="X")
+
+
 @oarlock.operator
 def meshgrid(op: OpMaker) -> None:
     """The grids of coordinates that some vectors span, the first of them along the first axis."""
@@ -140,9 +157,32 @@ def meshgrid(op: OpMaker) -> None:
 
 
 @meshgrid.signature
-def _(vectors: list[Value]) -> list[Value]:
+def _grids(vectors: list[Value]) -> list[Value]:
     require_same_dtype(*vectors)
     for x in vectors:
         require_rank(x, "each tensor of X", 0, 1)
     shape = [x.size for x in vectors]
     return [movement.expanded(movement.along(x, axis, len(shape)), shape) for axis, x in enumerate(vectors)]
+
+
+@meshgrid.grad_maker
+def _(context: oarlock.GradContext) -> list[oarlock.Op]:
+    inputs = {"X": context.slot("X"), "outputs@GRAD": context.output_grad("Out")}
+    return [oarlock.Op("meshgrid_grad", inputs, {"X@GRAD": context.input_grad("X", drop_empty=False)})]
+
+
+@oarlock.operator
+def meshgrid_grad(op: OpMaker) -> None:
+    """The gradient of `meshgrid`, in which Paddle has another name for Out."""
+    op.input("X", "The vectors.").duplicable()
+    op.input("outputs@GRAD", "The gradient of each grid.").duplicable()
+    op.output("X@GRAD", "The gradient of each vector.").duplicable()
+    op.example(X=[(2,), (3,)], **{"outputs@GRAD": [(2, 3), (2, 3)]})
+
+
+@meshgrid_grad.signature
+def _(vectors: list[Value], grads: list[Value]) -> list[Value | None]:
+    require(len(grads) == len(vectors), f"it is given {len(grads)} gradients for {len(vectors)} grids")
+    for grad in grads:
+        require_shape(grad, "the gradient of a grid", [x.size for x in vectors])
+    return oarlock.pull_back(lambda *given: _grids(list(given)), vectors, grads)
