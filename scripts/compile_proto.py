@@ -1,16 +1,19 @@
-"""Rebuild the serialized descriptor that `oarlock.proto` loads, after a change to `framework.proto`."""
+"""Rebuild the serialized descriptors that we load, after a change to a `.proto` file."""
 
 import subprocess
 import sys
 from pathlib import Path
 
-FOLDER = Path(__file__).resolve().parent.parent / "core" / "oarlock" / "proto"
+ROOT = Path(__file__).resolve().parent.parent
+FRAMEWORK = ROOT / "core" / "oarlock" / "proto" / "framework.proto"
+OPTIMIZER = ROOT / "plugins" / "optim" / "oarlock_optim" / "optimizer.proto"
 
 
-def compile_to(target: Path) -> None:
-    command = [sys.executable, "-m", "grpc_tools.protoc", "-I.", f"--descriptor_set_out={target}", "framework.proto"]
-    subprocess.run(command, cwd=FOLDER, check=True)
+def compile_to(source: Path, target: Path) -> None:
+    command = [sys.executable, "-m", "grpc_tools.protoc", "-I.", f"--descriptor_set_out={target}", source.name]
+    subprocess.run(command, cwd=source.parent, check=True)
 
 
 if __name__ == "__main__":
-    compile_to(FOLDER / "framework.desc")
+    for proto in (FRAMEWORK, OPTIMIZER):
+        compile_to(proto, proto.with_suffix(".desc"))

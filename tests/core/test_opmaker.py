@@ -127,5 +127,5 @@ def test_op_info_map_has_every_plugins_ops():
 
 
 def test_the_descriptor_is_that_of_the_proto_file(tmp_path):
-    compile_proto.compile_to(tmp_path / "fresh")
-    assert (tmp_path / "fresh").read_bytes() == (compile_proto.FOLDER / "framework.desc").read_bytes()
+    compile_proto.compile_to(compile_proto.FRAMEWORK, tmp_path / "fresh")
+    assert (tmp_path / "fresh").read_bytes() == compile_proto.FRAMEWORK.with_suffix(".desc").read_bytes()
