@@ -11,7 +11,7 @@ import oarlock
 from oarlock import OpMaker, Value, require
 from oarlock_ops.kernels import linalg, movement
 from oarlock_ops.kernels.reductions import reduce_sum
-from oarlock_ops.shapes import Shape, broadcast_shapes, replaced
+from oarlock_ops.shapes import Shape, broadcast_shapes, replaced, require_shape
 
 _SUBSCRIPTS = re.compile(r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)")
 
@@ -122,15 +122,14 @@ def einsum(op: OpMaker) -> None:
     """Einstein summation, as NumPy's `einsum`. The operands are multiplied from left to right."""
     op.input("Operands", "Tensors of one dtype.").duplicable()
     op.output("Out", "The result.")
-    op.output("InnerCache", "Unused.").duplicable().intermediate().extra()
+    op.output("InnerCache", "The operands, for the gradient.").duplicable().intermediate().extra()
     op.output("XShape", "Unused.").duplicable().intermediate().extra()
     op.attr("equation", str, "The labels of the operands' axes and of the result's, as in 'ij,jk->ik'.")
     op.example(Operands=[(2, 3, 4), (2, 5, 4)], equation="bqd,bkd->bkq")
     op.example(Operands=[(3, 3, 2)], equation="iij->ii")
 
 
-@einsum.signature
-def _(operands: list[Value], *, equation: str) -> Value:
+def _einsum(*operands: Value, equation: str) -> Value:
     terms, labels = _parse(equation, operands)
     last_use = {label: index for index, term in enumerate(terms) for label in term.labels}
     result = _diagonal(terms[0])
@@ -141,4 +140,35 @@ def _(operands: list[Value], *, equation: str) -> Value:
     return _spread(_summed(result, labels), labels)
 
 
-einsum.derive_gradient()
+@einsum.signature
+def _(operands: list[Value], *, equation: str) -> tuple[Value, list[Value]]:
+    return _einsum(*operands, equation=equation), operands
+
+
+@oarlock.operator
+def einsum_grad(op: OpMaker) -> None:
+    """The gradient of `einsum`. It is declared by hand, since Paddle gives it a slot that `einsum` lacks."""
+    op.input("InnerCache", "The operands.").duplicable()
+    op.input("Out@GRAD", "The gradient of the result.")
+    op.input("x_shape", "Unused.").duplicable().dispensable().extra()
+    op.output("Operands@GRAD", "The gradient of each operand.").duplicable()
+    op.attr("equation", str, "As for `einsum`.")
+    op.example(InnerCache=[(2, 3), (3, 4)], equation="ij,jk->ik", **{"Out@GRAD": (2, 4)})
+
+
+@einsum_grad.signature
+def _(operands: list[Value], grad: Value, *, equation: str) -> list[Value]:
+    def forward(*varied: Value) -> Value:
+        result = _einsum(*varied, equation=equation)
+        require_shape(grad, "Out@GRAD", result.shape)
+        return result
+
+    grads = zip(operands, oarlock.pull_back(forward, operands, [grad]), strict=True)
+    return [movement.zeros_like(x) if part is None else part for x, part in grads]
+
+
+@einsum.grad_maker
+def _(context: oarlock.GradContext) -> list[oarlock.Op]:
+    grad_op = context.grad_op(["Out@GRAD"], ["Operands"])
+    grad_op.inputs["InnerCache"] = context.slot("Operands")
+    return [grad_op]
