@@ -114,6 +114,8 @@ class SegmentLowering:
             if slot not in outputs and operator.info.outputs[slot].is_optional:
                 continue
             if len(names) != len(outputs.get(slot, ())):
+                if operator.info.outputs[slot].is_auxiliary:  # a list of caches, which Paddle does not count either
+                    continue
                 raise OarlockError(
                     f"output {slot!r} names {len(names)} variables, expected {len(outputs.get(slot, ()))}"
                 )
