@@ -182,7 +182,7 @@ static void leaks(void) {
   paddle_optimizer *adam = create(ADAM, F32, &weights, NULL, 0);
   for (int warm = 0; warm < 2; warm++) {
     train(adam, F32, 0, warm ? 100000 : 2000);
-    for (int round = 0; round < (warm ? 3000 : 300); round++) resume(round % KINDS, F32);
+    for (int round = 0; round < (warm ? 1500 : 300); round++) resume(round % KINDS, F32);
     print_memory();
   }
 }

@@ -70,8 +70,8 @@ def test_threads(built):
 
 def test_nothing_leaks(built):
     heap, resident, heap_after, resident_after = map(int, run(built / "client", "leaks").stdout.split())
-    # The smallest block, lost by each of 3,000 states or 100,000 updates, would come to 96 kB or 1.6 MB.
-    assert heap_after - heap < 48_000
+    # The smallest block, lost by each of 1,500 states or 100,000 updates, would come to 48 kB or 1.6 MB.
+    assert heap_after - heap < 32_000
     assert resident_after - resident < 300_000
 
 
