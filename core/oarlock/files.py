@@ -16,6 +16,15 @@ def _hidden(folder: Path) -> Path:
     return folder / f".oarlock-{secrets.token_hex(8)}"
 
 
+def _sync_folder(folder: Path) -> None:
+    """Make a rename survive a power cut. Windows and some file systems cannot, and raise `OSError`."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 @contextmanager
 def write_whole(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Open a file that replaces `path` if the body ends normally, and otherwise leaves no trace."""
@@ -31,6 +40,7 @@ def write_whole(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
                 os.fsync(file.fileno())
                 file.close()
                 draft.replace(target)
+                _attempt(_sync_folder, target.parent)
             finally:
                 draft.unlink(missing_ok=True)
     except OSError as error:

@@ -43,11 +43,11 @@ class Traced(Arithmetic):
 
 
 class Builder:
-    """Builds `program`. Inside `with builder:`, op functions add ops to it instead of running."""
+    """Builds `program`, or continues the one given. Inside `with builder:`, op functions add ops instead of running."""
 
-    def __init__(self) -> None:
-        self.program = Program()
-        self._inputs = self.program.inputs = []
+    def __init__(self, program: Program | None = None) -> None:
+        self.program = Program(inputs=[]) if program is None else program
+        self._inputs = [] if self.program.inputs is None else self.program.inputs
         self._block = self.program.blocks[0]
         self._numbers = itertools.count()
         self._tokens: list[Token[Builder | None]] = []
@@ -71,6 +71,12 @@ class Builder:
         traced = self._declare(Variable(name, array.dtype.name, array.shape, True, stop_gradient))
         self.program.params[name] = array
         return traced
+
+    def variable(self, name: str) -> Traced:
+        """Return a variable that the program has already."""
+        if name not in self._block.variables:
+            raise OarlockError(f"{name!r} is not a variable of the program{suggest(name, self._block.variables)}")
+        return Traced(self, self._block.variables[name])
 
     def output(self, *results: Traced) -> None:
         """Add to what a run returns."""

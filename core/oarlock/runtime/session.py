@@ -113,6 +113,11 @@ class Session:
         finally:
             self._arenas.append(arena)
 
+    def snapshot(self) -> dict[str, Array]:
+        """Return all of `params` as they are between two runs, even while other threads train."""
+        with self._lock:
+            return dict(self.params)
+
     def profile(
         self, feed: Mapping[str, npt.ArrayLike] | None = None, fetch: Sequence[str] | None = None
     ) -> tuple[list[Array], list[Event]]:
