@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+import oarlock_ops.plugin
 import oarlock_tools
-from oarlock_ops.plugin import oarlock_operators
+import oarlock_training.plugin
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "ops.md"
 # OpenCL is left out because its dtypes depend on the local driver.
@@ -21,7 +22,8 @@ Floats are float16, float32 and float64; integers are int8, uint8, int16, int32 
 
 
 def render() -> str:
-    return HEAD + oarlock_tools.ops(DEVICES, only=[op.type for op in oarlock_operators()]).markdown()
+    built_in = [*oarlock_ops.plugin.oarlock_operators(), *oarlock_training.plugin.oarlock_operators()]
+    return HEAD + oarlock_tools.ops(DEVICES, only=[op.type for op in built_in]).markdown()
 
 
 if __name__ == "__main__":

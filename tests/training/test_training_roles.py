@@ -5,6 +5,7 @@ import pytest
 
 import oarlock
 import oarlock_training as training
+from gradients.test_gradient_control_flow import PROGRAMS
 from oarlock import OarlockError
 from oarlock_training import clipping, schedules
 from support import noise
@@ -25,6 +26,23 @@ def test_the_two_parts_equal_the_whole(row):
         update.run(dict(zip(parts.gradients, results[len(whole.outputs) :], strict=True)))
         assert results[: len(whole.outputs)] == whole.run(feed)
     assert_same_bits({**backward.params, **update.params}, whole.params)
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_programs_with_branches_and_loops_are_cut_too(name):
+    forward, program, feed = PROGRAMS[name], copy.deepcopy(PROGRAMS[name]), {"n": np.int64([3])}
+    training.Momentum(0.01).minimize(program, "y")
+    whole, parts = trained(program, [feed]), training.split(program)
+    _, *gradients = oarlock.Session(parts.backward, "reference").run(
+        feed | {name: program.params[name] for name in parts.parameters}
+    )
+    update = trained(parts.update, [dict(zip(parts.gradients, gradients, strict=True))])
+    assert_same_bits(update.params, {name: whole.params[name] for name in update.params})
+
+    model = training.for_inference(program, ["y"], whole.params)
+    assert len(model.blocks) == len(forward.blocks)
+    expected = oarlock.Session(forward, "reference", params={name: whole.params[name] for name in "wv"}).run(feed)
+    np.testing.assert_array_equal(trained(model, []).run({name: feed[name] for name in model.inputs}), expected)
 
 
 def test_inference_keeps_only_what_the_outputs_need():
