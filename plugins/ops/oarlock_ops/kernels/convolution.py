@@ -13,10 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from oarlock import FLOATS, Array, KernelSpec, TensorType, Value, derive, require
+from oarlock import FLOATS, Array, KernelSpec, TensorType, Value, derive, is_static, require
 from oarlock_ops.kernels import movement
 from oarlock_ops.kernels.linalg import matmul
 from oarlock_ops.kernels.movement import reshape
+from oarlock_ops.kernels.reductions import reduce_sum
 from oarlock_ops.kernels.windows import require_moderate_padding, span, tap_arrays, tap_values
 from oarlock_ops.shapes import Shape, key, replaced, require_same_dtype
 
@@ -128,14 +129,17 @@ def _(x: Array, weight: Array, *, strides: Shape, before: Shape, dilations: Shap
 
 
 @conv2d_transpose.decomposition
-def _(x: Value, weight: Value, *, strides: Shape, before: Shape, dilations: Shape, groups: int, size: Shape) -> Value:
+def _by_mirroring(
+    x: Value, weight: Value, *, strides: Shape, before: Shape, dilations: Shape, groups: int, size: Shape
+) -> Value:
     """Spread the input out with zeros, and convolve it with the mirrored filter."""
     (inputs, outputs, *window), padding = weight.shape, []
     for axis, (stride, dilation, cut) in enumerate(zip(strides, dilations, before, strict=True), 2):
         shape, zeros = x.shape, (0,) * (x.ndim + 1)
-        x = reshape(x, shape=(*shape[: axis + 1], 1, *shape[axis + 1 :]))
-        x = movement.pad(x, before=zeros, after=replaced(zeros, axis + 1, stride - 1))
-        x = reshape(x, shape=replaced(shape, axis, shape[axis] * stride))
+        if stride > 1:
+            x = reshape(x, shape=(*shape[: axis + 1], 1, *shape[axis + 1 :]))
+            x = movement.pad(x, before=zeros, after=replaced(zeros, axis + 1, stride - 1))
+            x = reshape(x, shape=replaced(shape, axis, shape[axis] * stride))
         lead = span(window[axis - 2], dilation) - 1 - cut
         dropped = derive(min, derive(max, -lead, 0), x.shape[axis])
         x = movement.narrowed(x, axis, dropped, x.shape[axis] - dropped)
@@ -143,7 +147,8 @@ def _(x: Value, weight: Value, *, strides: Shape, before: Shape, dilations: Shap
         weight = movement.narrowed(weight, axis, window[axis - 2] - 1, window[axis - 2], step=-1)
     grouped = movement.moved_axis(reshape(weight, shape=(groups, inputs // groups, outputs, *window)), 2, 1)
     mirrored = reshape(grouped, shape=(groups * outputs, inputs // groups, *window))
-    return conv2d(x, mirrored, strides=(1, 1), before=tuple(padding), dilations=dilations, groups=groups, size=size)
+    conv, steps = conv2d if x.ndim == 4 else conv3d, (1,) * len(size)
+    return conv(x, mirrored, strides=steps, before=tuple(padding), dilations=dilations, groups=groups, size=size)
 
 
 _sample = partial(conv2d_transpose.sample, **_PLAIN)
@@ -152,3 +157,36 @@ _sample((1, 5, 3, 9), (5, 1, 2, 2), strides=(2, 2), size=(6, 18))
 _sample((1, 3, 5, 4), (3, 4, 3, 4), strides=(2, 3), before=(1, 2), size=(10, 9))
 _sample((1, 4, 4, 5), (4, 3, 3, 1), strides=(2, 2), dilations=(2, 1), groups=2, size=(11, 10))
 _sample((1, 2, 6, 6), (2, 2, 2, 3), before=(2, 1), size=(3, 6))
+
+
+def _filter_gradient(
+    x: Value, grad: Value, weight: Value, *, strides: Shape, before: Shape, dilations: Shape, groups: int
+) -> Value:
+    """Return the gradient of the weight that convolves `x` to something like `grad`, keeping images channels-last."""
+    (outputs, inputs, *window), size = weight.shape, grad.shape[2:]
+    taps = [met for _, met in tap_values(x, tuple(window), strides, before, dilations, size, 0)]
+    if is_static(weight.shape) and (outputs, inputs) == (groups, 1):
+        sums = [reduce_sum(met * grad, axes=(0, *range(2, x.ndim))) for met in taps]
+        return reshape(
+            movement.concat(*(reshape(part, shape=(groups, 1)) for part in sums), axis=1), shape=weight.shape
+        )
+    pixels = x.shape[0] * math.prod(size)
+    columns = movement.moved_axis(movement.concat(*taps, axis=1) if len(taps) > 1 else taps[0], 1, -1)
+    columns = movement.moved_axis(reshape(columns, shape=(pixels, len(taps), groups, inputs)), 2, 0)
+    rows = reshape(movement.moved_axis(grad, 1, 0), shape=(groups, outputs // groups, pixels))
+    product = matmul(rows, reshape(columns, shape=(groups, pixels, len(taps) * inputs)))
+    return movement.moved_axis(reshape(product, shape=(outputs, *window, inputs)), x.ndim - 1, 1)
+
+
+@conv2d.gradient
+@conv3d.gradient
+def _(grad: Value, out: Value, x: Value, weight: Value, *, size: Shape, **args: Any) -> tuple[Value, Value]:
+    # Devices have a depthwise convolution, but no depthwise transposed one.
+    mirror = x.ndim != 4 or (is_static(weight.shape) and weight.shape[:2] == (args["groups"], 1))
+    by_x = (_by_mirroring if mirror else conv2d_transpose)(grad, weight, size=x.shape[2:], **args)
+    return by_x, _filter_gradient(x, grad, weight, **args)
+
+
+@conv2d_transpose.gradient
+def _(grad: Value, out: Value, x: Value, weight: Value, *, size: Shape, **args: Any) -> tuple[Value, Value]:
+    return conv2d(grad, weight, size=x.shape[2:], **args), _filter_gradient(grad, x, weight, **args)

@@ -11,7 +11,7 @@ import numpy as np
 import oarlock
 from oarlock import FLOATS, Array, TensorType, Value, kernel_spec, require
 from oarlock_ops.kernels import movement
-from oarlock_ops.kernels.elementwise import add, maximum
+from oarlock_ops.kernels.elementwise import add, less, maximum, where
 from oarlock_ops.kernels.reductions import reduce_max, reduce_sum
 from oarlock_ops.kernels.windows import tap_values
 from oarlock_ops.shapes import Shape
@@ -83,7 +83,9 @@ def _sliding_counts(length: int, window: int, stride: int, before: int, size: in
 
 
 @pool.decomposition
-def _(x: Value, *, kind: str, window: Shape, strides: Shape, before: Shape, size: Shape, exclusive: bool) -> Value:
+def _pool_by_taps(
+    x: Value, *, kind: str, window: Shape, strides: Shape, before: Shape, size: Shape, exclusive: bool
+) -> Value:
     filler = lowest(x.dtype) if kind == "max" else 0
     taps = [met for _, met in tap_values(x, window, strides, before, (1,) * len(size), size, filler)]
     if kind == "max":
@@ -93,6 +95,22 @@ def _(x: Value, *, kind: str, window: Shape, strides: Shape, before: Shape, size
         counts = oarlock.table(_sliding_counts, TensorType(sizes[-1:], x.dtype), *sizes, exclusive)
         result = result / movement.along(counts, axis, x.ndim)
     return result
+
+
+@pool.gradient
+def _(grad: Value, out: Value, x: Value, **args: Any) -> Value | None:
+    if args["kind"] == "avg":
+        return oarlock.pull_back(partial(_pool_by_taps, **args), [x], [grad])[0]
+
+    def taps(x: Value) -> list[Value]:
+        geometry = args["window"], args["strides"], args["before"], (1,) * (x.ndim - 2), args["size"]
+        return [met for _, met in tap_values(x, *geometry, lowest(x.dtype))]
+
+    parts = []
+    for met in taps(x):  # as in Paddle, the first of a window's largest takes it all
+        parts.append(where(0, grad, less(met, out)))
+        grad = where(grad, 0, less(met, out))
+    return oarlock.pull_back(taps, [x], parts)[0]
 
 
 for _kind in ("max", "avg"):

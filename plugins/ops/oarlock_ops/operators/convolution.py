@@ -59,7 +59,7 @@ def forward_conv(name: str, doc: str, spec: KernelSpec[Value], rank: int, **exam
         x, before = cropped(x, padding.before)
         return in_layout(spec(x, weight, before=before, size=size, **args), attrs["data_format"])
 
-    return defined
+    return defined.derive_gradient()
 
 
 def transposed_conv(name: str, doc: str, **example: Any) -> oarlock.Operator:
@@ -92,7 +92,7 @@ def transposed_conv(name: str, doc: str, **example: Any) -> oarlock.Operator:
             result = movement.pad(result, before=(0, 0, *added), after=(0, 0, 0, 0))
         return in_layout(result, attrs["data_format"])
 
-    return defined
+    return defined.derive_gradient()
 
 
 conv2d = forward_conv(
@@ -169,3 +169,6 @@ def _(x: Value, *, kernel_sizes: Shape, strides: Shape, paddings: Shape, dilatio
     windows = gathered_windows(padded, tap_positions(size, kernel_sizes, strides, dilations))
     columns = movement.transpose(windows, order=(0, 1, 3, 5, 2, 4))
     return movement.reshape(columns, shape=(x.shape[0], x.shape[1] * math.prod(kernel_sizes), math.prod(size)))
+
+
+unfold.derive_gradient()

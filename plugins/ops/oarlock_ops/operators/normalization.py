@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import oarlock
 from oarlock import FLOATS, OpMaker, Value, require
 from oarlock_ops.kernels import elementwise, movement, normalization, random
 from oarlock_ops.kernels.elementwise import as_dtype
+from oarlock_ops.kernels.reductions import reduce_sum
 from oarlock_ops.operators.common import channels_first, declare_layout, in_layout, is_channels_last
 from oarlock_ops.shapes import require_rank, require_shape
 
@@ -84,6 +86,28 @@ def _(
     return x * factor + addend, *running, mean, inverse
 
 
+@batch_norm.gradient(reads="X Scale Bias SavedMean SavedVariance Y@GRAD", wrt="X Scale Bias")
+def _(
+    x: Value, scale: Value | None, bias: Value | None, mean: Value, inverse: Value, grad: Value, **attrs: Any
+) -> tuple[Value | None, ...]:
+    axis = x.ndim - 1 if is_channels_last(attrs["data_layout"]) else 1
+    others = tuple(other for other in range(x.ndim) if other != axis)
+    count, dtype = math.prod(x.shape[other] for other in others), x.dtype
+    if _uses_batch_statistics(attrs) and not oarlock.likely(count != 1):
+        return grad, None, None
+    x, grad = as_dtype(x, mean.dtype), as_dtype(grad, mean.dtype)
+    factor = inverse if scale is None else inverse * scale
+    mean, inverse, factor = (movement.along(vector, axis, x.ndim) for vector in (mean, inverse, factor))
+    by_bias, by_scale = reduce_sum(grad, axes=others), reduce_sum(grad * (x - mean), axes=others) * inverse
+    if _uses_batch_statistics(attrs):
+        share = 1 / oarlock.constant(count, x.dtype)
+        grad = grad - by_bias * share - (x - mean) * (inverse * by_scale * share)
+    vectors = zip((by_scale, by_bias), (scale, bias), strict=True)
+    return as_dtype(grad * factor, dtype), *(
+        None if y is None else movement.reshaped(part, y.shape) for part, y in vectors
+    )
+
+
 @oarlock.operator
 def layer_norm(op: OpMaker) -> None:
     """Normalises over the trailing axes."""
@@ -107,6 +131,9 @@ def _(x: Value, scale: Value | None, bias: Value | None, *, epsilon: float, begi
     bias = movement.full((width,), 0, x.dtype) if bias is None else as_dtype(bias, x.dtype)
     y = movement.reshaped(normalization.layer_norm(rows, scale, bias, epsilon=epsilon), x.shape)
     return y, *(movement.reshape(moment, shape=leading) for moment in normalization.moments(rows, (len(leading),)))
+
+
+layer_norm.derive_gradient()
 
 
 def _per_channel(x: Value, scale: Value | None, bias: Value | None, axis: int) -> Value:
@@ -164,6 +191,9 @@ def _(
     return in_layout(_per_channel(y, scale, bias, 1), data_layout), mean, variance
 
 
+group_norm.derive_gradient()
+
+
 @oarlock.operator
 def instance_norm(op: OpMaker) -> None:
     """Normalises each channel of each image."""
@@ -179,6 +209,17 @@ def _(x: Value, scale: Value | None, bias: Value | None, *, epsilon: float) -> t
     y, mean, variance = _normalised_groups(x, x.shape[1], 1, epsilon)
     saved = mean, 1 / elementwise.sqrt(variance + epsilon)
     return _per_channel(y, scale, bias, 1), *(movement.reshape(moment, shape=(mean.size,)) for moment in saved)
+
+
+def _gradient_without_bias(name: str, x: Value, scale: Value | None, grad: Value, axis: int, **attrs: Any) -> Any:
+    """Paddle's gradient op is not given the bias, whose value has no bearing on it."""
+    bias = movement.full((x.shape[axis],), 0, x.dtype if scale is None else scale.dtype)
+    return tuple(oarlock.pull_back(partial(getattr(oarlock.ops, name), **attrs), [x, scale, bias], [grad]))
+
+
+@instance_norm.gradient(reads="X Scale Y@GRAD")
+def _(x: Value, scale: Value | None, grad: Value, *, epsilon: float) -> Any:
+    return _gradient_without_bias("instance_norm", x, scale, grad, 1, epsilon=epsilon)
 
 
 @oarlock.operator
@@ -198,6 +239,12 @@ def _(x: Value, scale: Value, bias: Value, *, data_layout: str) -> Value:
     return _per_channel(x, scale, bias, x.ndim - 1 if is_channels_last(_last_unless_first(data_layout)) else 1)
 
 
+@affine_channel.gradient(reads="X Scale Out@GRAD")
+def _(x: Value, scale: Value, grad: Value, *, data_layout: str) -> Any:
+    axis = -1 if is_channels_last(_last_unless_first(data_layout)) else 1
+    return _gradient_without_bias("affine_channel", x, scale, grad, axis, data_layout=data_layout)
+
+
 @oarlock.operator
 def dropout(op: OpMaker) -> None:
     """In training, zeroes elements at random; which ones differs from Paddle even with the same seed."""
@@ -212,7 +259,7 @@ def dropout(op: OpMaker) -> None:
     op.attr("fix_seed", bool, "Use `seed`.").default(False).extra()
     op.attr("seed", int, "With `fix_seed`, a seed other than 0 gives the same mask on every run.").default(0).extra()
     op.example(X=(2, 3), is_test=True)
-    op.example(X=(2, 3))
+    op.example(X=(2, 3), fix_seed=True, seed=7)
 
 
 @dropout.signature
@@ -235,3 +282,13 @@ def _(
     dropped = elementwise.less(random.uniform(seed_tensor, shape=x.shape), chance)
     kept = elementwise.where(0, x / (1 - chance) if upscale else x, dropped)
     return kept, elementwise.where(oarlock.constant(0, "uint8"), 1, dropped)
+
+
+@dropout.gradient(reads="Mask Out@GRAD", wrt="X")
+def _(mask: Value | None, grad: Value, *, dropout_prob: Any, is_test: bool, dropout_implementation: str) -> Value:
+    chance, upscale = oarlock.scalar(dropout_prob), dropout_implementation == "upscale_in_train"
+    if is_test:
+        return grad if upscale else grad * (1 - chance)
+    if mask is None:
+        raise oarlock.OarlockError("in training it needs the input 'Mask'")
+    return elementwise.where(grad / (1 - chance) if upscale else grad, 0, elementwise.less(0, mask))

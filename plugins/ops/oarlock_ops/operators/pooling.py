@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
+from functools import partial
 from typing import Any
 
 import oarlock
 from oarlock import OpMaker, Value, require
 from oarlock_ops.kernels import movement, pooling, reductions
-from oarlock_ops.kernels.elementwise import less, where
+from oarlock_ops.kernels.elementwise import less, maximum, where
+from oarlock_ops.kernels.indexing import put_along, take_along
 from oarlock_ops.kernels.logic import equal
 from oarlock_ops.kernels.windows import gathered_windows
 from oarlock_ops.operators.common import channels_first, in_layout
@@ -53,6 +56,18 @@ def _lower(
     return in_layout(result, data_format)
 
 
+def _gradient(x: Value, grad: Value, **attrs: Any) -> Value | None:
+    def first_largest(x: Value) -> Value:
+        """A reduction would hand the gradient to every largest element, where pooling hands it to the first."""
+        x = channels_first(x, attrs["data_format"])
+        planes = movement.reshape(x, shape=(*x.shape[:2], math.prod(x.shape[2:])))
+        largest = take_along(planes, reductions.arg_max(planes, axis=2), axis=2)
+        return in_layout(movement.along(largest, 0, x.ndim), attrs["data_format"])
+
+    is_reduction = attrs["global_pooling"] and not attrs["adaptive"] and attrs["pooling_type"] == "max"
+    return oarlock.pull_back(first_largest if is_reduction else partial(_lower, **attrs), [x], [grad])[0]
+
+
 def pool(rank: int) -> oarlock.Operator:
     @oarlock.operator(name=f"pool{rank}d", doc=f"The maximum or the average of each {rank}-dimensional window.")
     def defined(op: OpMaker) -> None:
@@ -70,6 +85,7 @@ def pool(rank: int) -> oarlock.Operator:
                 op.example(X=(1, 2, *[5] * rank), ksize=[2] * rank, pooling_type=kind, **mode)
 
     defined.signature(_lower)
+    defined.gradient(_gradient, reads="X Out@GRAD")
     return defined
 
 
@@ -126,3 +142,11 @@ def _(
     largest = equal(windows, movement.reshape(out, shape=(*out.shape[:3], 1, out.shape[3], 1)))
     first = reductions.reduce_min(where(positions, 2**31 - 1, largest), axes=(3, 5))
     return out, where(movement.reshape(first, shape=out.shape), -1, less(lowest, out))
+
+
+@max_pool2d_with_index.gradient(reads="X Mask Out@GRAD")
+def _(x: Value, mask: Value, grad: Value) -> Value:
+    planes = movement.full((*x.shape[:2], x.shape[2] * x.shape[3]), 0, x.dtype)
+    mask, grad = (movement.reshape(y, shape=(*y.shape[:2], y.shape[2] * y.shape[3])) for y in (mask, grad))
+    added = put_along(planes, maximum(mask, 0), where(0, grad, less(mask, 0)), axis=2, mode="add")
+    return movement.reshape(added, shape=x.shape)
