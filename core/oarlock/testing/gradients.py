@@ -12,7 +12,6 @@ from oarlock.dtypes import Array
 from oarlock.errors import OarlockError, blame
 from oarlock.kernels.gradients import listed
 from oarlock.kernels.operator import REFERENCE, Operator
-from oarlock.opmaker.maker import GRAD
 from oarlock.plugins.registry import registry
 from oarlock.program.model import Op
 from oarlock.runtime.backward import append_backward, make_grad_ops
@@ -74,7 +73,9 @@ def _check(operator: Operator, example: Mapping[str, Any], squeezed: bool) -> bo
             named = {slot: [traced[f"{slot}[{index}]"] for index in range(len(slots[slot]))] for slot in slots}
             given = {slot: items if operator.info.inputs[slot].is_list else items[0] for slot, items in named.items()}
             results = _floats(builder.append(operator.type, **(arguments | given)))
-            varied = _varied(builder.program.blocks[0].ops[-1], feed)
+            involved = _with_gradients(builder.program.blocks[0].ops[-1])
+            results = [result for result in results if result.name in involved]
+            varied = [name for name, array in feed.items() if name in involved and array.dtype == "float64"]
             if fed:
                 builder.output(*results)
                 forward = Session(builder.program, REFERENCE)
@@ -102,9 +103,9 @@ def _floats(results: Any) -> list[Traced]:
     return [item for item in every if item.dtype == "float64"]
 
 
-def _varied(op: Op, feed: Mapping[str, Array]) -> list[str]:
-    written = {name for grad_op in make_grad_ops(op).ops for names in grad_op.outputs.values() for name in names}
-    return [name for name, array in feed.items() if name + GRAD in written and array.dtype == "float64"]
+def _with_gradients(op: Op) -> set[str]:
+    """Return the variables whose gradients the op's gradient reads or writes."""
+    return set(make_grad_ops(op).grad_to_var.values())
 
 
 def _pulled(builder: Builder, result: Traced, weight: Array, varied: list[str], feed: Any) -> dict[str, Array]:

@@ -1,52 +1,101 @@
-"""Arithmetic with broadcasting, and activations, all through one loop with an epilogue."""
+"""Elementwise kernels and chains of them, all through one loop that takes its steps as data.
+
+The loop works a block at a time, so that the tensors between the steps never leave the first-level cache.
+"""
 
 from __future__ import annotations
 
-from functools import partial
+import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from oarlock import BoundCall, Kernel, Tensor
+import numpy as np
+
+from oarlock import BoundCall, Call, Kernel
 from oarlock_cpu.host import LANES
-from oarlock_cpu.kernels.epilogue import ACTIVATIONS, FLOAT32, EpilogueArgs, operands, with_fused
-from oarlock_cpu.kernels.grid import Grid, dimensions_of, make_grid
-from oarlock_cpu.tasks import Floats, Task
-from oarlock_ops.toolkit.strides import strides_of
+from oarlock_cpu.kernels.epilogue import ACTIVATIONS, FLOAT32, SIGMOID, Activation
+from oarlock_cpu.tasks import Floats, Ints, Task, address
+from oarlock_ops.kernels.chains import Link
+from oarlock_ops.toolkit.strides import ceil_div, merged, strides_of
 
-FIRST, ADD, SUBTRACT, MULTIPLY, DIVIDE, MAXIMUM = range(6)
+_OPERATIONS = "add", "subtract", "multiply", "divide", "maximum", "minimum", "prelu", "less", "equal", "where"
+ADD, SUBTRACT, MULTIPLY, DIVIDE, MAXIMUM, MINIMUM, PRELU, LESS, EQUAL, WHERE, ACTIVATE = range(11)
+
+#: Elements in a block, and the floats of a buffer that holds one; a bool is held as 0 or 1.
+BLOCK = 512
+BUFFER = BLOCK + 4 * LANES
+MAX_BUFFERS = 24
+#: A step is its operation, the buffers of three operands and of its result, and its activation's form.
+STEP = 6
+#: An input is its address, and whether it is of bools.
+INPUT = 2
 
 
-class ElementwiseArgs(NamedTuple):
-    a: Floats
-    b: Floats
+class ChainArgs(NamedTuple):
     out: Floats
-    operation: int
-    grid: Grid
-    epilogue: EpilogueArgs
+    gives_bools: bool
+    inputs: Ints
+    count: int
+    #: Columns, rows, and then planes. Each is a size and every input's stride.
+    dimensions: Ints
+    rank: int
+    block_rows: int
+    block_columns: int
+    steps: Ints
+    #: The four numbers of each step's activation.
+    numbers: Floats
+    length: int
 
 
-def _task(operation: int, a: Tensor, b: Tensor, out: Tensor, epilogue: EpilogueArgs) -> Task:
-    grid, items = make_grid(dimensions_of(out.shape, *(strides_of(tensor.shape) for tensor in (a, b, out))))
-    tile = (1, 4) if grid.columns.size >= 16 * LANES or grid.rows.size == 1 else (4, 1)
-    cycles = grid.block_rows * max(grid.block_columns / LANES, 1) * (1 + epilogue.cycles)
-    return Task(("strided", "elementwise", *tile), ElementwiseArgs(a, b, out, operation, grid, epilogue), items, cycles)
+def _links(call: Call | BoundCall) -> Sequence[Link]:
+    if call.spec.name == "chain":
+        return list(call.args["links"])
+    return [Link(call.spec, tuple(range(len(call.inputs))), call.outputs[0].dtype, call.args)]
 
 
-def _bind_binary(operation: int, call: BoundCall) -> list[Task]:
-    a, b, epilogue = operands(call)
-    return [_task(operation, a, b, call.outputs[0], epilogue)]
+def _buffers(links: Sequence[Link], count: int) -> list[int]:
+    """Return the buffer of each input and each link's result. Inputs keep theirs, since they may serve many blocks."""
+    last_use = {operand: index for index, link in enumerate(links) for operand in link.operands}
+    buffers, free = list(range(count)), list[int]()
+    for index, link in enumerate(links):
+        free += [buffers[operand] for operand in set(link.operands) if operand >= count and last_use[operand] == index]
+        buffers.append(free.pop() if free else max(buffers) + 1)
+    return buffers
 
 
-def _bind_activation(call: BoundCall) -> list[Task]:
-    x: Any = call.inputs[0]
-    epilogue = EpilogueArgs(activation=ACTIVATIONS[call.spec.name](**call.args))
-    return [_task(FIRST, x, x, call.outputs[0], epilogue)]
+def _declines(call: Call) -> str | None:
+    links = _links(call)
+    dtypes = [*(value.dtype for value in call.operands), *(link.dtype or call.dtype for link in links)]
+    for link in links:
+        if link.spec.name not in (*_OPERATIONS, *ACTIVATIONS) or dtypes[link.operands[0]] != "float32":
+            return f"it has no {link.spec.name} for {dtypes[link.operands[0]]}"
+    return "it is too long" if max(_buffers(links, len(call.inputs))) >= MAX_BUFFERS else None
+
+
+def _bind(call: BoundCall) -> list[Task]:
+    inputs: Any = call.inputs
+    (out,), links = call.outputs, _links(call)
+    buffers, steps, numbers, cycles = _buffers(links, len(inputs)), [], [], len(inputs) / 2
+    for result, (name, operands, args) in enumerate(((x.spec.name, x.operands, x.args) for x in links), len(inputs)):
+        form, *values = ACTIVATIONS[name](**args) if name in ACTIVATIONS else Activation()
+        operation = ACTIVATE if name in ACTIVATIONS else _OPERATIONS.index(name)
+        steps.append((operation, *(buffers[operand] for operand in (operands * 3)[:3]), buffers[result], form))
+        numbers.append(values)
+        cycles += 12 if form >= SIGMOID else 1.5
+    dimensions = merged(out.shape, *(strides_of(x.shape) for x in inputs))
+    dimensions += [(1,) + (0,) * len(inputs)] * (2 - len(dimensions))
+    columns, rows, *planes = (dimension[0] for dimension in dimensions)
+    block_columns = min(columns, BLOCK)
+    block_rows = min(rows, BLOCK // block_columns)
+    table = np.array([(address(x), x.dtype == "bool") for x in inputs], np.int64)
+    walk = np.array(dimensions, np.int64), len(dimensions), block_rows, block_columns
+    program = np.array(steps, np.int64), np.array(numbers, np.float32), len(steps)
+    args = ChainArgs(out, out.dtype == "bool", table, len(inputs), *walk, *program)
+    items = ceil_div(rows, block_rows) * ceil_div(columns, block_columns) * math.prod(planes)
+    return [Task(("chains", "build"), args, items, 40 + cycles * block_rows * block_columns / LANES)]
 
 
 KERNELS = [
-    *with_fused("add", partial(_bind_binary, ADD)),
-    *with_fused("multiply", partial(_bind_binary, MULTIPLY)),
-    Kernel("subtract", partial(_bind_binary, SUBTRACT), FLOAT32),
-    Kernel("divide", partial(_bind_binary, DIVIDE), FLOAT32),
-    Kernel("maximum", partial(_bind_binary, MAXIMUM), FLOAT32),
-    *(Kernel(name, _bind_activation, FLOAT32) for name in ACTIVATIONS),
+    *(Kernel(name, _bind, FLOAT32) for name in (*_OPERATIONS, *ACTIVATIONS)),
+    Kernel("chain", _bind, ("float32", "bool"), declines=_declines),
 ]

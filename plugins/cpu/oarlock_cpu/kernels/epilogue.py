@@ -12,7 +12,7 @@ from oarlock_ops.kernels.fused import Epilogue
 
 FLOAT32 = ("float32",)
 
-IDENTITY, CLIP, RAMP, GATED_RAMP, SIGMOID, SWISH = range(6)
+IDENTITY, CLIP, RAMP, GATED_RAMP, LEAKY, SIGMOID, SWISH, GELU, GELU_TANH, SQRT, TANH, ERF = range(12)
 
 
 class Activation(NamedTuple):
@@ -39,6 +39,12 @@ ACTIVATIONS: Mapping[str, Callable[..., Activation]] = {
     "hard_swish": lambda: Activation(GATED_RAMP, slope=1 / 6, offset=0.5),
     "sigmoid": lambda: Activation(SIGMOID),
     "swish": lambda: Activation(SWISH),
+    "leaky_relu": lambda alpha: Activation(LEAKY, slope=float(alpha)),
+    "gelu": lambda: Activation(GELU),
+    "gelu_tanh": lambda: Activation(GELU_TANH),
+    "sqrt": lambda: Activation(SQRT),
+    "tanh": lambda: Activation(TANH),
+    "erf": lambda: Activation(ERF),
 }
 
 

@@ -16,11 +16,10 @@ _BLOCK = 4096
 
 
 class Dimension(NamedTuple):
-    """A size, and the stride along it of two inputs and the output."""
+    """A size, and the stride along it of the source and the output."""
 
     size: int
     a: int
-    b: int
     out: int
 
 
@@ -34,10 +33,10 @@ class Grid(NamedTuple):
     block_columns: int
 
 
-def dimensions_of(shape: Shape, a: Shape, b: Shape, out: Shape) -> list[Dimension]:
+def dimensions_of(shape: Shape, a: Shape, out: Shape) -> list[Dimension]:
     """Return the dimensions of a walk with these strides, innermost first, and at least two."""
-    found = [Dimension(*dimension) for dimension in merged(shape, a, b, out)]
-    return found + [Dimension(1, 0, 0, 0)] * (2 - len(found))
+    found = [Dimension(*dimension) for dimension in merged(shape, a, out)]
+    return found + [Dimension(1, 0, 0)] * (2 - len(found))
 
 
 def make_grid(dimensions: Sequence[Dimension], most_columns: int = _BLOCK) -> tuple[Grid, int]:

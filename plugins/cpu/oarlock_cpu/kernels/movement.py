@@ -27,7 +27,7 @@ def _task(call: BoundCall, copy: Copy) -> Task:
     (out,) = call.outputs
     words = _WORDS[out.dtype]
     reads, writes = ((*(stride * words for stride in each), 1) for each in (copy.strides, strides_of(out.shape)))
-    dimensions = dimensions_of((*copy.shape, words), reads, reads, writes)
+    dimensions = dimensions_of((*copy.shape, words), reads, writes)
     columns = dimensions[0]
     if columns.a in (0, 1) and columns.out == 1 and columns.size >= LANES:
         grid, items = make_grid(dimensions)

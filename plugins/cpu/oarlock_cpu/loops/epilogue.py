@@ -1,13 +1,78 @@
-"""What happens to a tile between its sums and its store."""
+"""Activations, and what happens to a tile between its sums and its store."""
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
-from oarlock_cpu.kernels.epilogue import CLIP, GATED_RAMP, IDENTITY, RAMP, SIGMOID, EpilogueArgs
+from oarlock_cpu.host import LANES, TILES
+from oarlock_cpu.kernels import epilogue as forms
+from oarlock_cpu.kernels.epilogue import Activation, EpilogueArgs
 from oarlock_cpu.loops.compiler import helper
-from oarlock_cpu.loops.memory import at, is_given
-from oarlock_cpu.loops.tiles import at_least, at_most, exp, filled, fma, load, load_row, store
+from oarlock_cpu.loops.memory import at, is_given, stack_floats
+from oarlock_cpu.loops.tiles import (
+    at_least,
+    at_most,
+    chosen,
+    exp,
+    filled,
+    floats_in,
+    fma,
+    less,
+    load,
+    load_dense,
+    load_row,
+    sqrt,
+    store,
+    store_dense,
+    store_row,
+    zeros,
+)
+
+_LARGEST_TILE = (max(rows * vectors for vectors, rows in TILES.items()) + 4) * LANES
+_CUBIC = 2 * math.sqrt(2 / math.pi)
+_ROOT_2 = math.sqrt(2)
+
+
+@helper
+def activated(x: Any, activation: Activation) -> Any:
+    """Apply one of the piecewise polynomial forms."""
+    form, low, high, slope, offset = activation
+    if form == forms.CLIP:
+        return at_most(at_least(x, low), high)
+    if form == forms.GATED_RAMP:
+        return x * at_most(at_least(fma(x, slope, offset), low), high)
+    if form == forms.RAMP:
+        return at_most(at_least(fma(x, slope, offset), low), high)
+    if form == forms.LEAKY:
+        return chosen(x, x * slope, less(filled(x, 0.0), x))
+    return x
+
+
+@helper
+def _normal_logit(x: Any) -> Any:
+    """The u for which sigmoid(u) is the normal distribution function of x, to 6e-8: a minimax fit on [0, 6]."""
+    square = at_most(x * x, 36.0)
+    series = fma(fma(fma(square, 3.6244508e-9, -2.67599186e-7), square, 7.9522982e-6), square, -1.10612769e-4)
+    return fma(fma(fma(series, square, -6.56484245e-5), square, 0.0726672763), square, 1.59576938) * x
+
+
+@helper
+def curved(x: Any, form: int) -> Any:
+    """Apply one of the forms from SIGMOID on."""
+    if form == forms.SQRT:
+        return sqrt(x)
+    if form >= forms.TANH:
+        x = x if form == forms.TANH else _normal_logit(x * _ROOT_2) * 0.5
+        square = x * x  # near 0 the quotient loses its digits, and the series has them all
+        series = fma(fma(fma(square, -17 / 315, 2 / 15), square, -1 / 3) * square, x, x)
+        return chosen(series, 1.0 - 2.0 / (exp(x + x) + 1.0), less(square, 0.04))
+    gate = x
+    if form == forms.GELU:
+        gate = _normal_logit(x)
+    elif form == forms.GELU_TANH:
+        gate = fma(x * x, 0.044715 * _CUBIC, _CUBIC) * x
+    return (filled(x, 1.0) if form == forms.SIGMOID else x) / (exp(0.0 - gate) + 1.0)
 
 
 @helper
@@ -21,15 +86,14 @@ def finish(tile: Any, epilogue: EpilogueArgs, out: Any, offsets: Any, column: in
     """Apply the rest of the epilogue, and store `columns` of row `r` at `out + offsets[r] + column`."""
     if is_given(epilogue.residual):
         tile += load(tile, at(epilogue.residual, column), offsets)
-    form, low, high, slope, offset = epilogue.activation
-    if form == CLIP:
-        tile = at_most(at_least(tile, low), high)
-    elif form == GATED_RAMP:
-        tile *= at_most(at_least(fma(tile, slope, offset), low), high)
-    elif form == RAMP:
-        tile = at_most(at_least(fma(tile, slope, offset), low), high)
-    elif form != IDENTITY:
-        tile = (filled(tile, 1.0) if form == SIGMOID else tile) / (exp(0.0 - tile) + 1.0)
+    if epilogue.activation.form < forms.SIGMOID:
+        tile = activated(tile, epilogue.activation)
+    else:  # these need more registers than a whole tile leaves
+        spilt, like = stack_floats(_LARGEST_TILE), zeros(1, 4)
+        store_dense(tile, spilt)
+        for start in range(0, floats_in(tile), 4 * LANES):
+            store_row(curved(load_row(like, at(spilt, start)), epilogue.activation.form), at(spilt, start), 4 * LANES)
+        tile = load_dense(tile, spilt)
     if epilogue.is_affine:
         tile = fma(tile, epilogue.scale, epilogue.shift)
     store(tile, at(out, column), offsets, columns)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -31,14 +32,42 @@ def below(typing: Any, index: Any, limit: Any) -> Any:
     return types.boolean(types.int64, types.int64), lambda context, builder, _, args: builder.icmp_unsigned("<", *args)
 
 
+def _on_stack(element: Any) -> Callable[..., Any]:
+    @primitive
+    def room(typing: Any, count: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            kind = context.get_value_type(element)
+            with builder.goto_entry_block():  # Numba's own helper would fill it with zeros
+                block = builder.alloca(ir.ArrayType(kind, count.literal_value))
+            block.align = 64
+            return builder.bitcast(block, kind.as_pointer())
+
+        return (types.CPointer(element)(count), generate) if isinstance(count, types.IntegerLiteral) else None
+
+    return room
+
+
+#: Room for a constant number of elements. LLVM keeps them in registers if every index is a constant.
+stack_ints, stack_floats = _on_stack(types.int64), _on_stack(types.float32)
+
+
+def _pointing_to(element: Any) -> Callable[..., Any]:
+    @primitive
+    def pointer(typing: Any, address: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.inttoptr(args[0], context.get_value_type(signature.return_type))
+
+        return types.CPointer(element)(types.int64), generate
+
+    return pointer
+
+
+floats_at, bytes_at = _pointing_to(types.float32), _pointing_to(types.uint8)
+
+
 @primitive
-def stack_ints(typing: Any, count: Any) -> Any:
-    """Room for a constant number of integers. LLVM keeps them in registers if every index is a constant."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bitcast(cgutils.alloca_once(builder, ir.ArrayType(I64, count.literal_value)), I64.as_pointer())
-
-    return (types.CPointer(types.int64)(count), generate) if isinstance(count, types.IntegerLiteral) else None
+def address_of(typing: Any, pointer: Any) -> Any:
+    return types.int64(pointer), lambda context, builder, signature, args: builder.ptrtoint(args[0], I64)
 
 
 @primitive

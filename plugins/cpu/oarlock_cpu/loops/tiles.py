@@ -127,6 +127,23 @@ def maximum(builder: Any, a: Any, b: Any) -> Any:
 
 
 @_elementwise
+def less(builder: Any, a: Any, b: Any) -> Any:
+    """1 where it holds, else 0."""
+    return builder.select(builder.fcmp_ordered("<", a, b), _all(1.0), _all(0.0))
+
+
+@_elementwise
+def equal(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("==", a, b), _all(1.0), _all(0.0))
+
+
+@_elementwise
+def chosen(builder: Any, a: Any, b: Any, condition: Any) -> Any:
+    """`a` where the condition is not 0, else `b`."""
+    return builder.select(builder.fcmp_unordered("!=", condition, _all(0.0)), a, b)
+
+
+@_elementwise
 def sqrt(builder: Any, x: Any) -> Any:
     return _llvm(builder, "sqrt", x)
 
@@ -190,14 +207,28 @@ def load(typing: Any, like: Any, pointer: Any, offsets: Any) -> Any:
 
 
 @primitive
-def spread(typing: Any, like: Any, pointer: Any, offsets: Any) -> Any:
-    """Row `r` is full of the one number at `pointer + offsets[r]`."""
+def load_dense(typing: Any, like: Any, pointer: Any) -> Any:
+    """The rows lie back to back."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        rows = [_splat(builder, builder.load(row)) for row in _row_pointers(builder, args[1], args[2], like.rows)]
-        return cgutils.pack_array(builder, [row for row in rows for _ in range(like.vectors)])
+        return cgutils.pack_array(builder, _load_row(builder, args[1], like.rows * like.vectors))
 
-    return like(like, pointer, offsets), generate
+    return like(like, pointer), generate
+
+
+@primitive
+def store_dense(typing: Any, tile: Any, pointer: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        for index, vector in enumerate(_vectors(context, builder, args[0], tile, tile)):
+            builder.store(vector, _vector_at(builder, args[1], index), align=4)
+        return context.get_dummy_value()
+
+    return types.void(tile, pointer), generate
+
+
+@primitive
+def floats_in(typing: Any, tile: Any) -> Any:
+    return types.int64(tile), lambda *_: I64(tile.rows * tile.vectors * LANES)
 
 
 @primitive

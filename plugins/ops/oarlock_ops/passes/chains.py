@@ -43,7 +43,8 @@ def _grow(graph: Rewriter, last: Call, order: dict[Call, int]) -> list[Call]:
 
 
 def _join(graph: Rewriter) -> None:
-    order = {call: index for index, call in enumerate(graph) if _is_link(call) and graph.has_kernel(call, chain)}
+    joinable = (call for call in graph if _is_link(call) and graph.has_kernel(call, call.spec))
+    order = {call: index for index, call in enumerate(joinable) if graph.has_kernel(call, chain)}
     for last in reversed(list(order)):
         if last not in order or len(calls := _grow(graph, last, order)) == 1:
             continue
