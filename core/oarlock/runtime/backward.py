@@ -55,7 +55,7 @@ def append_backward(
     stopped = {checked.declared(_name_of(name).removesuffix(GRAD), "no_grad_set:").name for name in no_grad_set}
     draft = dataclasses.replace(program, blocks=copy.deepcopy(program.blocks))
     walk = Reversal(draft, checked, stopped)
-    free = list(dict.fromkeys([*checked.read_before_written(nodes), *checked.inputs]))
+    free = list(dict.fromkeys([*checked.read_before_written(nodes), *checked.inputs, *checked.persistables]))
     named = None if parameters is None else [checked.declared(_name_of(x), "the parameter").name for x in parameters]
     sources = [name for name in (free if named is None else named) if name in free and walk.differentiable(name)]
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock import Array, Value, derive, require
+from oarlock import Array, Value, derive, likely, require
 from oarlock_ops.kernels import movement
 from oarlock_ops.shapes import Shape, key
 
@@ -69,6 +69,8 @@ def tap_values(
     x: Value, window: Shape, strides: Shape, before: Shape, dilations: Shape, size: Shape, filler: Any
 ) -> Iterator[tuple[Shape, Value]]:
     """`tap_arrays` for decompositions."""
+    if likely(math.prod(window) == 1):  # which spares a dry run the thousands of taps of a made-up window
+        window = (1,) * len(window)
     require(math.prod(window) <= _MAX_TAPS, f"the window {list(window)} passes the limit of {_MAX_TAPS} elements")
     padded = padded_values(x, window, strides, before, dilations, size, filler)
     for tap, starts in _taps(window, dilations):
