@@ -7,6 +7,7 @@ import tarfile
 import pytest
 
 import oarlock
+import oarlock_training
 import run_cases
 from support import ROOT
 
@@ -31,6 +32,7 @@ def unpacked(tmp_path_factory):
 
 OP_CASES = {f"{archive}/{name}": spec for archive in ("ops-legacy", "ops-pir") for name, spec in cases(archive).items()}
 ROBUSTNESS = cases("robustness")
+TRAINING = cases("training")
 
 
 @pytest.mark.parametrize("name", OP_CASES)
@@ -39,6 +41,27 @@ def test_op_case(unpacked, name):
     for device in ("reference", "cpu", "bare", *cards):
         options = argparse.Namespace(device=device, engine=None, no_fallback=device in ("reference", "cpu"))
         run_cases.check_model(unpacked / name, OP_CASES[name], options)
+
+
+@pytest.mark.parametrize("device", ["reference", "cpu", "xpu:1", "opencl"])
+@pytest.mark.parametrize("name", TRAINING)
+def test_training_case(unpacked, name, device):
+    options = argparse.Namespace(device=device, engine=None, no_fallback=True)
+    run_cases.check_training(unpacked / "training" / name, TRAINING[name], options)
+
+
+@pytest.mark.parametrize("name", TRAINING)
+def test_inference_from_paddles_training_program(unpacked, name):
+    case, spec = unpacked / "training" / name, TRAINING[name]
+    init, batches = (run_cases.arrays(case / f"{part}.npz") for part in ("init", "batches"))
+    model = oarlock_training.for_inference(oarlock.load(case / "train.pdmodel"), [spec["loss"]], init)
+    assert {op.type for op in model.blocks[0].ops} <= set(spec["forward_ops"])
+    assert not [name for name in model.params if "moment" in name or "learning_rate" in name]
+    session = oarlock.Session(model, "reference")
+    [loss] = session.run({name: stack[0] for name, stack in batches.items()})
+    assert all((session.params[name] == init[name]).all() for name in session.params)
+    if "batch_norm" not in spec["ops"]:  # which now uses other statistics than Paddle's first step did
+        assert loss == pytest.approx(run_cases.arrays(case / "expected.npz")["loss"][0], rel=1e-5)
 
 
 @pytest.mark.parametrize("name", ROBUSTNESS)
