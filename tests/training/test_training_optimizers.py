@@ -86,6 +86,18 @@ def test_a_saved_training_program_goes_on_training(row, tmp_path):
     }
 
 
+def test_saved_gradient_ops_have_the_inputs_that_paddles_kernels_read(tmp_path):
+    with oarlock.Builder() as builder:
+        x, one = builder.parameter("x", np.ones((2, 3, 4, 4), np.float32)), np.ones(3, np.float32)
+        x = ops.batch_norm(x, one, one, one, one)[0]
+        x = ops.layer_norm(ops.pool2d(x, pooling_type="max", ksize=[2, 2]))
+        training.SGD(0.1).minimize(builder.program, ops.mean(x[0] if isinstance(x, tuple) else x))
+    oarlock.save(builder.program, tmp_path)
+    saved = {op.type: op for op in oarlock.load(tmp_path).blocks[0].ops}
+    for op_type, slot in ("pool2d", "Out"), ("layer_norm", "Mean"), ("batch_norm", "ReserveSpace"):
+        assert saved[f"{op_type}_grad"].inputs[slot] == saved[op_type].outputs[slot]
+
+
 def test_a_rate_that_paddle_sets_from_python_can_be_fed():
     program = paddle_program("sgd")
     program.inputs = ["x", "y", "learning_rate_0"]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 import oarlock
 from oarlock import AttrType, OarlockError, Op, TypedAttr, Variable, VarKind
-from oarlock_paddle.writer import attributes, declarations
+from oarlock_paddle.writer import attributes, declarations, gradients
 from oarlock_paddle.writer.draft import Draft
 from oarlock_paddle.writer.equivalents import EQUIVALENTS
 
@@ -27,6 +27,7 @@ def serialize(program: oarlock.Program) -> bytes:
             except OarlockError as error:
                 where = f"op {index} ({op.type})" + (f" of block {draft.block}" if draft.block else "")
                 raise OarlockError(f"{where}: {error}") from error
+    gradients.pass_forward_outputs(draft.program)
     _add_feed_and_fetch(draft, program.inputs or [], program.outputs)
 
     types = {op.type for block in draft.program.blocks for op in block.ops}

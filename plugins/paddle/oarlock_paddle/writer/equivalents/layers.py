@@ -14,6 +14,8 @@ _LONGEST_SIDE = 16384
 
 def batch_norm(draft: Draft, op: Op) -> None:
     """Paddle insists on updating the statistics in place."""
+    if not op.attrs["is_test"] and "ReserveSpace" not in op.outputs:  # declared optional, but training needs it
+        op.outputs["ReserveSpace"] = [draft.fresh("batch_norm.ReserveSpace")]
     if np.float32(op.attrs["epsilon"]) > np.float32(0.001):
         raise oarlock.OarlockError(f"in Paddle 2.6.2 its epsilon is at most 0.001, found {op.attrs['epsilon']}")
     outputs = oarlock.op_info_map()[op.type].outputs

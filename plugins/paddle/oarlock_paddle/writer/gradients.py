@@ -1,0 +1,26 @@
+"""Paddle's gradient kernels read forward outputs that ours do without, and do not always notice one that is missing."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from oarlock import Op, Program
+from oarlock_paddle.writer import declarations
+
+_GRAD = "@GRAD"
+
+
+def pass_forward_outputs(program: Program) -> None:
+    """Give each of Paddle's gradient ops all the outputs of its forward op."""
+    writers: dict[tuple[str, str, str], list[Op]] = defaultdict(list)
+    ops = [op for block in program.blocks for op in block.ops if "sub_block" not in op.attrs]
+    for op in ops:
+        for slot, names in op.outputs.items():
+            for name in names:
+                writers[f"{op.type}_grad", slot + _GRAD, name].append(op)
+    for op in (op for op in ops if declarations.is_known(op.type)):
+        keys = [(op.type, slot, name.partition(_GRAD)[0]) for slot, names in op.inputs.items() for name in names]
+        for forward in (forward for key in keys for forward in writers.get(key, ())):
+            if all(op.inputs.get(slot, names) == names for slot, names in forward.inputs.items()):
+                op.inputs = {**forward.outputs, **op.inputs}
+                break
