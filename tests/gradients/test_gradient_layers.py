@@ -11,29 +11,48 @@ from support import noise
 
 IMAGE, STATISTICS = (2, 4, 7, 6), {"Mean": (4,), "Variance": np.full(4, 1.5)}
 CALLS = [
-    ("conv2d", dict(Input=IMAGE, Filter=(6, 2, 3, 2), groups=2, strides=[2, 3], paddings=[1, 0, 2, 1])),
-    ("conv2d", dict(Input=IMAGE, Filter=(3, 4, 1, 1), strides=[2, 2])),
-    ("conv2d", dict(Input=IMAGE, Filter=(3, 6, 2, 2), dilations=[2, 1], data_format="NHWC")),
-    ("conv2d", dict(Input=IMAGE, Filter=(3, 4, 3, 3), paddings=[-1, 4])),
-    ("depthwise_conv2d", dict(Input=IMAGE, Filter=(4, 1, 3, 3), groups=4, paddings=[3, 1], dilations=[1, 2])),
-    ("depthwise_conv2d", dict(Input=IMAGE, Filter=(8, 1, 3, 3), groups=4, strides=[3, 2])),
+    ("conv2d", {"Input": IMAGE, "Filter": (6, 2, 3, 2), "groups": 2, "strides": [2, 3], "paddings": [1, 0, 2, 1]}),
+    ("conv2d", {"Input": IMAGE, "Filter": (3, 4, 1, 1), "strides": [2, 2]}),
+    ("conv2d", {"Input": IMAGE, "Filter": (3, 6, 2, 2), "dilations": [2, 1], "data_format": "NHWC"}),
+    ("conv2d", {"Input": IMAGE, "Filter": (3, 4, 3, 3), "paddings": [-1, 4]}),
+    (
+        "depthwise_conv2d",
+        {"Input": IMAGE, "Filter": (4, 1, 3, 3), "groups": 4, "paddings": [3, 1], "dilations": [1, 2]},
+    ),
+    ("depthwise_conv2d", {"Input": IMAGE, "Filter": (8, 1, 3, 3), "groups": 4, "strides": [3, 2]}),
     (
         "conv2d_transpose",
-        dict(Input=IMAGE, Filter=(4, 3, 3, 2), groups=2, strides=[2, 3], paddings=[1, 2], output_padding=[1, 0]),
+        {
+            "Input": IMAGE,
+            "Filter": (4, 3, 3, 2),
+            "groups": 2,
+            "strides": [2, 3],
+            "paddings": [1, 2],
+            "output_padding": [1, 0],
+        },
     ),
-    ("conv3d", dict(Input=(2, 4, 4, 5, 3), Filter=(2, 2, 2, 3, 1), groups=2, strides=[2, 1, 2], paddings=[1, 1, 0])),
-    ("pool2d", dict(X=IMAGE, ksize=[3, 3], strides=[2, 2], paddings=[1, 1], pooling_type="max", ceil_mode=True)),
-    ("pool2d", dict(X=IMAGE, ksize=[3, 2], strides=[2, 2], paddings=[1, 1], pooling_type="avg", exclusive=False)),
-    ("pool2d", dict(X=IMAGE, ksize=[3, 4], adaptive=True, pooling_type="avg", data_format="NHWC")),
-    ("pool2d", dict(X=IMAGE, ksize=[1, 1], global_pooling=True, pooling_type="max", data_format="NHWC")),
+    (
+        "conv3d",
+        {"Input": (2, 4, 4, 5, 3), "Filter": (2, 2, 2, 3, 1), "groups": 2, "strides": [2, 1, 2], "paddings": [1, 1, 0]},
+    ),
+    (
+        "pool2d",
+        {"X": IMAGE, "ksize": [3, 3], "strides": [2, 2], "paddings": [1, 1], "pooling_type": "max", "ceil_mode": True},
+    ),
+    (
+        "pool2d",
+        {"X": IMAGE, "ksize": [3, 2], "strides": [2, 2], "paddings": [1, 1], "pooling_type": "avg", "exclusive": False},
+    ),
+    ("pool2d", {"X": IMAGE, "ksize": [3, 4], "adaptive": True, "pooling_type": "avg", "data_format": "NHWC"}),
+    ("pool2d", {"X": IMAGE, "ksize": [1, 1], "global_pooling": True, "pooling_type": "max", "data_format": "NHWC"}),
     ("batch_norm", dict(X=(5, 4), Scale=(4,), Bias=(4,), **STATISTICS)),
     ("batch_norm", dict(X=(1, 4), Scale=(4,), Bias=(4,), **STATISTICS)),
     ("batch_norm", dict(X=(2, 3, 3, 4), data_layout="NHWC", **STATISTICS)),
     ("batch_norm", dict(X=IMAGE, Scale=(4,), Bias=(4,), use_global_stats=True, **STATISTICS)),
-    ("group_norm", dict(X=IMAGE, Scale=(6,), groups=3, data_layout="NHWC")),
-    ("instance_norm", dict(X=(2, 3, 5))),
-    ("affine_channel", dict(X=IMAGE, Scale=(6,), Bias=(6,), data_layout="NHWC")),
-    ("dropout", dict(X=(4, 5), fix_seed=True, seed=3, dropout_implementation="upscale_in_train")),
+    ("group_norm", {"X": IMAGE, "Scale": (6,), "groups": 3, "data_layout": "NHWC"}),
+    ("instance_norm", {"X": (2, 3, 5)}),
+    ("affine_channel", {"X": IMAGE, "Scale": (6,), "Bias": (6,), "data_layout": "NHWC"}),
+    ("dropout", {"X": (4, 5), "fix_seed": True, "seed": 3, "dropout_implementation": "upscale_in_train"}),
 ]
 
 

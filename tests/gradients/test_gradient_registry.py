@@ -14,3 +14,9 @@ DIFFERENTIABLE = [op for op in FORWARD_OPS if op.make_gradient not in (None, oar
 )
 def test_the_gradient_agrees_with_finite_differences(op_type):
     check_gradient(op_type)
+
+
+def test_every_built_in_op_says_what_its_gradient_is():
+    built_in = [op for op in FORWARD_OPS if oarlock.provider(op.type) == "oarlock"]
+    silent = {op.type for op in built_in if op.make_gradient is None and not op.type.endswith("_grad")}
+    assert len(built_in) > 200 and silent == {"select_output"}

@@ -44,7 +44,7 @@ class Target:
     def named(cls, registry: Registry, name: str | Place | None, deny: Collection[str] = ()) -> Target:
         """Return the device with that name or, for None, the default one, under `deny` and the environment's lists."""
         target = cls._find(registry, name)
-        target._deny("deny", [deny] if isinstance(deny, str) else deny)
+        target._deny("deny", [deny] if isinstance(deny, str) else deny or ())
         for variable in filter(None, ("OARLOCK_DENY", target.type.deny_variable)):
             target._deny(variable, [os.environ.get(variable, "")])
         return target

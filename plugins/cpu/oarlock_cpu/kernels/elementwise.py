@@ -75,9 +75,11 @@ def _declines(call: Call) -> str | None:
 def _bind(call: BoundCall) -> list[Task]:
     inputs: Any = call.inputs
     (out,), links = call.outputs, _links(call)
-    buffers, steps, numbers, cycles = _buffers(links, len(inputs)), [], [], len(inputs) / 2
-    for result, (name, operands, args) in enumerate(((x.spec.name, x.operands, x.args) for x in links), len(inputs)):
-        form, *values = ACTIVATIONS[name](**args) if name in ACTIVATIONS else Activation()
+    buffers, cycles = _buffers(links, len(inputs)), len(inputs) / 2
+    steps, numbers = list[Any](), list[Any]()
+    for result, link in enumerate(links, len(inputs)):
+        name, operands = link.spec.name, link.operands
+        form, *values = ACTIVATIONS[name](**link.args) if name in ACTIVATIONS else Activation()
         operation = ACTIVATE if name in ACTIVATIONS else _OPERATIONS.index(name)
         steps.append((operation, *(buffers[operand] for operand in (operands * 3)[:3]), buffers[result], form))
         numbers.append(values)

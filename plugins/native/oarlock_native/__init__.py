@@ -1,0 +1,1 @@
+"""Loads operator libraries written in C into Oarlock."""
