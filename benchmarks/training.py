@@ -143,9 +143,8 @@ def main() -> int:
         losses = [loss for loss, _ in timed[:STEPS_A_TURN]]
         if len(timed) > STEPS_A_TURN and np.allclose(losses, expected, rtol=5e-3):
             times[mode] = 1e3 * median(seconds for _, seconds in timed[STEPS_A_TURN:])
-        print(
-            f"{mode:15} {f'{times[mode]:.0f} ms' if mode in times else 'failed or wrong'}; first losses {np.round(losses, 4)}"
-        )
+        verdict = f"{times[mode]:.0f} ms" if mode in times else "failed or wrong"
+        print(f"{mode:15} {verdict}; first losses {np.round(losses, 4)}")
     if "oarlock" not in times:
         return 1
     print(f"Oarlock / Paddle: {times.pop('oarlock') / min(times.values()):.2f}")

@@ -11,7 +11,9 @@ import typing as _typing
 
 from oarlock import errors as _errors
 from oarlock.plugins import registry as _plugins
-from oarlock.runtime import builder as _builder
+from oarlock.runtime import immediate as _immediate
+
+_globals = globals()
 
 
 class _UnknownOp(_errors.OarlockError, AttributeError):
@@ -22,17 +24,12 @@ def __getattr__(name: str) -> _typing.Callable[..., _typing.Any]:
     if name.startswith("__"):
         raise AttributeError(name)
     try:
-        operator = _plugins.registry().operators[name]
+        # Kept as a global, so that the next use is a plain lookup.
+        function = _globals[name] = _immediate.op_function(name)
     except _errors.OarlockError as error:
         raise _UnknownOp(str(error)) from None
-
-    def function(*inputs: _typing.Any, **named: _typing.Any) -> _typing.Any:
-        return _builder.call_op(operator, inputs, named)
-
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = operator.info.comment
     return function
 
 
 def __dir__() -> list[str]:
-    return list(_plugins.registry().operators)
+    return [*_plugins.registry().operators]

@@ -21,7 +21,7 @@ from oarlock.plugins.registry import registry
 from oarlock.program.model import Op, Program, Variable
 from oarlock.runtime.lowering import Lowering, OpCall, literal_dtype, results_of, sort_arguments
 
-_BUILDER: ContextVar[Builder | None] = ContextVar("oarlock_builder", default=None)
+BUILDER: ContextVar[Builder | None] = ContextVar("oarlock_builder", default=None)
 
 
 class Traced(Arithmetic):
@@ -53,11 +53,11 @@ class Builder:
         self._tokens: list[Token[Builder | None]] = []
 
     def __enter__(self) -> Builder:
-        self._tokens.append(_BUILDER.set(self))
+        self._tokens.append(BUILDER.set(self))
         return self
 
     def __exit__(self, *error: object) -> None:
-        _BUILDER.reset(self._tokens.pop())
+        BUILDER.reset(self._tokens.pop())
 
     def input(self, name: str, shape: Sequence[int], dtype: npt.DTypeLike = "float32") -> Traced:
         """Declare an input; -1 is any size."""
@@ -164,7 +164,7 @@ def call_op(operator: Operator, positional: Sequence[Any], named: Mapping[str, A
         lowering = Lowering(registry())
         if TRACER.get() is not None:
             return results_of(operator, lowering.call(operator, call))
-        if (builder := _BUILDER.get()) is not None:
+        if (builder := BUILDER.get()) is not None:
             return builder._record(operator, call, {})
         if any(isinstance(item, Traced) for items in call.inputs.values() for item in items):
             raise OarlockError("a traced variable can be used only inside `with builder:`")

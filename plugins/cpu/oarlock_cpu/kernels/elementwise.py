@@ -35,7 +35,7 @@ class ChainArgs(NamedTuple):
     out: Floats
     gives_bools: bool
     inputs: Ints
-    count: int
+    input_count: int
     #: Columns, rows, and then planes. Each is a size and every input's stride.
     dimensions: Ints
     rank: int

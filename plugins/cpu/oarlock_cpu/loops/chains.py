@@ -87,7 +87,7 @@ def _step(step: Any, numbers: Any, places: Any, out: Any, size: int) -> None:
 def build() -> Any:
     def loop(args: ChainArgs, start: int, stop: int) -> None:
         room, places, held = stack_floats(_ROOM), stack_ints(MAX_BUFFERS), stack_ints(MAX_BUFFERS)
-        offsets, count = stack_ints(MAX_BUFFERS), args.count
+        offsets, count = stack_ints(MAX_BUFFERS), args.input_count
         columns, rows = args.dimensions, at(args.dimensions, count + 1)
         for buffer in range(MAX_BUFFERS):
             places[buffer], held[buffer] = address_of(at(room, buffer * BUFFER)), -1

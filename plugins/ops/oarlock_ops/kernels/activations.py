@@ -10,6 +10,9 @@ from oarlock import COMPLEX, FLOATS, Array, Value
 from oarlock_ops.kernels.elementwise import REALS, elementwise, exp, less, maximum, minimum, where
 from oarlock_ops.kernels.functions import erf, log1p, real_part, tanh
 
+# NumPy would convert a number on every call, which on a small tensor takes as long as the work.
+_ZEROS = {np.dtype(name): np.zeros((), name) for name in FLOATS}
+
 
 @elementwise(REALS, low=1, high=3)
 def clip(x: Array, *, low: float, high: float) -> Array:
@@ -33,7 +36,7 @@ clip.gradient(lambda grad, out, x, low, high: clip_gradient(x, grad, low, high))
 @elementwise(FLOATS)
 def relu(x: Array) -> Array:
     """max(x, 0)."""
-    return np.maximum(x, x.dtype.type(0))
+    return np.maximum(x, _ZEROS[x.dtype])
 
 
 def relu_gradient(out: Value, grad: Value) -> Value:
