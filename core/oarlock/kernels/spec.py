@@ -16,6 +16,10 @@ Result = TypeVar("Result")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+class ResultError(OarlockError):
+    """A kernel returned something else than its shape rule promised."""
+
+
 class Sample(NamedTuple):
     inputs: tuple[Any, ...]
     args: Mapping[str, Any]
@@ -99,13 +103,13 @@ class KernelSpec(Generic[Result]):
         """Return what a NumPy kernel returned as a list of arrays, or raise if it is not what `infer` promised."""
         arrays = [np.asarray(result) for result in (results if isinstance(results, tuple | list) else [results])]
         if len(arrays) != len(expected):
-            raise OarlockError(f"kernel {self.name!r} returned {len(arrays)} outputs, expected {len(expected)}")
+            raise ResultError(f"kernel {self.name!r} returned {len(arrays)} outputs, expected {len(expected)}")
         for array, (shape, dtype) in zip(arrays, expected, strict=True):
             if self.data_dependent and array.ndim == len(shape):
                 shape = tuple(found if size < 0 else size for size, found in zip(shape, array.shape, strict=True))
             if array.shape != shape or name_of(array.dtype) != dtype:
                 found = TensorType(array.shape, array.dtype.name)
-                raise OarlockError(f"kernel {self.name!r} returned {found}, expected {TensorType(shape, dtype)}")
+                raise ResultError(f"kernel {self.name!r} returned {found}, expected {TensorType(shape, dtype)}")
         return arrays
 
     def __repr__(self) -> str:

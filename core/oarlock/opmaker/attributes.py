@@ -135,6 +135,7 @@ class Attribute:
     is_quant: bool = False
     takes_tensor: bool = False
     default_value: Any = _REQUIRED
+    choices: tuple[object, ...] = ()
     constraints: list[tuple[Callable[[Any], object], str]] = field(default_factory=list)
 
     @property
@@ -149,6 +150,7 @@ class Attribute:
         return self
 
     def one_of(self, *values: object) -> Attribute:
+        self.choices = values
         return self.satisfies(lambda value: value in values, f"one of {', '.join(map(repr, values))}")
 
     def greater_than(self, bound: float) -> Attribute:

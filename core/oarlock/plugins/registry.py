@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import metadata
@@ -265,3 +266,18 @@ def register(item: object, name: str | None = None) -> None:
         if updated.plugins[-1].problems:
             raise OarlockError(f"plugin {name!r}: {'; '.join(updated.plugins[-1].problems)}")
         _registry = updated
+
+
+@contextmanager
+def registered(op: Operator) -> Iterator[None]:
+    """Have an operator registered for a while, unless it is already."""
+    global _registry
+    before = registry()
+    if op in before.operators.values():
+        yield
+        return
+    register(op)
+    try:
+        yield
+    finally:
+        _registry = before

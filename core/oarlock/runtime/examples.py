@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -70,7 +70,9 @@ def _noise(kind: TensorType, dtype: str) -> Array:
     return draw(kind.shape, kind.dtype, np.random.default_rng(1))
 
 
-def op_examples(lowering: Lowering, operator: Operator) -> Iterator[Example]:
+def op_examples(
+    lowering: Lowering, operator: Operator, examples: Sequence[Mapping[str, Any]] = ()
+) -> Iterator[Example]:
     def make(example: Mapping[str, Any], tensor: Callable[[Any], Any], origin: Origin, dtype: str) -> list[Value]:
         if operator.forward:
             require(dtype in FLOATS, "only floating-point tensors have gradients")
@@ -80,7 +82,7 @@ def op_examples(lowering: Lowering, operator: Operator) -> Iterator[Example]:
         origin.dtype = op_dtype(operator, call.inputs, outputs)
         return [value for name, values in outputs.items() if operator.info.outputs[name].is_result for value in values]
 
-    return (partial(make, example) for example in (operator.forward or operator).info.examples)
+    return (partial(make, example) for example in examples or (operator.forward or operator).info.examples)
 
 
 def spec_samples(spec: KernelSpec[Any]) -> Iterator[Example]:

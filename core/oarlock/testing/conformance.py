@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from oarlock.runtime.placement import Origin
 from oarlock.runtime.stage import Resources, Stage
 from oarlock.runtime.targets import Target, device_pool
 
-_DTYPES = ["float32", *sorted(ALL_DTYPES - {"float32"})]
+DTYPES = ["float32", *sorted(ALL_DTYPES - {"float32"})]
 # By bytes per real number: the error allowed relative to an element, and to the largest element of its tensor.
 _TOLERANCES = {2: (2e-2, 1e-2), 4: (1e-4, 1e-5), 8: (1e-9, 1e-10)}
 
@@ -36,7 +36,7 @@ class ConformanceResult(NamedTuple):
     detail: str = ""
 
 
-def _compare(name: str, found: Array, expected: Array) -> None:
+def compare(name: str, found: Array, expected: Array) -> None:
     if (found.shape, found.dtype) != (expected.shape, expected.dtype):
         types = [TensorType(array.shape, array.dtype.name) for array in (found, expected)]
         raise OarlockError(f"{name} is {types[0]}, expected {types[1]}")
@@ -53,7 +53,7 @@ def _compare(name: str, found: Array, expected: Array) -> None:
         raise OarlockError(f"{wrong}; at {list(first)} it has {found[first]}, expected {expected[first]}")
 
 
-def _check(resources: Resources, example: Example, op_type: str | None, dtype: str) -> tuple[str, str]:
+def check_example(resources: Resources, example: Example, op_type: str | None, dtype: str) -> tuple[str, str]:
     """Return a status and its detail. The status is "invalid" if the example is not one of this dtype."""
     lowering = Lowering(resources.target.registry)
     # First with every tensor an input, then with all but the first as weights, which kernels pack and passes fold.
@@ -74,7 +74,7 @@ def _check(resources: Resources, example: Example, op_type: str | None, dtype: s
             if any(call.spec.side_effects for call in traced.calls):  # no two runs need agree
                 break
             for name, value in trace(lowering, example, origin, dtype, 0, seed).results.items():
-                _compare(name, to_host(found[name]), np.asarray(value.constant))
+                compare(name, to_host(found[name]), np.asarray(value.constant))
         except Exception as error:
             return "failed", explain(error)
         if len(feed) < 2:
@@ -90,19 +90,32 @@ def conform(
     deny: Collection[str] = (),
 ) -> Iterator[ConformanceResult]:
     """Run the suite on a device, in some dtypes, for all kernel specs and ops or for those named in `only`."""
+    return check_subjects(device, subjects(only), dtypes, deny)
+
+
+def subjects(only: Collection[str]) -> list[tuple[str, str]]:
+    """Return the kind and the name of what the suite checks."""
     plugins = registry()
-    resources, lowering = Resources(Target.named(plugins, device, deny), device_pool()), Lowering(plugins)
     if unknown := [name for name in only if name not in plugins.specs and name not in plugins.operators]:
         raise OarlockError(f"no kernel spec or op is called {listing(unknown)}")
-    wanted = sorted(set(map(dtype_name, dtypes)), key=_DTYPES.index)
-    subjects = [("kernel", spec.name, spec_samples(spec)) for spec in plugins.specs.values()]
-    subjects += [
-        ("op", op.type, op_examples(lowering, op)) for op in plugins.operators.values() if op.lower or not op.execute
-    ]
-    for kind, name, examples in subjects:
-        for index, example in enumerate(examples if name in only or not only else ()):
-            outcomes = {dtype: _check(resources, example, name if kind == "op" else None, dtype) for dtype in wanted}
-            if wanted == _DTYPES and all(status == "invalid" for status, _ in outcomes.values()):
+    found = [("kernel", name) for name in plugins.specs]
+    found += [("op", op.type) for op in plugins.operators.values() if op.lower or not op.execute]
+    return [(kind, name) for kind, name in found if name in only or not only]
+
+
+def check_subjects(
+    device: str | Place | None, chosen: Iterable[tuple[str, str]], dtypes: Collection[str], deny: Collection[str] = ()
+) -> Iterator[ConformanceResult]:
+    plugins = registry()
+    resources, lowering = Resources(Target.named(plugins, device, deny), device_pool()), Lowering(plugins)
+    wanted = sorted(set(map(dtype_name, dtypes)), key=DTYPES.index)
+    for kind, name in chosen:
+        examples = op_examples(lowering, plugins.operators[name]) if kind == "op" else spec_samples(plugins.specs[name])
+        for index, example in enumerate(examples):
+            outcomes = {
+                dtype: check_example(resources, example, name if kind == "op" else None, dtype) for dtype in wanted
+            }
+            if wanted == DTYPES and all(status == "invalid" for status, _ in outcomes.values()):
                 yield ConformanceResult(kind, name, wanted[0], index, "failed", outcomes[wanted[0]][1])
             for dtype, (status, detail) in outcomes.items():
                 if status != "invalid" and dtype in resources.target.info.dtypes:

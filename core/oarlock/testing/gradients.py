@@ -19,8 +19,8 @@ from oarlock.runtime.builder import Builder, Traced
 from oarlock.runtime.examples import draw, example_arguments
 from oarlock.runtime.session import Session
 
-_STEP = 1e-6
-_TOLERANCE = 1e-5
+# The step of the differences and the error allowed. float32 is for ops that lack float64.
+_PRECISION = {"float64": (1e-6, 1e-5), "float32": (2e-3, 1e-2)}
 # An input with more elements has this many checked one by one, and all of them along one random direction.
 _PROBES = 24
 
@@ -34,33 +34,41 @@ def check_gradient(op_type: str, /, **example: Any) -> None:
     checked = False
     with blame(f"the gradient of {op_type!r}"):
         for each in [example] if example else operator.info.examples:
-            with suppress(_NothingToCheck):
-                # Values between 0 and 1 are for functions that are not defined everywhere, such as `log`.
-                if not any(_check(operator, each, squeezed) for squeezed in (False, True)):
-                    raise OarlockError("its outputs are not finite; give it an example with arrays in its domain")
+            with suppress(NoGradient):
+                check_call(operator, each, "float64")
                 checked = True
         if not checked:
             raise OarlockError("no floating-point input of this example has one")
 
 
-class _NothingToCheck(Exception):
+class NoGradient(Exception):
     """An example has no gradient, as when `cast` makes integers."""
 
 
-def _check(operator: Operator, example: Mapping[str, Any], squeezed: bool) -> bool:
+class NotFinite(OarlockError):
+    """An example is outside its op's domain."""
+
+
+def check_call(operator: Operator, example: Mapping[str, Any], dtype: str) -> None:
+    # Values between 0 and 1 are for functions that are not defined everywhere, such as `log`.
+    if not any(_check(operator, example, dtype, squeezed) for squeezed in (False, True)):
+        raise NotFinite("its outputs are not finite; give it an example with arrays in its domain")
+
+
+def _check(operator: Operator, example: Mapping[str, Any], dtype: str, squeezed: bool) -> bool:
     rng = np.random.default_rng(0)
 
     def tensor(notation: Any) -> Array:
-        array = draw(notation, "float64", rng)
+        array = draw(notation, dtype, rng)
         return np.asarray(np.abs(array) / 2.2) if squeezed and isinstance(notation, tuple) else array
 
-    arguments = example_arguments(operator, example, tensor, "float64")
+    arguments = example_arguments(operator, example, tensor, dtype)
     slots = {slot: listed(arguments[slot]) for slot in operator.info.inputs if slot in arguments}
     feed = {f"{slot}[{index}]": array for slot, arrays in slots.items() for index, array in enumerate(arrays)}
 
     def declared(x: Array) -> list[int]:
         """Sizes stay known where they may decide the rank of an output, or how many there are."""
-        known = x.dtype != "float64" or any(slot.is_list for slot in operator.info.outputs.values())
+        known = x.dtype != dtype or any(slot.is_list for slot in operator.info.outputs.values())
         return list(x.shape) if known else [-1] * x.ndim
 
     # Once with inputs of unknown sizes, and once with weights, which are folded.
@@ -72,19 +80,19 @@ def _check(operator: Operator, example: Mapping[str, Any], squeezed: bool) -> bo
             }
             named = {slot: [traced[f"{slot}[{index}]"] for index in range(len(slots[slot]))] for slot in slots}
             given = {slot: items if operator.info.inputs[slot].is_list else items[0] for slot, items in named.items()}
-            results = _floats(builder.append(operator.type, **(arguments | given)))
+            results = _floats(builder.append(operator.type, **(arguments | given)), dtype)
             involved = _with_gradients(builder.program.blocks[0].ops[-1])
             results = [result for result in results if result.name in involved]
-            varied = [name for name, array in feed.items() if name in involved and array.dtype == "float64"]
+            varied = [name for name, array in feed.items() if name in involved and array.dtype == dtype]
             if fed:
                 builder.output(*results)
                 forward = Session(builder.program, REFERENCE)
                 outputs = forward.run(feed)
                 if not all(np.isfinite(output).all() for output in outputs):
                     return False
-                weights = [np.asarray(rng.uniform(0.5, 1.5, x.shape)) for x in outputs]
+                weights = [draw(x.shape, dtype, rng) for x in outputs]
             if not varied or not results:
-                raise _NothingToCheck
+                raise NoGradient
         found: dict[str, Any] = dict.fromkeys(varied, 0)
         for result, weight in zip(results, weights, strict=True):
             for name, part in _pulled(builder, result, weight, varied, feed if fed else {}).items():
@@ -98,9 +106,9 @@ def _check(operator: Operator, example: Mapping[str, Any], squeezed: bool) -> bo
     return True
 
 
-def _floats(results: Any) -> list[Traced]:
+def _floats(results: Any, dtype: str) -> list[Traced]:
     every = [item for result in listed(results) for item in listed(result)]
-    return [item for item in every if item.dtype == "float64"]
+    return [item for item in every if item.dtype == dtype]
 
 
 def _with_gradients(op: Op) -> set[str]:
@@ -123,8 +131,11 @@ def _pulled(builder: Builder, result: Traced, weight: Array, varied: list[str], 
 
 
 def _compare(name: str, x: Array, found: Array, loss: Callable[[Any], float], rng: np.random.Generator) -> None:
+    step, tolerance = _PRECISION[x.dtype.name]
+
     def slope(direction: Array) -> float:
-        return (loss({name: x + _STEP * direction}) - loss({name: x - _STEP * direction})) / (2 * _STEP)
+        ahead, behind = (loss({name: np.asarray(x + move * direction, x.dtype)}) for move in (step, -step))
+        return (ahead - behind) / (2 * step)
 
     probes = {}
     for index in np.sort(rng.permutation(x.size)[:_PROBES]):
@@ -133,7 +144,7 @@ def _compare(name: str, x: Array, found: Array, loss: Callable[[Any], float], rn
     probes["along a random direction"] = rng.standard_normal(x.shape) / max(x.size, 1) ** 0.5
     for where, direction in probes.items():
         expected, given = slope(direction), float((found * direction).sum())
-        if not abs(given - expected) <= _TOLERANCE * max(1, abs(expected)):
+        if not abs(given - expected) <= tolerance * max(1, abs(expected)):
             raise OarlockError(
                 f"for input {name.removesuffix('[0]')} {where} it is {given:.6g}, but finite differences give "
                 f"{expected:.6g}; correct the gradient, or if the op has a kink there, give it another example"

@@ -1,0 +1,214 @@
+"""`check_op`: everything that can be checked about an op without knowing what it is meant to compute."""
+
+from __future__ import annotations
+
+import tempfile
+import warnings
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from oarlock.dtypes import FLOATS, Array
+from oarlock.errors import OarlockError, OarlockWarning, blame, explain, suggest
+from oarlock.kernels.gradients import listed
+from oarlock.kernels.operator import REFERENCE, Operator
+from oarlock.kernels.spec import ResultError
+from oarlock.kernels.values import TensorType, Value
+from oarlock.plugins.registry import registered, registry
+from oarlock.runtime.builder import Builder, call_op
+from oarlock.runtime.examples import Example, draw, example_arguments, op_examples, trace
+from oarlock.runtime.loading import load, save
+from oarlock.runtime.lowering import Lowering
+from oarlock.runtime.placement import Origin
+from oarlock.runtime.session import Session
+from oarlock.runtime.stage import Resources
+from oarlock.runtime.targets import Target, available_devices, device_pool
+from oarlock.testing.conformance import DTYPES, check_example, compare
+from oarlock.testing.gradients import NoGradient, NotFinite, check_call
+from oarlock.testing.variations import Arguments, degenerate, other_attributes, other_sizes
+
+
+class _Refused(OarlockError):
+    """The op says, with an `OarlockError` of its own, that a call is not valid."""
+
+
+class _Crashed(OarlockError):
+    """The op's code raised something else."""
+
+
+def check_op(op: str | Operator, devices: Collection[str] | None = None, **example: Any) -> None:
+    """Raise `OarlockError`, saying what to fix, unless an op passes every check in docs/testing.md.
+
+    `op` is an op type, or an `Operator`, which need not be registered. `devices` are by default all that are
+    available. `example` is a call in the notation of `OpMaker.example`; by default each of the op's own is checked.
+    """
+    operator = registry().operators[op] if isinstance(op, str) else op
+    if not isinstance(operator, Operator):
+        raise OarlockError(f"expected an op type or an Operator, found a {type(op).__name__}")
+    operator = operator.forward or operator
+    backends = registry().device_types
+    for backend, _ in operator.kernels:  # another name may be that of a device which is not installed
+        if (
+            backend not in backends
+            and operator.spec
+            and not (operator.spec.reference_kernel or operator.spec.decompose)
+        ):
+            raise OarlockError(f"{operator.type} has a kernel for the unknown {backend!r}{suggest(backend, backends)}")
+    with registered(operator):
+        names = available_devices() if devices is None else [devices] if isinstance(devices, str) else devices
+        checker = _Checker(operator, [Resources(Target.named(registry(), name), device_pool()) for name in names])
+        for each in [example] if example else operator.info.examples:
+            checker.check(each)
+
+
+def _show(item: Any) -> str:
+    if isinstance(item, list):
+        return f"[{', '.join(map(_show, item))}]"
+    return f"array{item.shape}" if isinstance(item, np.ndarray) else "..." if callable(item) else repr(item)
+
+
+class _Checker:
+    def __init__(self, operator: Operator, devices: list[Resources]) -> None:
+        self.operator, self.devices, self.lowering = operator, devices, Lowering(registry())
+
+    def call(self, example: Arguments, dtype: str) -> str:
+        return f"{self.operator.type}({', '.join(f'{name}={_show(x)}' for name, x in example.items())}) in {dtype}"
+
+    def check(self, example: Arguments) -> None:
+        valid, refusals = [], []
+        for dtype in DTYPES:
+            with blame(self.call(example, dtype)):
+                try:
+                    self.run(example, dtype)
+                    valid.append(dtype)
+                except _Refused as refusal:
+                    refusals.append(f"{self.call(example, dtype)}: {refusal}")
+                except (ResultError, _Crashed) as error:
+                    hint = f"; or, if {dtype} is not meant to work, leave it out of `dtypes`" * bool(valid)
+                    raise OarlockError(f"{error}{hint}") from error
+        if not valid:
+            raise OarlockError(f"{refusals[0]} (no dtype makes this example valid; `op.example` declares one)")
+        for dtype in valid:
+            with blame(self.call(example, dtype)):
+                self.on_devices(example, dtype)
+        with blame(self.call(example, valid[0])):
+            self.gradient(example, valid)
+            self.save_and_load(example, valid[0])
+        self.vary(example, valid)
+
+    def vary(self, example: Arguments, valid: list[str]) -> None:
+        seen = {self.call(example, valid[0])}
+        for variations in other_attributes, other_sizes, degenerate:
+            for varied in variations(self.operator, example):
+                if (call := self.call(varied, valid[0])) in seen:
+                    continue
+                seen.add(call)
+                with blame(call), suppress(_Refused, NotFinite):
+                    try:
+                        self.run(varied, valid[0])
+                    except _Crashed as error:
+                        if variations is not degenerate:  # such as sizes that no longer fit together
+                            continue
+                        hint = "handle empty and 0-d tensors, or refuse them with `oarlock.require` in the shape rule"
+                        raise OarlockError(f"{error}; {hint}") from error
+                    self.on_devices(varied, valid[0])
+                    self.gradient(varied, valid)
+
+    def arguments(self, example: Arguments, dtype: str) -> dict[str, Any]:
+        rng = np.random.default_rng(0)
+        return dict(example_arguments(self.operator, example, lambda item: draw(item, dtype, rng).copy(), dtype))
+
+    def run(self, example: Arguments, dtype: str) -> None:
+        """Check the reference kernels' results against the shape rules, and the inputs against copies."""
+        operator = self.operator
+        given, before = self.arguments(example, dtype), self.arguments(example, dtype)
+        hint = "compute into a new array, not with `+=` or `out=`"
+        try:
+            results = call_op(operator, (), given)
+        except OarlockError as located:
+            error = located.__cause__ or located
+            while isinstance(error, OarlockError) and error.__cause__ and not isinstance(error, ResultError):
+                error = error.__cause__
+            if isinstance(error, ResultError):
+                hint = "correct the kernel (`astype` for a dtype), or else the output's `like` or the shape rule"
+                raise ResultError(f"{error}; {hint}") from error
+            if "read-only" in str(error):
+                raise OarlockError(f"its kernel changes an input; {hint}") from error
+            raise (_Refused if isinstance(error, OarlockError) else _Crashed)(explain(error)) from error
+        for name in operator.info.inputs.keys() & given.keys():
+            if [x.tobytes() for x in listed(given[name])] != [x.tobytes() for x in listed(before[name])]:
+                raise OarlockError(f"its kernel changes the input {name!r}; {hint}")
+        slots = [slot for slot in operator.info.outputs.values() if slot.is_result]
+        for slot, result in zip(slots, [results] if len(slots) == 1 else results, strict=True):
+            for found, like in zip(listed(result), listed(given.get(slot.same_as or "")), strict=False):
+                if (found.shape, found.dtype) != (like.shape, like.dtype):
+                    types = [TensorType(x.shape, x.dtype.name) for x in (found, like)]
+                    raise ResultError(
+                        f"output {slot.name!r} is {types[0]}, but is declared like {slot.same_as!r}, {types[1]}"
+                    )
+
+    def on_devices(self, example: Arguments, dtype: str, operator: Operator | None = None) -> None:
+        operator = operator or self.operator
+        (call,) = op_examples(self.lowering, operator, [example])
+        for resources in self.devices:
+            where = f"{operator.type} on {resources.target.place}"
+            status, detail = check_example(resources, call, operator.type, dtype)
+            if status == "failed":
+                raise OarlockError(f"{where} differs from the reference: {detail}; correct that device's kernel")
+            if status == "passed" and check_example(resources, _twice(call), operator.type, dtype)[0] == "failed":
+                raise OarlockError(f"{where} is wrong when called again on the same tensors: a kernel changes an input")
+
+    def gradient(self, example: Arguments, valid: list[str]) -> None:
+        precise = next((dtype for dtype in ("float64", "float32") if dtype in valid), None)
+        if self.operator.make_gradient is None or precise is None or self.operator.info.side_effects:
+            return
+        try:
+            check_call(self.operator, example, precise)
+        except NoGradient:
+            return
+        except OarlockError as error:
+            hint = "; write it in op functions (`oarlock.ops`), not in NumPy" * ("'Value'" in str(error))
+            raise type(error)(f"its gradient: {error}{hint}") from error
+        if (grad_op := self.operator.grad_op) and valid[0] in FLOATS:
+            (call,) = op_examples(self.lowering, grad_op, [example])
+            with blame("its gradient"):
+                trace(self.lowering, call, Origin(grad_op.type, grad_op.type), valid[0], fed=0)
+            self.on_devices(example, valid[0], grad_op)
+
+    def save_and_load(self, example: Arguments, dtype: str) -> None:
+        feed: dict[str, Array] = {}
+        with blame("a save and load"), tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+            warnings.simplefilter("ignore", OarlockWarning)  # that Paddle lacks the op
+            with Builder() as builder:
+
+                def tensor(notation: Any) -> Any:
+                    name = f"x{len(feed)}"
+                    array = feed[name] = draw(notation, dtype, np.random.default_rng(len(feed)))
+                    return builder.input(name, array.shape, array.dtype)
+
+                results = builder.append(self.operator.type, **example_arguments(self.operator, example, tensor, dtype))
+                builder.output(*(item for result in listed(results) for item in listed(result)))
+            save(builder.program, folder)
+            expected, found = (Session(program, REFERENCE).run(feed) for program in (builder.program, load(folder)))
+            for index, pair in enumerate(
+                zip(found, expected, strict=True) if not self.operator.info.side_effects else ()
+            ):
+                # Real attributes are stored as float32.
+                compare(f"out{index}", *(x.astype("float32") if x.dtype == "float64" else x for x in pair))
+
+
+def _twice(call: Example) -> Example:
+    """Make a call twice on the same tensors, so that the second sees whatever the first did to them."""
+
+    def both(tensor: Any, origin: Origin, dtype: str) -> list[Value]:
+        made: list[Value] = []
+
+        def keep(notation: Any) -> Value:
+            made.append(tensor(notation))
+            return made[-1]
+
+        return call(keep, origin, dtype) + call(lambda notation: made.pop(0), origin, dtype)
+
+    return both
