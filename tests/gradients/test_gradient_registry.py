@@ -1,6 +1,7 @@
 import pytest
 
 import oarlock
+import oarlock_tools
 from oarlock.plugins.registry import registry
 from oarlock.testing import check_gradient
 
@@ -20,3 +21,10 @@ def test_every_built_in_op_says_what_its_gradient_is():
     built_in = [op for op in FORWARD_OPS if oarlock.provider(op.type) == "oarlock"]
     silent = {op.type for op in built_in if op.make_gradient is None and not op.type.endswith("_grad")}
     assert len(built_in) > 200 and silent == {"select_output"}
+
+
+@pytest.mark.parametrize(
+    ("op_type", "gradient"), [("flip", ["flip"]), ("while", ["while_grad"]), ("shape", []), ("relu_grad", None)]
+)
+def test_describe_shows_the_gradient(op_type, gradient):
+    assert oarlock_tools.describe(op_type)["gradient"] == gradient

@@ -6,6 +6,7 @@ from google.protobuf.message import DecodeError
 
 import oarlock
 from oarlock import proto
+from oarlock_paddle.backward import rederive_backward
 
 # The variables in which Paddle's executor passes a run's inputs and outputs.
 _HOLDERS = (oarlock.VarKind.FEED_MINIBATCH, oarlock.VarKind.FEED_LIST, oarlock.VarKind.FETCH_LIST)
@@ -25,6 +26,7 @@ def parse(data: bytes) -> oarlock.Program:
     block.variables = {name: variable for name, variable in block.variables.items() if variable.kind not in _HOLDERS}
     _check_inputs(program)
     _check_loops(program)
+    rederive_backward(program)
     return program
 
 

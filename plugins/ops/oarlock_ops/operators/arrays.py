@@ -8,7 +8,7 @@ import numpy as np
 
 import oarlock
 from oarlock import GradContext, OarlockError, Op, OpMaker, Scope
-from oarlock_ops.operators.block_gradients import TensorArray, zeros
+from oarlock_ops.operators.block_gradients import PADDLES_PASS, TensorArray, zeros
 from oarlock_ops.operators.control import one_element, only
 
 MAX_LENGTH = 2**20
@@ -25,10 +25,6 @@ def _with(array: TensorArray, index: int, tensor: Any) -> TensorArray:
     if not 0 <= index < MAX_LENGTH:
         raise OarlockError(f"index {index} is out of range: the limit is {MAX_LENGTH} tensors")
     return TensorArray((*array[:index], *[None] * (index - len(array)), tensor, *array[index + 1 :]))
-
-
-def _or_zeros(scope: Scope, array: TensorArray, index: int, like: Any) -> Any:
-    return array[index] if 0 <= index < len(array) and array[index] is not None else zeros(scope, like)
 
 
 @oarlock.operator
@@ -64,8 +60,9 @@ def write_to_array_grad(op: OpMaker) -> None:
 @write_to_array_grad.control
 def _(scope: Scope) -> None:
     array, index = _array(scope, *scope.inputs("Out@GRAD")), one_element(scope, "I", "iu")
+    grad = array[index] if 0 <= index < len(array) else None
     for name in scope.outputs("X@GRAD"):
-        scope.set(name, _or_zeros(scope, array, index, only(scope, "X")))
+        scope.set(name, zeros(scope, only(scope, "X")) if grad is None else grad)
     scope.set(scope.outputs("Rest")[0], _with(array, index, None))
 
 
@@ -74,17 +71,18 @@ def read_from_array(op: OpMaker) -> None:
     """One tensor of an array."""
     op.input("X", "The array.")
     op.input("I", "The position, one integer.")
-    op.input("X_W", "If given, an unwritten position reads as zeros like it.").dispensable()
+    op.input("X_W", "Must be absent: only Paddle's backward pass gives it.").dispensable()
     op.output("Out", "The tensor.")
 
 
 @read_from_array.control
 def _(scope: Scope) -> None:
     array, index = _array(scope, *scope.inputs("X")), one_element(scope, "I", "iu")
-    like = next(map(scope.get, scope.inputs("X_W")), None)
-    if like is None and (not 0 <= index < len(array) or array[index] is None):
+    if scope.inputs("X_W"):
+        raise OarlockError(PADDLES_PASS)
+    if not 0 <= index < len(array) or array[index] is None:
         raise OarlockError(f"index {index} is out of range, or unwritten, in an array of {len(array)}")
-    scope.set(scope.outputs("Out")[0], _or_zeros(scope, array, index, like))
+    scope.set(scope.outputs("Out")[0], array[index])
 
 
 read_from_array.grad_maker(lambda context: [context.grad_op(["I", "Out@GRAD"], ["X"])])

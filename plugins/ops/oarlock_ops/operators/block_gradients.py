@@ -11,6 +11,7 @@ from oarlock import AttrType, GradContext, OarlockError, Op, OpMaker, Scope, Typ
 _EMPTY, _GRAD = "@EMPTY@", "@GRAD"
 # A loop's parts of a gradient are added up when there are this many.
 _MAX_PARTS = 32
+PADDLES_PASS = "Paddle's own gradient is unreliable here; read the program with oarlock.load, which derives it again"
 
 
 class TensorArray(tuple[Any, ...]):
@@ -53,14 +54,13 @@ def _declare(op: OpMaker, inputs: str, passes: str) -> None:
     op.input(passes, "What the forward op kept of each pass.")
     op.output(inputs + _GRAD, "The gradients of what it reads.").duplicable().dispensable()
     op.attr("sub_block", AttrType.BLOCK, "The gradient block.")
-    op.attr("original_output_grad", list[str], "What the block calls the gradients; by default, after Out.").default(())
 
 
-def _go_back(scope: Scope, inputs: str, passes: str, sub_block: int, original_output_grad: Sequence[str]) -> None:
+def _go_back(scope: Scope, inputs: str, passes: str, sub_block: int) -> None:
     recorded = scope.get(scope.inputs(passes)[0])
     if not isinstance(recorded, Passes):
         raise OarlockError(f"input {passes!r} was not written by its forward op")
-    inside = original_output_grad or [name + _GRAD for name in scope.inputs("Out")]
+    inside = [name + _GRAD for name in scope.inputs("Out")]
     carried = {name: scope.get(outside) for name, outside in zip(inside, scope.inputs("Out@GRAD"), strict=False)}
     carried = {name: held for name, held in carried.items() if held is not None}
     parts: dict[str, list[Any]] = {name + _GRAD: [] for name in scope.inputs(inputs) if name + _GRAD not in carried}
@@ -83,11 +83,14 @@ def _go_back(scope: Scope, inputs: str, passes: str, sub_block: int, original_ou
 def while_grad(op: OpMaker) -> None:
     """The gradient of `while`."""
     _declare(op, "X", "StepScopes")
+    op.attr("original_output_grad", list[str], "Must be empty: only Paddle's backward pass sets it.").default(())
 
 
 @while_grad.control
 def _(scope: Scope, *, sub_block: int, original_output_grad: Sequence[str]) -> None:
-    _go_back(scope, "X", "StepScopes", sub_block, original_output_grad)
+    if original_output_grad:
+        raise OarlockError(PADDLES_PASS)
+    _go_back(scope, "X", "StepScopes", sub_block)
 
 
 @oarlock.operator
@@ -98,5 +101,5 @@ def conditional_block_grad(op: OpMaker) -> None:
 
 
 @conditional_block_grad.control
-def _(scope: Scope, *, sub_block: int, original_output_grad: Sequence[str]) -> None:
-    _go_back(scope, "Input", "Scope", sub_block, original_output_grad)
+def _(scope: Scope, *, sub_block: int) -> None:
+    _go_back(scope, "Input", "Scope", sub_block)

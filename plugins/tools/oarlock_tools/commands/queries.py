@@ -47,7 +47,7 @@ def ops(
 @click.argument("op_type", metavar="OP")
 @json_option
 def describe(op_type: str, as_json: bool) -> None:
-    """Show an op's slots and attributes, and the kernels that it uses on each device."""
+    """Show an op's slots, attributes and gradient, and the kernels that it uses on each device."""
     from oarlock_tools.matrix import short_dtypes
 
     about = oarlock_tools.describe(op_type)
@@ -65,6 +65,9 @@ def describe(op_type: str, as_json: bool) -> None:
             for name, kind, default, limits, flags, doc in (attr.values() for attr in about["attrs"])
         ]
         show_table(["attribute", "type", "default", "limits", ""], rows)
+    show()
+    gradient = "not defined" if about["gradient"] is None else ", ".join(about["gradient"]) or "none flows back"
+    show(f"gradient: {gradient}")
     show()
     for row in about["support"]:
         row["dtypes"] = short_dtypes(row["dtypes"])
