@@ -60,7 +60,7 @@ class Operator:
 
     - Nothing: the kernel spec of the same name is called with the op's inputs and attributes.
     - `kernel`: as above, but the spec is derived from the op.
-    - `signature`: any kernel calls.
+    - `signature`: any kernel calls. If the op has a derived spec too, the signature is that spec's decomposition.
     - `control`: Python code that runs between kernels, with access to blocks. An op that has a signature too
       is a control op only where one of its inputs is declared as something other than a tensor.
 
@@ -84,6 +84,8 @@ class Operator:
         self.grad_op: Operator | None = None
         self.forward: Operator | None = None
         self._infer: Callable[..., Any] = self._infer_like
+        self._signature: Callable[..., Any] | None = None
+        self._spec_gradient: Callable[..., Any] | None = None
 
     def signature(self, function: F) -> F:
         """Give the function that lowers the op, by calling kernel specs and op functions.
@@ -93,7 +95,8 @@ class Operator:
         optional ones at the end.
         """
         self._adopt(function, len(self.input_slots))
-        self.lower = function
+        self.lower = self._signature = function
+        self._complete_spec()
         return function
 
     def control(self, function: F) -> F:
@@ -112,18 +115,39 @@ class Operator:
 
         def decorate(function: F) -> F:
             self._adopt(function, len(self.input_slots))
-            if self.spec is None:
-                self.spec = KernelSpec(self.type, self._infer_outputs, dtypes, side_effects=self.info.side_effects)
+            spec = self._derive_spec(dtypes)
             if backend == REFERENCE:
-                self.spec.dtypes = frozenset(dtypes)
-                self.spec.reference(function)
+                spec.dtypes = frozenset(dtypes)
+                spec.reference(function)
             else:
                 self.kernels.append((backend, Kernel.from_numpy(self.type, function, dtypes)))
             return function
 
+        return decorate
+
+    def derive_spec(self) -> KernelSpec[Any]:
+        """Return the op's own spec, so that devices can have kernels for an op that has a signature and no `kernel`."""
+        return self._derive_spec(ALL_DTYPES)
+
+    def _derive_spec(self, dtypes: Collection[str]) -> KernelSpec[Any]:
         if any(slot.is_list for slot in (*self.input_slots, *self.info.outputs.values())):
             raise OarlockError(f"op {self.type!r} has a duplicable slot, so it needs a signature and a kernel spec")
-        return decorate
+        if self.spec is None:
+            self.spec = KernelSpec(self.type, self._infer_outputs, dtypes, side_effects=self.info.side_effects)
+            self._complete_spec()
+        return self.spec
+
+    def _complete_spec(self) -> None:
+        """Hand the derived spec the signature and the gradient, in whichever order the three came."""
+        if self.spec is None:
+            return
+        if self._spec_gradient:  # so that ops which are written from this one can derive theirs
+            self.spec.gradient(self._spec_gradient)
+        if self._signature:
+            self.spec.decomposition(self._signature)
+            self.lower = self.spec
+            if self.spec.reference_kernel is None:  # one device's kernel takes no dtype away from the others
+                self.spec.dtypes = ALL_DTYPES
 
     def grad_maker(self, maker: GradMaker) -> GradMaker:
         """Give the function that turns a `GradContext` into gradient ops, such as `empty_grad_maker`."""
@@ -165,8 +189,8 @@ class Operator:
             return tuple(map(grads.get, self._input_names))
 
         self._define_grad_op(slots, varied, compute, names, optional_grads=bool(reads))
-        if self.spec is not None:  # so that ops which are written from this one can derive theirs
-            self.spec.gradient(of_kernel)
+        self._spec_gradient = of_kernel
+        self._complete_spec()
         return function
 
     def derive_gradient(self, *, reads: str = "", wrt: str = "") -> Operator:
@@ -198,6 +222,9 @@ class Operator:
         self.make_gradient = lambda context: [context.grad_op(reads, wrt)]
 
     def _infer_outputs(self, *inputs: Value | None, **attrs: Any) -> Any:
+        if self._signature and not (graph := current_graph()).eager:
+            with graph.recording(graph.origin):  # the calls are dropped; the checks hold whichever kernel runs
+                self._signature(*inputs, **attrs)
         return self._infer(*inputs, **attrs)
 
     def _infer_like(self, *inputs: Value | None, **attrs: Any) -> list[TensorType]:

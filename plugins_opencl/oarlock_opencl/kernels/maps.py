@@ -127,13 +127,13 @@ def _steps(call: Call | BoundCall) -> list[_Step] | str:
     return "float16 must be rounded after each step" if len(steps) > 1 and "float16" in dtypes else steps
 
 
-def _declines_rank(call: Call) -> str | None:
+def declines_rank(call: Call) -> str | None:
     return f"its rank is above {_MAX_RANK}" if call.outputs[0].ndim > _MAX_RANK else None
 
 
 def _declines_elementwise(call: Call) -> str | None:
     steps = _steps(call)
-    return steps if isinstance(steps, str) else _declines_rank(call)
+    return steps if isinstance(steps, str) else declines_rank(call)
 
 
 def _bind_elementwise(call: BoundCall) -> list[Launch]:
@@ -147,6 +147,14 @@ def _bind_elementwise(call: BoundCall) -> list[Launch]:
     ]
     inputs = [(x, strides_of(x.shape)) for x in tensors]
     return [_launch(call, out.shape, out, inputs, every[: len(tensors)], steps, numbers)]
+
+
+def formula_launch(call: BoundCall, formula: Formula) -> Launch:
+    """Compute a formula of the call's inputs, which have the output's rank and broadcast to it."""
+    tensors, (out,) = list(filter(None, call.inputs)), call.outputs
+    numbers = [scalars(_computed(tensors[0].dtype), call.args[name]) for name in formula.numbers]
+    inputs, step = [(x, strides_of(x.shape)) for x in tensors], _Step(formula, tuple(range(len(tensors))), out.dtype)
+    return _launch(call, out.shape, out, inputs, [x.dtype for x in tensors], [step], numbers)
 
 
 def copy_launch(call: BoundCall, shape: Shape, x: Any, strides: Shape, out: Tensor) -> Launch:
@@ -166,5 +174,5 @@ KERNELS = [
         Kernel(name, _bind_elementwise, _DTYPES, declines=_declines_elementwise)
         for name in (*expressions.NAMES, "chain")
     ),
-    *(Kernel(name, _bind_movement, _DTYPES, declines=_declines_rank) for name in MOVEMENTS),
+    *(Kernel(name, _bind_movement, _DTYPES, declines=declines_rank) for name in MOVEMENTS),
 ]
