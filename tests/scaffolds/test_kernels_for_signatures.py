@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import oarlock
+import oarlock.testing
 from oarlock import ops
 from oarlock_opencl import elementwise_kernel, source_kernel
 from support import build, noise, python
@@ -111,3 +112,7 @@ def test_a_mistake_in_the_source_gives_the_compilers_message():
 def test_writing_a_kernel_does_not_load_the_driver():
     code = "import sys, oarlock_opencl as o; o.elementwise_kernel('a', 'x'); print('pyopencl' in sys.modules)"
     assert python("-c", code).stdout == "False\n"
+
+
+def test_an_example_with_no_float_result_is_no_failure_of_the_gradient_op():
+    assert {result.status for result in oarlock.testing.conform("reference", only=["cast_grad"])} == {"passed"}

@@ -115,7 +115,9 @@ def check_subjects(
             outcomes = {
                 dtype: check_example(resources, example, name if kind == "op" else None, dtype) for dtype in wanted
             }
-            if wanted == DTYPES and all(status == "invalid" for status, _ in outcomes.values()):
+            # An example whose results are not floats, such as a cast to bool, gives its gradient op nothing to do.
+            idle = any(detail.endswith("@GRAD' is missing") for _, detail in outcomes.values())
+            if wanted == DTYPES and not idle and all(status == "invalid" for status, _ in outcomes.values()):
                 yield ConformanceResult(kind, name, wanted[0], index, "failed", outcomes[wanted[0]][1])
             for dtype, (status, detail) in outcomes.items():
                 if status != "invalid" and dtype in resources.target.info.dtypes:
