@@ -10,6 +10,7 @@ from oarlock.dtypes import ALL_DTYPES, COMPLEX, FLOATS, INTEGERS, Array, dtype_c
 from oarlock.errors import FallbackError, FallbackWarning, OarlockError, OarlockWarning
 from oarlock.files import cache_dir, write_whole
 from oarlock.kernels.arguments import int_array, scalar
+from oarlock.kernels.engine import Engine, EngineType, Subgraph
 from oarlock.kernels.factory import BoundCall, Kernel
 from oarlock.kernels.graph import Call
 from oarlock.kernels.keys import KernelKey, Library, OpKernelType
@@ -36,7 +37,14 @@ from oarlock.runtime.report import OpPlacement, Survey, Transfer
 from oarlock.runtime.session import Session
 from oarlock.runtime.support import find_device, kernel_spec_map, op_kernels, provider, supported_ops
 from oarlock.runtime.survey import check
-from oarlock.runtime.targets import available_devices, copy_to, device_pool, open_device, set_device_pool
+from oarlock.runtime.targets import (
+    available_devices,
+    available_engines,
+    copy_to,
+    device_pool,
+    open_device,
+    set_device_pool,
+)
 
 __all__ = [
     "ALL_DTYPES",
@@ -54,6 +62,8 @@ __all__ = [
     "DeviceInfo",
     "DevicePool",
     "DeviceType",
+    "Engine",
+    "EngineType",
     "Event",
     "FallbackError",
     "FallbackWarning",
@@ -85,6 +95,7 @@ __all__ = [
     "Scope",
     "Session",
     "Slot",
+    "Subgraph",
     "Survey",
     "Tensor",
     "TensorType",
@@ -97,6 +108,7 @@ __all__ = [
     "Variable",
     "append_backward",
     "available_devices",
+    "available_engines",
     "cache_dir",
     "check",
     "collect",

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 import pluggy
 
 from oarlock.devices.device import DeviceType, Place
+from oarlock.kernels.engine import EngineType
 from oarlock.kernels.factory import Kernel
 from oarlock.kernels.operator import Operator
 from oarlock.kernels.rewriting import Pass
@@ -98,6 +99,11 @@ def oarlock_op_aliases() -> Mapping[str, str]:
 @hookspec
 def oarlock_passes() -> Iterable[Pass]:
     """Return rewrites of kernel calls."""
+
+
+@hookspec
+def oarlock_engines() -> Iterable[EngineType]:
+    """Return graph engines."""
 
 
 @hookspec

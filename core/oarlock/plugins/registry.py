@@ -14,6 +14,7 @@ import pluggy
 
 from oarlock.devices.device import DeviceType, Place
 from oarlock.errors import OarlockError, explain, suggest
+from oarlock.kernels.engine import EngineType
 from oarlock.kernels.factory import Kernel, KernelFactory
 from oarlock.kernels.operator import Operator
 from oarlock.kernels.rewriting import Pass
@@ -168,6 +169,10 @@ class Registry:
     @cached_property
     def device_types(self) -> Catalog[DeviceType]:
         return self._catalog("device", self.contributions("oarlock_device_types", DeviceType))
+
+    @cached_property
+    def engines(self) -> Catalog[EngineType]:
+        return self._catalog("engine", self.contributions("oarlock_engines", EngineType))
 
     @cached_property
     def readers(self) -> Catalog[hooks.ModelReader]:

@@ -17,6 +17,7 @@ from oarlock.kernels.values import TensorType, Value
 from oarlock.opmaker.maker import GRAD
 from oarlock.program.model import VarKind
 from oarlock.runtime.checking import CheckedProgram, Node, needed_nodes
+from oarlock.runtime.engines import NotCompiled
 from oarlock.runtime.lowering import Lowering, op_dtype, sort_arguments
 from oarlock.runtime.memory import Arena, read_only, to_host
 from oarlock.runtime.placement import Origin
@@ -66,6 +67,7 @@ class Executor:
         self._guessed = False
         #: The copies that the survey met, and where it left each variable.
         self.transfers: list[Transfer] = []
+        self.subgraphs = 0
         self._homes = {
             name: str(resources.target.place) for name in program.state if not resources.target.type.host_memory
         }
@@ -130,10 +132,15 @@ class Executor:
             if arena is None:
                 segment, results = self._lower(code, position, variables, guessing=True)
                 self.transfers += segment.stage.transfers(self._homes)
+                self.subgraphs += segment.stage.subgraphs
             else:
                 with arena.span("build", "lower and plan"):
                     segment, plan = self._find(code, position, variables) or self._make(code, position, variables)
-                results = segment.stage.run(plan, arena, variables)
+                try:
+                    results = segment.stage.run(plan, arena, variables)
+                except NotCompiled:
+                    code.segments.pop(position, None)
+                    continue
             for name in segment.spent:
                 variables.pop(name, None)
             variables.update(results)
@@ -170,7 +177,7 @@ class Executor:
             named = {slot: x if operator.info.inputs[slot].is_list else x[0] for slot, x in values.items()}
             outputs = self._lowering.call(operator, sort_arguments(operator, (), {**named, **attrs}))
         origin.dtype, result = op_dtype(operator, values, outputs), next(iter(outputs.values()))[0]
-        stage = Stage(self._resources, graph, calls, {"result": result})
+        stage = Stage(self._resources, graph, calls, {"result": result}, use_engine=False)
         self._report({node: origin}, dry=arena is None)
         return sketch(result) if arena is None else stage.run_once(arena, variables)["result"]
 

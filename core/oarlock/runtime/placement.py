@@ -22,7 +22,8 @@ class KernelUse(NamedTuple):
 
     name: str
     device: str
-    #: "own" for the device's kernel, "reference" for the NumPy one, "decomposed" if other kernels stand in for it.
+    #: "own" for the device's kernel, "reference" for the NumPy one, "decomposed" if other kernels stand in for it,
+    #: "engine" if it is in a subgraph, and then `device` names the engine.
     how: str
     #: Why it left the session's device, or "" if it did not.
     fallback_reason: str = ""
@@ -32,10 +33,10 @@ class KernelUse(NamedTuple):
     elements: int = 0
 
 
-def _use(call: Call, target: Target, how: str, refusal: Refusal | None) -> KernelUse:
+def kernel_use(call: Call, device: str, how: str, refusal: Refusal | None = None) -> KernelUse:
     cause, text = refusal or ("", "")
     elements = sum(abs(math.prod(map(estimate, value.shape))) for value in call.outputs)
-    return KernelUse(call.spec.name, str(target.place), how, text, cause, elements)
+    return KernelUse(call.spec.name, device, how, text, cause, elements)
 
 
 @dataclass(eq=False)
@@ -109,7 +110,7 @@ class Placer:
         """Place a call on one device, by its own kernel, the reference one or a decomposition; or say why not."""
         spec = call.spec
         call.inputs = tuple(None if value is None else self.resolve(value) for value in call.inputs)
-        if spec.view:
+        if spec.view or call in self.choices:
             return [call], []
         kernel, how = target.own_kernel(call), "own"
         if isinstance(kernel, Refusal) and kernel.cause == "deny list":
@@ -118,7 +119,7 @@ class Placer:
             kernel, how = Kernel.from_numpy(spec.name, spec.reference_kernel, spec.dtypes), "reference"
         if not isinstance(kernel, Refusal):
             self.choices[call] = Choice(target, kernel, reason)
-            return [call], [_use(call, target, how, reason)]
+            return [call], [kernel_use(call, str(target.place), how, reason)]
         if spec.decompose is None or spec in enclosing:
             return kernel
 
@@ -126,7 +127,7 @@ class Placer:
             results = as_values(spec.decompose(*call.inputs, **call.args))
         if [(x.ndim, x.dtype) for x in results] != [(x.ndim, x.dtype) for x in call.outputs]:
             raise OarlockError(f"the decomposition of {spec.name} gives {results}, expected {call.outputs}")
-        calls, uses = [], [_use(call, target, "decomposed", reason)]
+        calls, uses = [], [kernel_use(call, str(target.place), "decomposed", reason)]
         for part in needed_calls(parts, results):
             found = self._keep_on(target, part, reason, (*enclosing, spec))
             if isinstance(found, Refusal):
@@ -162,7 +163,11 @@ class Placer:
         if isinstance(kernel, Refusal):
             return False
         self.choices[new] = choices[0]._replace(kernel=kernel)
-        group = {call.origin for call in chain}.union(*(call.origin.fused for call in chain))
+        self.fuse([call.origin for call in chain])
+        return True
+
+    @staticmethod
+    def fuse(origins: Sequence[Origin]) -> None:
+        group = set(origins).union(*(origin.fused for origin in origins))
         for origin in group:
             origin.fused = group
-        return True

@@ -43,6 +43,8 @@ class Survey(NamedTuple):
     ops: list[OpPlacement]
     #: Those in a loop count once.
     transfers: list[Transfer]
+    #: How many an engine takes.
+    subgraphs: int = 0
 
 
 def summarize_fallback(placements: Iterable[OpPlacement]) -> str:

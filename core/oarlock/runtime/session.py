@@ -50,7 +50,7 @@ class Session:
 
     `fallback=False` forbids running any op elsewhere. `threads` bounds the CPU threads of the device's own kernels.
     `params` gives values for persistable variables, in place of the program's. `deny` names ops and kernels to keep
-    off the device. Raises `OarlockError`.
+    off the device. `engine` names a graph engine, which takes the subgraphs that it can. Raises `OarlockError`.
     """
 
     def __init__(
@@ -68,9 +68,7 @@ class Session:
             raise OarlockError(f"params must map names to arrays, found a {type(params).__name__}")
         if threads is not None and not (isinstance(threads, int | np.integer) and 1 <= threads <= MAX_THREADS):
             raise OarlockError(f"threads must be a whole number from 1 to {MAX_THREADS}, found {threads!r}")
-        if engine is not None:
-            raise OarlockError(f"unknown engine {engine!r}: none is installed")
-        target = Target.named(registry(), device, deny)
+        target = Target.named(registry(), device, deny, engine, fallback=fallback)
         if device is None and target.type.advice and target.type.name not in _advised:
             _advised.add(target.type.name)
             warnings.warn(target.type.advice, OarlockWarning, stacklevel=2)

@@ -7,7 +7,6 @@ import math
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Mapping, MutableMapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -19,11 +18,13 @@ from oarlock.devices.pool import DevicePool
 from oarlock.dtypes import ITEM_SIZE
 from oarlock.errors import OarlockError, blame, located
 from oarlock.kernels.factory import BoundCall
-from oarlock.kernels.graph import Call, Graph, evaluate, needed_calls
+from oarlock.kernels.graph import Call, Graph, needed_calls
 from oarlock.kernels.sizes import is_static
 from oarlock.kernels.values import Value
+from oarlock.runtime.host_calls import HostCall, runs_on_host
 from oarlock.runtime.layouts import Arranger
 from oarlock.runtime.memory import Arena, OffsetAllocator, Stored, copy_into, dtype_of, read_only, to_host
+from oarlock.runtime.partition import SubgraphSpec, partition
 from oarlock.runtime.placement import Placer
 from oarlock.runtime.profile import Recorder, run_within
 from oarlock.runtime.report import Transfer
@@ -54,31 +55,7 @@ class Plan:
 class _Bound(NamedTuple):
     tensors: list[Tensor]
     runnables: list[Callable[[], None]]
-
-
-class _HostCall:
-    """A call whose output shapes depend on the data. It runs after the plan, on arrays of its own."""
-
-    def __init__(self, call: Call, graph: Graph, results: dict[str, Value]) -> None:
-        self._spec, self.origin, self._library = call.spec, str(call.origin), graph.library
-        self._op_type = call.origin.op_type or ""
-        self._args = {name: graph.tape.lift(arg).index for name, arg in call.args.items()}
-        self._types = graph.tape.lift(tuple(value.type for value in call.outputs)).index
-        self._outputs = [[name for name, result in results.items() if result is value] for value in call.outputs]
-        self._inputs = [None if x is None else f"@{id(self)}.{index}" for index, x in enumerate(call.inputs)]
-        for name in itertools.chain(*self._outputs):
-            del results[name]
-        results.update({name: x for name, x in zip(self._inputs, call.inputs, strict=True) if name and x is not None})
-        self.reads = list(filter(None, self._inputs))
-
-    def run(self, plan: Plan, found: MutableMapping[str, Stored], recorder: Recorder | None) -> None:
-        arrays = [None if name is None else read_only(to_host(found.pop(name))) for name in self._inputs]
-        args = {name: plan.values[index] for name, index in self._args.items()}
-        about: dict[str, Any] = {"op": self.origin, "op_type": self._op_type}
-        with blame(self.origin), recorder.span("kernel", self._spec.name, **about) if recorder else nullcontext():
-            outputs = evaluate(self._library, self._spec, arrays, args, plan.values[self._types])
-        for names, array in zip(self._outputs, outputs, strict=True):
-            found.update(dict.fromkeys(names, read_only(array)))
+    host_calls: list[Callable[[dict[str, Stored]], None]]
 
 
 class Stage:
@@ -94,13 +71,19 @@ class Stage:
         calls: Sequence[Call],
         results: Mapping[str, Value],
         for_host: Collection[str] = (),
+        use_engine: bool = True,
     ) -> None:
         self._resources = resources
         placer = Placer(graph, resources.target)
-        calls = placer.place(needed_calls(calls, list(results.values())), resources.target)
+        calls = needed_calls(calls, list(results.values()))
+        if use_engine and resources.target.engine:
+            calls = partition(placer, resources.target.engine, calls, list(results.values()), resources.threads)
+        calls = placer.place(calls, resources.target)
+        self.subgraphs = sum(isinstance(call.spec, SubgraphSpec) for call in calls)
         wanted = {name: placer.resolve(value) for name, value in results.items()}
-        self._host_calls = [_HostCall(call, graph, wanted) for call in calls if call.spec.data_dependent]
-        calls = [call for call in calls if not call.spec.data_dependent]
+        last = [call for call in calls if runs_on_host(call, calls)]
+        self._host_calls = [HostCall(call, graph, wanted) for call in last]
+        calls = [call for call in calls if call not in last]
         arranger = Arranger(placer)
         for call in placer.optimize(calls, list(wanted.values())):
             arranger.add(call)
@@ -201,8 +184,8 @@ class Stage:
                 found[name] = variables[passed]
             else:
                 found[name] = read_only(plan.values[passed] if isinstance(passed, int) else passed)
-        for call in self._host_calls:
-            call.run(plan, found, arena.recorder)
+        for host_call in bound.host_calls:
+            host_call(found)
         return found
 
     def run_once(self, arena: Arena, variables: Mapping[str, Stored]) -> dict[str, Stored]:
@@ -235,7 +218,7 @@ class Stage:
                 launches = [_bind_step(step, plan, device, tensors) for step in group]
                 runnable = launches[0] if transfers else device.link(launches, self._resources.threads)
                 runnables.append(_recorded(arena.recorder, group[0], tensors, runnable) if arena.recorder else runnable)
-        return _Bound(tensors, runnables)
+        return _Bound(tensors, runnables, [call.bind(plan.values, arena.recorder) for call in self._host_calls])
 
     def transfers(self, homes: MutableMapping[str, str]) -> list[Transfer]:
         """Return the copies of a run at the sizes at hand. `homes` says where variables are, and is updated."""

@@ -38,17 +38,21 @@ def op_support(operator: Operator, target: Target) -> dict[str, list[KernelUse]]
                 Stage(Resources(target, device_pool()), traced.graph, traced.calls, traced.results)
             except OarlockError:  # no device has its kernels
                 refused.add(found)
-            if target.bars(operator.type, found) or any(use.fallback_reason for use in origin.uses):
+            by_engine = any(use.how == "engine" for use in origin.uses)
+            if (target.bars(operator.type, found) and not by_engine) or any(use.fallback_reason for use in origin.uses):
                 refused.add(found)
             uses[found] += [use for use in origin.uses if all(use[:3] != known[:3] for known in uses[found])]
     return {dtype: uses[dtype] for dtype in sorted(uses.keys() - refused)}
 
 
 def op_kernels(
-    device: str | Place | None = None, deny: Collection[str] = (), only: Collection[str] | None = None
+    device: str | Place | None = None,
+    deny: Collection[str] = (),
+    only: Collection[str] | None = None,
+    engine: str | None = None,
 ) -> dict[str, dict[str, list[KernelUse]]]:
     """Return, for all ops or those in `only`, the dtypes that run without fallback and the kernels that each uses."""
-    target, operators = Target.named(registry(), device, deny), registry().operators
+    target, operators = Target.named(registry(), device, deny, engine, min_ops=1), registry().operators
     return {name: op_support(operators[name], target) for name in (operators if only is None else only)}
 
 
@@ -72,6 +76,8 @@ def provider(item: str | KernelUse) -> str:
     found = registry()
     if isinstance(item, str):
         return found.operators.owner(found.operators[item].type).package
+    if item.how == "engine":
+        return found.engines.owner(item.device).package
     if item.how == "own":
         owners = found.kernels(find_device(item.device).type).owners
         return next(owner for kernel, owner in owners.items() if kernel.name == item.name)

@@ -22,13 +22,14 @@ def check(
     device: str | Place | None = None,
     *,
     deny: Collection[str] = (),
+    engine: str | None = None,
     shapes: Mapping[str, Sequence[int]] | None = None,
 ) -> Survey:
     """Return where each op that a run needs would run, and what it would copy. This needs no weights or open device.
 
     Bytes and elements are counted for `shapes`; by default, for a batch of one with 64 for other unknown sizes.
     """
-    checked, target = CheckedProgram(program, registry()), Target.named(registry(), device, deny)
+    checked, target = CheckedProgram(program, registry()), Target.named(registry(), device, deny, engine)
     given = {name: tuple(shape) for name, shape in (shapes or {}).items()}
     for name, shape in given.items():
         if name not in checked.inputs:
@@ -57,4 +58,4 @@ def check(
             for index, op in enumerate(found):
                 uses = (use._replace(elements=counts.get((op[:2], use[:3]), 0)) for use in op.kernels)
                 found[index] = op._replace(kernels=tuple(uses))
-    return Survey(in_program_order(found), executor.transfers)
+    return Survey(in_program_order(found), executor.transfers, executor.subgraphs)

@@ -18,6 +18,7 @@ from oarlock.kernels.factory import Kernel, Refusal
 from oarlock.kernels.graph import Call
 from oarlock.kernels.keys import OpKernelType
 from oarlock.plugins.registry import Registry, registry
+from oarlock.runtime.engines import EngineUse
 from oarlock.runtime.memory import copy_into, dtype_of
 
 
@@ -39,15 +40,28 @@ class Target:
         self.info = found[place.id]
         self._op_lists = registry.op_lists(place)
         self._denied: set[str] = set()
+        #: What takes subgraphs before the device gets the rest.
+        self.engine: EngineUse | None = None
 
     @classmethod
-    def named(cls, registry: Registry, name: str | Place | None, deny: Collection[str] = ()) -> Target:
+    def named(
+        cls,
+        registry: Registry,
+        name: str | Place | None,
+        deny: Collection[str] = (),
+        engine: str | None = None,
+        **options: Any,
+    ) -> Target:
         """Return the device with that name or, for None, the default one, under `deny` and the environment's lists."""
         target = cls._find(registry, name)
         target._deny("deny", [deny] if isinstance(deny, str) else deny or ())
         for variable in filter(None, ("OARLOCK_DENY", target.type.deny_variable)):
             target._deny(variable, [os.environ.get(variable, "")])
+        target.engine = None if engine is None else EngineUse(registry, engine, **options)
         return target
+
+    def denies(self, name: str | None) -> bool:
+        return name in self._denied
 
     def _deny(self, source: str, entries: Collection[str]) -> None:
         registry = self.registry
@@ -135,6 +149,11 @@ def find_devices() -> list[FoundDevice]:
             name = f"{kind.name}:{number}" if len(found) > 1 else kind.name
             rows.append(FoundDevice(name, available, info.description, types.owner(kind.name).package, info.details))
     return rows
+
+
+def available_engines() -> list[str]:
+    """Return the names of the installed graph engines."""
+    return list(registry().engines)
 
 
 def available_devices() -> list[str]:

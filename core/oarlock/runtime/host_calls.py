@@ -1,0 +1,70 @@
+"""Calls that run after a stage's plan, on arrays of their own, so that nothing is copied into or out of the arena.
+
+They are those whose output shapes depend on the data, and an engine's subgraph that no other call reads.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, MutableMapping, Sequence
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from oarlock.dtypes import Array
+from oarlock.errors import located
+from oarlock.kernels.graph import Call, Graph, evaluate
+from oarlock.kernels.values import Value
+from oarlock.runtime.memory import Stored, read_only, to_host
+from oarlock.runtime.partition import SubgraphSpec
+from oarlock.runtime.profile import Recorder
+
+
+def runs_on_host(call: Call, calls: Sequence[Call]) -> bool:
+    if isinstance(call.spec, SubgraphSpec):
+        return set(call.outputs).isdisjoint(value for other in calls for value in other.operands)
+    return call.spec.data_dependent
+
+
+class HostCall:
+    """Takes its outputs out of `results`, and puts its inputs in, under the names in `reads`."""
+
+    def __init__(self, call: Call, graph: Graph, results: dict[str, Value]) -> None:
+        self._spec, self.origin, self._library = call.spec, str(call.origin), graph.library
+        self._op_type = call.origin.op_type or ""
+        self._args = {name: graph.tape.lift(arg).index for name, arg in call.args.items()}
+        self._types = graph.tape.lift(tuple(value.type for value in call.outputs)).index
+        self._outputs = [[name for name, result in results.items() if result is value] for value in call.outputs]
+        self._inputs = [None if x is None else f"@{id(self)}.{index}" for index, x in enumerate(call.inputs)]
+        for name in itertools.chain(*self._outputs):
+            del results[name]
+        results.update({name: x for name, x in zip(self._inputs, call.inputs, strict=True) if name and x is not None})
+        self.reads = list(filter(None, self._inputs))
+
+    def bind(self, values: Sequence[Any], recorder: Recorder | None) -> Callable[[MutableMapping[str, Stored]], None]:
+        """Return the function that runs the call, for a plan's values, on the stage's results."""
+        args, types = {name: values[index] for name, index in self._args.items()}, values[self._types]
+        runner = self._spec.prepare(**args) if isinstance(self._spec, SubgraphSpec) else None
+        about: dict[str, Any] = {"op": self.origin, "op_type": self._op_type}
+        span = partial(recorder.span, "kernel", self._spec.name, **about) if recorder else nullcontext
+
+        def compute(arrays: Any) -> list[Array]:
+            if runner is None:
+                return list(map(read_only, evaluate(self._library, self._spec, arrays, args, types)))
+            outputs = [np.empty(*kind) for kind in types]
+            runner([np.asarray(array, order="C") for array in arrays], outputs)
+            return outputs
+
+        def run(found: MutableMapping[str, Stored]) -> None:
+            arrays = [None if name is None else read_only(to_host(found.pop(name))) for name in self._inputs]
+            try:
+                with span():
+                    outputs = compute(arrays)
+            except Exception as error:
+                raise located(error, self.origin) from error
+            for names, array in zip(self._outputs, outputs, strict=True):
+                found.update(dict.fromkeys(names, array))
+
+        return run

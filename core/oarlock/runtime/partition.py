@@ -1,0 +1,151 @@
+"""Finds the subgraphs that an engine takes, and replaces each with one call."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from oarlock.devices.device import HostDevice
+from oarlock.errors import blame, located
+from oarlock.kernels.engine import Resolve, Runner, Subgraph
+from oarlock.kernels.factory import BoundCall, Kernel
+from oarlock.kernels.graph import Call, as_values, needed_calls
+from oarlock.kernels.sizes import Symbol
+from oarlock.kernels.spec import KernelSpec
+from oarlock.kernels.values import Value
+from oarlock.runtime.engines import EngineUse
+from oarlock.runtime.placement import Choice, Origin, Placer, kernel_use
+
+
+class SubgraphSpec(KernelSpec[Any]):
+    """Stands for one subgraph. Its argument `sizes` has every size in it that a plan decides."""
+
+    def __init__(self, engine: EngineUse, subgraph: Subgraph, threads: int | None) -> None:
+        super().__init__(engine.name, lambda *inputs, sizes: [value.type for value in subgraph.outputs])
+        values = [*subgraph.inputs, *(value for call in subgraph.calls for value in (*call.operands, *call.outputs))]
+        parts = [*(value.shape for value in values), *(tuple(call.args.values()) for call in subgraph.calls)]
+        self.sizes = {size.index: size for size in _symbols(parts)}
+        self._engine, self._subgraph, self._threads = engine, subgraph, threads
+        self._loaded: Callable[[Resolve], Runner] | None = None
+
+    def prepare(self, sizes: Sequence[Any]) -> Runner:
+        with self._engine.compiling({str(call.origin) for call in self._subgraph.calls}):
+            self._loaded = self._loaded or self._engine.engine.load(self._subgraph, self._threads)
+            return self._loaded(partial(_resolved, dict(zip(self.sizes, sizes, strict=True))))
+
+    def bind(self, call: BoundCall) -> Callable[[], None]:
+        runner = self.prepare(call.args["sizes"])
+        inputs, outputs = ([HostDevice.view(x) for x in tensors if x] for tensors in (call.inputs, call.outputs))
+
+        def launch() -> None:
+            with blame(call.origin):
+                runner(inputs, outputs)
+
+        return launch
+
+
+def _symbols(item: Any) -> list[Symbol]:
+    if isinstance(item, tuple | list):
+        return [symbol for part in item for symbol in _symbols(part)]
+    return [item] if isinstance(item, Symbol) else []
+
+
+def _resolved(sizes: Mapping[int, Any], item: Any) -> Any:
+    if isinstance(item, tuple | list):
+        return tuple(_resolved(sizes, part) for part in item)
+    return sizes[item.index] if isinstance(item, Symbol) else item
+
+
+class _Taken(NamedTuple):
+    """A call as the engine would get it: itself or its decomposition, and what stands for the outputs of those."""
+
+    calls: list[Call]
+    replaced: dict[Value, Value]
+
+
+def _take(placer: Placer, engine: EngineUse, call: Call, enclosing: tuple[KernelSpec[Any], ...] = ()) -> _Taken | None:
+    spec = call.spec
+    if spec.side_effects or spec.data_dependent or placer.target.denies(spec.name):
+        return None
+    if engine.engine.declines(call) is None:
+        return _Taken([call], {})
+    if spec.decompose is None or spec in enclosing:
+        return None
+    with placer.graph.recording(call.origin) as parts:
+        results = as_values(spec.decompose(*call.inputs, **call.args))
+    taken = _Taken([], dict(zip(call.outputs, results, strict=True)))
+    for part in needed_calls(parts, results):
+        if (inner := _take(placer, engine, part, (*enclosing, spec))) is None:
+            return None
+        taken.calls.extend(inner.calls)
+        taken.replaced.update(inner.replaced)
+    return taken
+
+
+def partition(
+    placer: Placer, engine: EngineUse, calls: Sequence[Call], results: Sequence[Value], threads: int | None
+) -> list[Call]:
+    """Return the calls, in a valid order, with one placed call for each subgraph.
+
+    A call's *round* is how often, at most, a path to it leaves the engine. What the engine takes of one round forms no
+    cycle with the rest, and no partition has fewer subgraphs.
+    """
+    inside: defaultdict[int, dict[Call, _Taken]] = defaultdict(dict)
+    outside: defaultdict[int, list[Call]] = defaultdict(list)
+    made: dict[Value, tuple[int, bool]] = {}
+    effects = 0
+    for call in calls:
+        try:
+            barred = str(call.origin) in engine.failed or placer.target.denies(call.origin.op_type)
+            taken = None if barred else _take(placer, engine, call)
+        except Exception as error:
+            raise located(error, str(call.origin)) from error
+        sources = [made[value] for value in call.operands if value in made]
+        round_ = max((number + (by_engine and taken is None) for number, by_engine in sources), default=0)
+        if call.spec.side_effects:
+            round_ = effects = max(round_, effects)
+        made.update(dict.fromkeys(call.outputs, (round_, taken is not None)))
+        if taken is None:
+            outside[round_].append(call)
+        else:
+            inside[round_][call] = taken
+
+    ordered: list[Call] = []
+    for round_ in sorted({*inside, *outside}):
+        group = inside[round_]
+        ordered += outside[round_]
+        if len({call.origin for call in group if not call.spec.view}) < engine.min_ops:
+            ordered += group
+        else:
+            read = {*results, *(value for call in calls if call not in group for value in call.operands)}
+            ordered.append(_replace(placer, engine, group, read, threads))
+    return ordered
+
+
+def _replace(
+    placer: Placer, engine: EngineUse, group: Mapping[Call, _Taken], read: set[Value], threads: int | None
+) -> Call:
+    replaced = {old: new for taken in group.values() for old, new in taken.replaced.items()}
+
+    def final(value: Any) -> Any:
+        return final(replaced[value]) if value in replaced else value
+
+    parts = [part for taken in group.values() for part in taken.calls]
+    calls = [Call(part.spec, tuple(map(final, part.inputs)), part.args, part.outputs, part.origin) for part in parts]
+    outputs = tuple(value for call in group for value in call.outputs if value in read)
+    computed, results = {value for call in calls for value in call.outputs}, list(map(final, outputs))
+    used = dict.fromkeys([*(value for call in calls for value in call.operands), *results])
+    inputs = tuple(value for value in used if value not in computed and value.constant is None)
+    spec = SubgraphSpec(engine, Subgraph(calls, inputs, results), threads)
+
+    origins = list(dict.fromkeys(call.origin for call in group))
+    label = f"the {engine.name} subgraph of {origins[0]}" + (f" to {origins[-1]}" if len(origins) > 1 else "")
+    whole = Call(spec, inputs, {"sizes": tuple(spec.sizes.values())}, outputs, Origin(label, None))
+    host = placer.target if placer.target.type.host_memory else placer.target.backup
+    placer.choices[whole] = Choice(host, Kernel(spec.name, spec.bind, spec.dtypes))
+    for part in parts:
+        part.origin.add([kernel_use(part, engine.name, "engine")])
+    placer.fuse(origins)
+    return whole
