@@ -106,6 +106,9 @@ class Device(abc.ABC):
 
         return run
 
+    def trim(self) -> None:  # noqa: B027
+        """Give back any freed memory that the device keeps for reuse. It is called when a session is closed."""
+
     def simulated_seconds(self) -> float | None:
         """Return the clock of a simulated device, as of the last wait. A real device has none."""
         return None

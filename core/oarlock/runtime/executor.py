@@ -134,8 +134,8 @@ class Executor:
                 self.transfers += segment.stage.transfers(self._homes)
                 self.subgraphs += segment.stage.subgraphs
             else:
-                with arena.span("build", "lower and plan"):
-                    segment, plan = self._find(code, position, variables) or self._make(code, position, variables)
+                planned = arena.recorder.timed(self._plan, "build", "lower and plan") if arena.recorder else self._plan
+                segment, plan = planned(code, position, variables)
                 try:
                     results = segment.stage.run(plan, arena, variables)
                 except NotCompiled:
@@ -192,11 +192,13 @@ class Executor:
 
     def _find(self, code: _BlockCode, position: int, variables: Variables) -> tuple[_Segment, Plan] | None:
         for segment in code.segments.get(position, ()):
-            if segment.stage.fits(variables) and (plan := segment.stage.plan(variables)):
+            if plan := segment.stage.plan(variables):
                 return segment, plan
         return None
 
-    def _make(self, code: _BlockCode, position: int, variables: Variables) -> tuple[_Segment, Plan]:
+    def _plan(self, code: _BlockCode, position: int, variables: Variables) -> tuple[_Segment, Plan]:
+        if found := self._find(code, position, variables):
+            return found
         with self._lock:
             if not self._find(code, position, variables):  # another thread may have been first
                 self._lower(code, position, variables, guessing=False)

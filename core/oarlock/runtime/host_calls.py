@@ -6,9 +6,7 @@ They are those whose output shapes depend on the data, and an engine's subgraph 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, MutableMapping, Sequence
-from contextlib import nullcontext
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +15,7 @@ from oarlock.dtypes import Array
 from oarlock.errors import located
 from oarlock.kernels.graph import Call, Graph, evaluate
 from oarlock.kernels.values import Value
+from oarlock.runtime.binding import Action
 from oarlock.runtime.memory import Stored, read_only, to_host
 from oarlock.runtime.partition import SubgraphSpec
 from oarlock.runtime.profile import Recorder
@@ -43,12 +42,10 @@ class HostCall:
         results.update({name: x for name, x in zip(self._inputs, call.inputs, strict=True) if name and x is not None})
         self.reads = list(filter(None, self._inputs))
 
-    def bind(self, values: Sequence[Any], recorder: Recorder | None) -> Callable[[MutableMapping[str, Stored]], None]:
-        """Return the function that runs the call, for a plan's values, on the stage's results."""
+    def bind(self, values: Sequence[Any], recorder: Recorder | None) -> Action:
+        """Return the action that runs the call, for a plan's values."""
         args, types = {name: values[index] for name, index in self._args.items()}, values[self._types]
         runner = self._spec.prepare(**args) if isinstance(self._spec, SubgraphSpec) else None
-        about: dict[str, Any] = {"op": self.origin, "op_type": self._op_type}
-        span = partial(recorder.span, "kernel", self._spec.name, **about) if recorder else nullcontext
 
         def compute(arrays: Any) -> list[Array]:
             if runner is None:
@@ -57,14 +54,15 @@ class HostCall:
             runner([np.asarray(array, order="C") for array in arrays], outputs)
             return outputs
 
-        def run(found: MutableMapping[str, Stored]) -> None:
+        def run(variables: object, found: dict[str, Stored]) -> None:
             arrays = [None if name is None else read_only(to_host(found.pop(name))) for name in self._inputs]
             try:
-                with span():
-                    outputs = compute(arrays)
+                outputs = compute(arrays)
             except Exception as error:
                 raise located(error, self.origin) from error
             for names, array in zip(self._outputs, outputs, strict=True):
                 found.update(dict.fromkeys(names, array))
 
-        return run
+        return (
+            recorder.timed(run, "kernel", self._spec.name, op=self.origin, op_type=self._op_type) if recorder else run
+        )

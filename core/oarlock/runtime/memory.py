@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -20,8 +19,6 @@ from oarlock.runtime.profile import Recorder
 #: a `TensorType` stands in for it.
 Stored = Array | Tensor | TensorType
 
-_UNRECORDED = nullcontext()
-
 
 def dtype_of(stored: Stored) -> str:
     return name_of(stored.dtype) if isinstance(stored, np.ndarray) else stored.dtype
@@ -29,7 +26,7 @@ def dtype_of(stored: Stored) -> str:
 
 def read_only(array: Array) -> Array:
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 
@@ -90,9 +87,6 @@ class Arena:
         self._sizes: dict[Device, int] = {}
         #: What has been bound to this memory, by plan.
         self.bound: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
-
-    def span(self, kind: str, name: str, *devices: Device, nbytes: int = 0) -> AbstractContextManager[None]:
-        return self.recorder.span(kind, name, *devices, nbytes=nbytes) if self.recorder else _UNRECORDED
 
     def reserve(self, sizes: Mapping[Device, int]) -> None:
         for device, size in sizes.items():

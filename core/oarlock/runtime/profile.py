@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from typing import NamedTuple
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeVar
 
 from oarlock.devices.device import Device
+
+T = TypeVar("T")
 
 
 class Event(NamedTuple):
@@ -48,7 +50,11 @@ class Recorder:
         simulated = sum((device.simulated_seconds() or 0) - then for device, then in clocks.items()) if clocks else None
         self.events.append(Event(kind, name, op, place, start - self._began, seconds, simulated, nbytes, op_type))
 
+    def timed(self, function: Callable[..., T], *about: Any, **more: Any) -> Callable[..., T]:
+        """Return a function that records each of its calls as `span` does."""
 
-def run_within(span: Callable[[], AbstractContextManager[None]], runnable: Callable[[], None]) -> None:
-    with span():
-        runnable()
+        def run(*args: Any) -> T:
+            with self.span(*about, **more):
+                return function(*args)
+
+        return run

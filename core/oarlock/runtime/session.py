@@ -45,6 +45,29 @@ class _Params(Mapping[str, Array]):
         return len(self._stored)
 
 
+def _as_input(array: Array, declared: Variable) -> Array:
+    if name_of(array.dtype) != declared.dtype:
+        raise OarlockError(f"expected dtype {declared.dtype}, found {array.dtype.name}")
+    if array.ndim != len(declared.shape):
+        expected = f"rank {len(declared.shape)} (shape {list(declared.shape)})"
+        raise OarlockError(f"expected {expected}, found rank {array.ndim} (shape {list(array.shape)})")
+    check_shape(array.shape)
+    return np.asarray(array, declared.dtype)
+
+
+def _collect(names: Sequence[str], variables: Variables, constants: Mapping[str, Array]) -> list[Array]:
+    outputs: list[Array] = []
+    for name in names:
+        held: Any = variables.get(name, constants.get(name))
+        if not hasattr(held, "dtype"):
+            why = "nothing has written it" if held is None else "it is not one tensor; stack or concat it first"
+            raise OarlockError(f"cannot fetch {name!r}: {why}")
+        array = to_host(held)
+        shared = not array.flags.writeable or any(array is other for other in outputs)
+        outputs.append(array.copy() if shared else array)
+    return outputs
+
+
 class Session:
     """Runs a program on a device. Threads may share a session; later changes to the program do not affect it.
 
@@ -81,6 +104,9 @@ class Session:
         self._report = FallbackReport(target, fallback)
         self._executors: dict[frozenset[str], Executor] = {}
         self._arenas: list[Arena] = []
+        #: Each input's latest shape and dtype, which need no second check.
+        self._accepted: dict[str, tuple[Any, ...]] = {}
+        self._closed = False
         self._recorder = Recorder()
         self._profiled = Arena(self._recorder)
         self._lock = threading.RLock()
@@ -104,12 +130,28 @@ class Session:
 
         A run also executes every op that writes a persistable or has side effects. One that fails changes no state.
         """
+        arenas = self._arenas
         with self._lock:
-            arena = self._arenas.pop() if self._arenas else Arena()
+            arena = arenas.pop() if arenas else Arena()
         try:
             return self._run(feed, fetch, arena)
         finally:
-            self._arenas.append(arena)
+            arenas.append(arena)
+
+    def close(self) -> None:
+        """Free the weights and the working memory now, or when runs under way end. `with` does it too."""
+        with self._lock:
+            self._closed, self._executors, self._arenas, self._profiled = True, {}, [], Arena()
+            self._stored.clear()
+            self._constants = {}
+        for place in self._resources.pool.opened:
+            self._resources.pool.get(place).trim()
+
+    def __enter__(self) -> Session:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
 
     def snapshot(self) -> dict[str, Array]:
         """Return all of `params` as they are between two runs, even while other threads train."""
@@ -133,11 +175,12 @@ class Session:
             raise OarlockError(f"no value is given for the input {listing(missing)}")
         try:
             with self._lock if self._state else nullcontext():
-                variables = {name: self._stored[name] for name in self._state if name in self._stored} | variables
+                if self._state:
+                    variables = {name: self._stored[name] for name in self._state if name in self._stored} | variables
                 executor.run(variables, arena)
                 for device in arena.memory:
                     device.synchronize()
-                outputs = self._collect(names, variables)
+                outputs = _collect(names, variables, executor.constants)
                 for name in self._state & variables.keys():
                     held = variables[name]
                     if isinstance(held, np.ndarray) and held is not self._stored.get(name):
@@ -153,18 +196,6 @@ class Session:
             if isinstance(error, OarlockError) or not isinstance(error, Exception):
                 raise
             raise OarlockError(f"the run failed on {self.device}: {type(error).__name__}: {error}") from error
-
-    def _collect(self, names: Sequence[str], variables: Variables) -> list[Array]:
-        outputs: list[Array] = []
-        for name in names:
-            held: Any = variables.get(name, self._constants.get(name))
-            if not hasattr(held, "dtype"):
-                why = "nothing has written it" if held is None else "it is not one tensor; stack or concat it first"
-                raise OarlockError(f"cannot fetch {name!r}: {why}")
-            array = to_host(held)
-            shared = not array.flags.writeable or any(array is other for other in outputs)
-            outputs.append(array.copy() if shared else array)
-        return outputs
 
     def _bind_weights(self, program: Program, given: Mapping[str, npt.ArrayLike]) -> dict[str, Stored]:
         persistables, stored = self._program.persistables, {}
@@ -190,28 +221,24 @@ class Session:
 
     def _check_feed(self, feed: Mapping[str, npt.ArrayLike]) -> Variables:
         inputs, variables = self._program.inputs, {}
-        if not isinstance(feed, Mapping):
-            raise OarlockError(
-                f"expected a mapping from the names {listing(inputs)} to arrays, found a {type(feed).__name__}"
-            )
-        for name, value in feed.items():
+        if type(feed) is not dict and not isinstance(feed, Mapping):
+            found = type(feed).__name__
+            raise OarlockError(f"expected a mapping from the names {listing(inputs)} to arrays, found a {found}")
+        for name, array in feed.items():
             if name not in inputs:
                 raise OarlockError(f"the model has no input {name!r}; its inputs are {listing(inputs)}")
-            declared = inputs[name]
-            with blame(f"input {name!r}"):
-                array = np.asarray(value)
-                if name_of(array.dtype) != declared.dtype:
-                    raise OarlockError(f"expected dtype {declared.dtype}, found {array.dtype.name}")
-                if array.ndim != len(declared.shape):
-                    expected = f"rank {len(declared.shape)} (shape {list(declared.shape)})"
-                    raise OarlockError(f"expected {expected}, found rank {array.ndim} (shape {list(array.shape)})")
-                check_shape(array.shape)
-            variables[name] = read_only(np.asarray(array, declared.dtype))
+            if type(array) is not np.ndarray or self._accepted.get(name) != (array.shape, array.dtype):
+                with blame(f"input {name!r}"):
+                    array = _as_input(np.asarray(array), inputs[name])
+                self._accepted[name] = array.shape, array.dtype
+            variables[name] = read_only(array)
         return variables
 
     def _executor(self, fetch: Sequence[str]) -> Executor:
         key = frozenset(fetch)
         with self._lock:
+            if self._closed:
+                raise OarlockError("the session is closed")
             executor = self._executors.pop(key, None)
             if executor is None:
                 for name in fetch:

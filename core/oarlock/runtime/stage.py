@@ -2,33 +2,29 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Collection, Mapping, MutableMapping, Sequence
+from collections.abc import Collection, Mapping, MutableMapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from oarlock.devices.device import Device, HostDevice, Tensor
+from oarlock.devices.device import Device, Tensor
 from oarlock.devices.pool import DevicePool
-from oarlock.dtypes import ITEM_SIZE
-from oarlock.errors import OarlockError, blame, located
-from oarlock.kernels.factory import BoundCall
+from oarlock.dtypes import ITEM_SIZE, Array
+from oarlock.errors import OarlockError, blame
 from oarlock.kernels.graph import Call, Graph, needed_calls
 from oarlock.kernels.sizes import is_static
 from oarlock.kernels.values import Value
+from oarlock.runtime.binding import Action, Binder
 from oarlock.runtime.host_calls import HostCall, runs_on_host
 from oarlock.runtime.layouts import Arranger
-from oarlock.runtime.memory import Arena, OffsetAllocator, Stored, copy_into, dtype_of, read_only, to_host
+from oarlock.runtime.memory import Arena, OffsetAllocator, Stored, dtype_of, to_host
 from oarlock.runtime.partition import SubgraphSpec, partition
 from oarlock.runtime.placement import Placer
-from oarlock.runtime.profile import Recorder, run_within
 from oarlock.runtime.report import Transfer
-from oarlock.runtime.schedule import Step, make_schedule
+from oarlock.runtime.schedule import make_schedule
 from oarlock.runtime.targets import Target
 
 MAX_PLANS = 64
@@ -50,12 +46,6 @@ class Plan:
     values: list[Any]
     offsets: dict[int, int]
     sizes: dict[Device, int]
-
-
-class _Bound(NamedTuple):
-    tensors: list[Tensor]
-    runnables: list[Callable[[], None]]
-    host_calls: list[Callable[[dict[str, Stored]], None]]
 
 
 class Stage:
@@ -90,13 +80,7 @@ class Stage:
         wanted = {name: arranger.finish(value) for name, value in wanted.items()}
         self.schedule = make_schedule(placer, needed_calls(arranger.calls, list(wanted.values())), wanted)
 
-        self.inputs = {name: (value.ndim, value.dtype) for name, value in graph.inputs.items()}
-        self._fixed = [
-            (name, axis, size)
-            for name, x in graph.inputs.items()
-            for axis, size in enumerate(x.shape)
-            if is_static(size)
-        ]
+        self.inputs = {name: value.type for name, value in graph.inputs.items()}
         self._for_host = {*for_host, *(name for call in self._host_calls for name in call.reads)}
         self._tape, self._tape_sources = graph.tape, graph.tape_sources
         self._tape.closed = True
@@ -105,32 +89,34 @@ class Stage:
         self._constants: dict[int, Tensor] = {}
         self._lock = threading.Lock()
 
-    def fits(self, variables: Mapping[str, Any]) -> bool:
-        """Return whether the variables have the ranks and dtypes that the stage was lowered for."""
-        for name, expected in self.inputs.items():
-            held = variables.get(name)
-            if not isinstance(held, np.ndarray | Tensor) or (len(held.shape), dtype_of(held)) != expected:
-                return False
-        return True
-
-    def plan(self, variables: Mapping[str, Stored]) -> Plan | None:
-        """Return the plan for variables that fit, or None if their sizes need another lowering."""
+    def plan(self, variables: Mapping[str, Any]) -> Plan | None:
+        """Return the plan for some variables, or None if their ranks, dtypes or sizes need another lowering."""
+        try:
+            key = [(variables[name].shape, dtype_of(variables[name])) for name in self.inputs]
+        except (KeyError, AttributeError):
+            return None
         elements = {name: to_host(variables[name]) for name in self._keyed_by_value}
-        key = (*[variables[name].shape for name in self.inputs], *[array.tobytes() for array in elements.values()])
+        whole = (*key, *[array.tobytes() for array in elements.values()])
         with self._lock:
-            if key in self._plans:
-                self._plans.move_to_end(key)
-            else:
-                sources = self._tape_sources
-                inputs = [
-                    elements[name].copy() if axis is None else variables[name].shape[axis] for name, axis in sources
-                ]
-                fits = all(variables[name].shape[axis] == size for name, axis, size in self._fixed)
-                values = self._tape.replay(inputs) if fits else None
-                self._plans[key] = None if values is None else self._lay_out(values)
+            if whole not in self._plans:
+                values = self._replay(variables, elements)
+                self._plans[whole] = None if values is None else self._lay_out(values)
                 if len(self._plans) > MAX_PLANS:
                     self._plans.popitem(last=False)
-            return self._plans[key]
+            self._plans.move_to_end(whole)
+            return self._plans[whole]
+
+    def _replay(self, variables: Mapping[str, Stored], elements: Mapping[str, Array]) -> list[Any] | None:
+        for name, (shape, dtype) in self.inputs.items():
+            held = variables[name]
+            if (len(held.shape), dtype_of(held)) != (len(shape), dtype):
+                return None
+            if any(is_static(size) and size != found for size, found in zip(shape, held.shape, strict=True)):
+                return None
+        sources = self._tape_sources
+        return self._tape.replay(
+            [elements[x].copy() if axis is None else variables[x].shape[axis] for x, axis in sources]
+        )
 
     def _lay_out(self, values: list[Any]) -> Plan:
         schedule, pool = self.schedule, self._resources.pool
@@ -152,40 +138,14 @@ class Stage:
         return Plan(values, {index: start for index, (start, _) in blocks.items()}, sizes)
 
     def run(self, plan: Plan, arena: Arena, variables: Mapping[str, Stored]) -> dict[str, Stored]:
-        bound: _Bound | None = arena.bound.get(plan)
-        if bound is None:
-            with arena.span("build", "bind kernels"):
+        steps = arena.bound.get(plan)
+        if steps is None:
+            with arena.recorder.span("build", "bind kernels") if arena.recorder else nullcontext():
                 arena.reserve(plan.sizes)
-                bound = arena.bound[plan] = self._bind(plan, arena)
-        for index, source in self.schedule.loads.items():
-            tensor = bound.tensors[index]
-            with arena.span("transfer", "copy in", tensor.device, nbytes=tensor.nbytes):
-                copy_into(tensor, variables[source] if isinstance(source, str) else plan.values[source])
-        for runnable in bound.runnables:
-            runnable()
-
+                steps = arena.bound[plan] = self._bind(plan, arena)
         found: dict[str, Stored] = {}
-        unread: dict[Device, dict[str, Tensor]] = {}
-        for name, index in self.schedule.results.items():
-            tensor = bound.tensors[index]
-            if name in self._for_host or isinstance(tensor.device, HostDevice):
-                if 0 in tensor.shape:
-                    found[name] = to_host(tensor)
-                else:
-                    unread.setdefault(tensor.device, {})[name] = tensor
-            else:
-                found[name] = own = tensor.device.empty(tensor.shape, tensor.dtype)
-                copy_into(own, tensor)
-        for device, tensors in unread.items():
-            with arena.span("transfer", "copy out", device, nbytes=sum(x.nbytes for x in tensors.values())):
-                found.update(zip(tensors, device.read_all(list(tensors.values())), strict=True))
-        for name, passed in self.schedule.passed.items():
-            if isinstance(passed, str):
-                found[name] = variables[passed]
-            else:
-                found[name] = read_only(plan.values[passed] if isinstance(passed, int) else passed)
-        for host_call in bound.host_calls:
-            host_call(found)
+        for step in steps:
+            step(variables, found)
         return found
 
     def run_once(self, arena: Arena, variables: Mapping[str, Stored]) -> dict[str, Stored]:
@@ -195,30 +155,23 @@ class Stage:
             raise OarlockError("some shape rule gives different answers for the same input")
         return self.run(plan, arena, variables)
 
-    def _bind(self, plan: Plan, arena: Arena) -> _Bound:
+    def _bind(self, plan: Plan, arena: Arena) -> list[Action]:
         devices = {device.place: device for device in plan.sizes}
         tensors = []
         for place, shape, dtype, base in self.schedule.slots:
             if base in self._constants:
-                tensors.append(self._constants[base]._replace(shape=plan.values[shape]))
+                constant = self._constants[base]
+                tensors.append(Tensor(constant.device, constant.memory, constant.offset, plan.values[shape], dtype))
             else:
                 device = devices[place]
                 tensors.append(Tensor(device, arena.memory[device], plan.offsets[base], plan.values[shape], dtype))
-
-        def is_idle(step: Step) -> bool:
-            return all(0 in tensors[index].shape for index in step.outputs) and not (
-                step.spec and step.spec.side_effects
-            )
-
-        runnables: list[Callable[[], None]] = []
-        busy = itertools.filterfalse(is_idle, self.schedule.steps)
-        for (place, transfers), steps in itertools.groupby(busy, lambda step: (step.place, step.kernel is None)):
-            device = self._resources.pool.get(place)
-            for group in [[step] for step in steps] if transfers or arena.recorder else [list(steps)]:
-                launches = [_bind_step(step, plan, device, tensors) for step in group]
-                runnable = launches[0] if transfers else device.link(launches, self._resources.threads)
-                runnables.append(_recorded(arena.recorder, group[0], tensors, runnable) if arena.recorder else runnable)
-        return _Bound(tensors, runnables, [call.bind(plan.values, arena.recorder) for call in self._host_calls])
+        binder = Binder(self.schedule, plan.values, tensors, arena.recorder)
+        return [
+            *binder.loads(),
+            *binder.steps(self._resources.pool, self._resources.threads),
+            *binder.results(self._for_host),
+            *(call.bind(plan.values, arena.recorder) for call in self._host_calls),
+        ]
 
     def transfers(self, homes: MutableMapping[str, str]) -> list[Transfer]:
         """Return the copies of a run at the sizes at hand. `homes` says where variables are, and is updated."""
@@ -236,25 +189,3 @@ class Stage:
             homes[name] = "host" if name in self._for_host else where[index]
             found.append(Transfer(where[index], homes[name], sizes[index], readers.get(name, name)))
         return [transfer for transfer in found if transfer.source != transfer.target and transfer.nbytes]
-
-
-def _recorded(
-    recorder: Recorder, step: Step, tensors: list[Tensor], runnable: Callable[[], None]
-) -> Callable[[], None]:
-    touched = [tensors[index] for index in (*step.outputs, *step.inputs) if index is not None]
-    kind, name, nbytes = ("kernel", step.spec.name, 0) if step.spec else ("transfer", "copy", touched[0].nbytes)
-    devices = dict.fromkeys(tensor.device for tensor in touched)
-    span = partial(recorder.span, kind, name, *devices, op=step.origin, op_type=step.op_type, nbytes=nbytes)
-    return partial(run_within, span, runnable)
-
-
-def _bind_step(step: Step, plan: Plan, device: Device, tensors: list[Tensor]) -> Any:
-    inputs: Any = tuple(None if index is None else tensors[index] for index in step.inputs)
-    outputs = tuple(tensors[index] for index in step.outputs)
-    if step.kernel is None or step.spec is None:
-        return partial(copy_into, outputs[0], inputs[0])
-    args = {**step.args, **{name: plan.values[index] for name, index in step.planned_args.items()}}
-    try:
-        return device.bind_kernel(step.kernel, BoundCall(device, step.spec, inputs, outputs, args, step.origin))
-    except Exception as error:
-        raise located(error, step.origin) from error

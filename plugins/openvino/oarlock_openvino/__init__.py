@@ -1,0 +1,1 @@
+"""Hands subgraphs of Oarlock programs to OpenVINO."""
