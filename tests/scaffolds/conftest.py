@@ -23,6 +23,7 @@ def shell(tmp_path):
         (home / "bin" / tool).chmod(0o755)
     # pip stays off the network. It reads this "0" as "build in the environment".
     env = {**os.environ, "PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+    env.pop("PYTHONDONTWRITEBYTECODE", None)  # compiling every module again would triple the time
     env["PATH"] = f"{home / 'bin'}{os.pathsep}{env['PATH']}"
 
     def run(script):

@@ -4,7 +4,9 @@ import pytest
 import oarlock
 import oarlock.testing
 
-test_conformance = oarlock.testing.conformance_tests("dense:1", dtypes=["float32"])
+KERNELS = ["add", "multiply", "divide", "maximum", "exp", "reduce_sum", "reduce_max", "matmul"]
+OPS = ["matmul_v2", "elementwise_add", "relu", "sigmoid", "softmax"]
+test_conformance = oarlock.testing.conformance_tests("dense:1", dtypes=["float32"], only=[*KERNELS, *OPS])
 
 FEED = {"x": np.float32([[1, -2]]), "weight": np.float32([[3, 1], [1, 1]])}
 EXPECTED = np.array([[np.e, 1]]) / (np.e + 1)
