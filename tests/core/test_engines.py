@@ -9,13 +9,16 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import oarlock
+import oarlock_tools
 from oarlock import FallbackError, FallbackWarning, OarlockError, Session, ops
+from oarlock.testing import conform
 from support import build, noise
 
 
 class Interpreter(oarlock.Engine):
     def __init__(self, options):
         self.kernels, self.fails = options.get("kernels", "").split("+"), options.get("fails")
+        self.wrong = options.get("wrong")
 
     def declines(self, call):
         return None if call.spec.name in self.kernels else "not this one"
@@ -31,6 +34,8 @@ class Interpreter(oarlock.Engine):
                     arrays = [held[x] if x.constant is None else x.constant for x in call.inputs]
                     args = {name: resolve(arg) for name, arg in call.args.items()}
                     held[call.outputs[0]] = np.asarray(call.spec.reference_kernel(*arrays, **args))
+                    if call.spec.name == self.wrong:
+                        held[call.outputs[0]] = held[call.outputs[0]] + 1
                 for value, output in zip(subgraph.outputs, outputs, strict=True):
                     output[...] = held[value]
 
@@ -151,3 +156,18 @@ def test_partitioning_never_changes_a_result(steps, accepted, fetched, min_ops, 
         x = noise(rows, 3) / 2
         for found, wanted in zip(session.run({"x": x}), model(x, side=1), strict=True):
             assert_allclose(found, wanted, 1e-3, 1e-4)
+
+
+def test_the_tools_understand_engines():
+    program, name = build(sandwich, x=(-1, 3)), engine("add", "multiply", "relu")
+    report = oarlock_tools.check(program, "reference", engine=name)
+    assert report.as_dict()["subgraphs"] == 2 and [report.where(op) for op in report.ops].count("toy") == 6
+    assert oarlock_tools.ops("reference", "float32", only=["relu", "tanh"], engine=name).devices["reference"] == {
+        "relu": {"float32": "engine"},
+        "tanh": {"float32": "own"},
+    }
+    assert not oarlock_tools.diff(program, "reference", engine=name)
+    found = oarlock_tools.diff(program, "reference", engine=f"{name},wrong=multiply")
+    assert (found.verdict, [op.position for op in found.ops]) == ("op", [0])
+    results = conform("reference", ["add", "multiply", "tanh"], ["float32"], engine=f"{name},wrong=multiply")
+    assert {(x.name, x.status) for x in results} == {("add", "passed"), ("multiply", "failed"), ("tanh", "unsupported")}

@@ -53,6 +53,7 @@ def plugins(as_json: bool) -> None:
         "devices": found.device_types,
         "ops": found.operators,
         "kernel specs": found.specs,
+        "engines": found.engines,
         "formats": found.readers,
         "commands": found.commands(click.Command),
     }

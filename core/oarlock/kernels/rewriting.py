@@ -16,6 +16,8 @@ class Devices(Protocol):
 
     def has_kernel(self, call: Call, spec: KernelSpec[Any]) -> bool: ...
 
+    def accepts(self, new: Call, call: Call) -> bool: ...
+
     def adopt(self, new: Call, chain: Sequence[Call]) -> bool: ...
 
 
@@ -40,6 +42,10 @@ class Rewriter:
     def has_kernel(self, call: Call, spec: KernelSpec[Any]) -> bool:
         """Return whether the device of a call has any kernel of its own for a spec."""
         return self._devices.has_kernel(call, spec)
+
+    def accepts(self, call: Call, spec: KernelSpec[Any], /, *inputs: Value | None, **args: Any) -> bool:
+        """Return whether `replace` would succeed for this one call, and change nothing."""
+        return self._devices.accepts(Call(spec, inputs, {**spec.defaults, **args}, call.outputs), call)
 
     def producer(self, value: Value) -> Call | None:
         return self._producers.get(value)

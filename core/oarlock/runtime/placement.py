@@ -155,6 +155,9 @@ class Placer:
     def has_kernel(self, call: Call, spec: KernelSpec[Any]) -> bool:
         return call in self.choices and spec.name in self.target.registry.kernels(self.choices[call].target.place.type)
 
+    def accepts(self, new: Call, call: Call) -> bool:
+        return call in self.choices and isinstance(self.choices[call].target.own_kernel(new), Kernel)
+
     def adopt(self, new: Call, chain: Sequence[Call]) -> bool:
         choices = [self.choices[call] for call in chain if call in self.choices]
         if not choices or any(choice.target is not choices[0].target for choice in choices):

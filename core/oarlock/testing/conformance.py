@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -69,6 +69,8 @@ def check_example(resources: Resources, example: Example, op_type: str | None, d
             stage = Stage(resources, traced.graph, traced.calls, traced.results, for_host=traced.results)
             if reason := next((use.fallback_reason for use in origin.uses if use.fallback_reason), ""):
                 return "unsupported", reason
+            if resources.target.engine and not stage.subgraphs:
+                return "unsupported", "the engine takes none of it"
             feed = {name: read_only(array) for name, array in traced.feed.items()}
             found = stage.run_once(Arena(), feed)
             if any(call.spec.side_effects for call in traced.calls):  # no two runs need agree
@@ -88,9 +90,10 @@ def conform(
     dtypes: Collection[str] = ALL_DTYPES,
     *,
     deny: Collection[str] = (),
+    engine: str | None = None,
 ) -> Iterator[ConformanceResult]:
-    """Run the suite on a device, in some dtypes, for all kernel specs and ops or for those named in `only`."""
-    return check_subjects(device, subjects(only), dtypes, deny)
+    """Run the suite on a device or engine, in some dtypes, for all kernel specs and ops or those in `only`."""
+    return check_subjects(device, subjects(only), dtypes, deny=deny, engine=engine)
 
 
 def subjects(only: Collection[str]) -> list[tuple[str, str]]:
@@ -104,10 +107,11 @@ def subjects(only: Collection[str]) -> list[tuple[str, str]]:
 
 
 def check_subjects(
-    device: str | Place | None, chosen: Iterable[tuple[str, str]], dtypes: Collection[str], deny: Collection[str] = ()
+    device: str | Place | None, chosen: Iterable[tuple[str, str]], dtypes: Collection[str], **options: Any
 ) -> Iterator[ConformanceResult]:
     plugins = registry()
-    resources, lowering = Resources(Target.named(plugins, device, deny), device_pool()), Lowering(plugins)
+    target = Target.named(plugins, device, min_ops=1, fallback=False, **options)
+    resources, lowering = Resources(target, device_pool()), Lowering(plugins)
     wanted = sorted(set(map(dtype_name, dtypes)), key=DTYPES.index)
     for kind, name in chosen:
         examples = op_examples(lowering, plugins.operators[name]) if kind == "op" else spec_samples(plugins.specs[name])

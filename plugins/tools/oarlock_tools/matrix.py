@@ -10,10 +10,11 @@ from dataclasses import dataclass
 import oarlock
 
 #: How an op runs, from best to worst, and the mark for it in a table.
-MARKS = {"own": "", "no kernel needed": "", "decomposed": "dec:", "numpy": "np:"}
+MARKS = {"own": "", "no kernel needed": "", "decomposed": "dec:", "numpy": "np:", "engine": "eng:"}
 LEGEND = (
     "Unmarked dtypes use the device's own kernels, or need none. After dec: other kernels of the device stand in for "
-    "one, and after np: a device with host memory runs a NumPy kernel. f, i, u and c are float, int, uint and complex."
+    "one, and after np: a device with host memory runs a NumPy kernel. After eng: the engine takes all or part of the "
+    "op. f, i, u and c are float, int, uint and complex."
 )
 _FAMILIES = {"floats": oarlock.FLOATS, "integers": oarlock.INTEGERS, "complex": oarlock.COMPLEX}
 
@@ -29,6 +30,8 @@ def short_dtypes(dtypes: Collection[str]) -> str:
 
 def _how(uses: Sequence[oarlock.KernelUse]) -> str:
     hows = {use.how for use in uses}
+    if "engine" in hows:
+        return "engine"
     if any(use.how == "reference" and not use.device.startswith("reference") for use in uses):
         return "numpy"
     return "decomposed" if "decomposed" in hows else "own" if hows else "no kernel needed"
@@ -41,7 +44,8 @@ def _cell(hows: dict[str, str]) -> str:
 
 @dataclass
 class OpMatrix:
-    #: By device, op and dtype: "own", "decomposed", "numpy" or "no kernel needed". What would fall back is absent.
+    #: By device, op and dtype: "own", "decomposed", "numpy", "engine" or "no kernel needed".
+    #: What would fall back is absent.
     devices: dict[str, dict[str, dict[str, str]]]
 
     def dtypes(self, device: str) -> dict[str, list[str]]:
@@ -75,6 +79,7 @@ def ops(
     *,
     only: Collection[str] | None = None,
     deny: Collection[str] = (),
+    engine: str | None = None,
 ) -> OpMatrix:
     """Return how ops run without fallback: on some devices or all, in one dtype or all, the ops in `only` or all."""
     wanted = oarlock.ALL_DTYPES if dtype is None else {oarlock.dtype_from_code(oarlock.dtype_code(dtype))}
@@ -82,7 +87,7 @@ def ops(
     for device in [devices] if isinstance(devices, str) else devices or oarlock.available_devices():
         column = {
             op: {name: _how(uses) for name, uses in support.items() if name in wanted}
-            for op, support in oarlock.op_kernels(device, deny, only).items()
+            for op, support in oarlock.op_kernels(device, deny, only, engine).items()
         }
         matrix.devices[device] = {op: hows for op, hows in column.items() if hows}
     return matrix

@@ -21,6 +21,7 @@ _KINDS = {
     "own": "own kernel",
     "decomposed": "decomposed",
     "numpy": "NumPy kernel",
+    "engine": "in a subgraph of the engine",
     "fallback": "falls back",
     "none": "needs no kernel",
 }
@@ -35,6 +36,7 @@ nav svg { display: block; width: 100%; height: 22px; margin-top: 6px }
 nav span { margin-right: 18px; white-space: nowrap }
 nav i { display: inline-block; width: 11px; height: 11px; border-radius: 50%; margin-right: 5px; background: var(--c) }
 .own { --c: #1f77c4 } .decomposed { --c: #17a58f } .numpy { --c: #8a63c7 } .fallback { --c: #e0590b }
+.engine { --c: #b8960c }
 .none { --c: #b4bcc7 } rect, circle { fill: var(--c) }
 path { fill: none; stroke: #aab3bf; stroke-width: 1.3 } path.crossing { stroke: #e0590b; stroke-width: 2 }
 .graph { display: flex } .graph svg { flex: none } .ops { flex: 1; min-width: 0 }
@@ -51,6 +53,8 @@ def _kind(op: OpPlacement) -> str:
     hows = {use.how for use in op.kernels}
     if op.fallback_reason:
         return "fallback"
+    if any(use.how == "engine" for use in op.kernels):
+        return "engine"
     return "numpy" if "reference" in hows else "decomposed" if "decomposed" in hows else "own" if hows else "none"
 
 

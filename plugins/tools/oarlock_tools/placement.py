@@ -56,6 +56,9 @@ class Report:
     device: str
     ops: list[OpPlacement]
     transfers: list[Transfer]
+    #: The engine, if there is one, and how many subgraphs it takes.
+    engine: str | None = None
+    subgraphs: int = 0
 
     @property
     def fallback(self) -> list[OpPlacement]:
@@ -63,12 +66,16 @@ class Report:
 
     @property
     def summary(self) -> str:
+        said = f"all {len(self.ops)} ops run on {self.device}" + (f" or {self.engine}" if self.engine else "")
         if self.fallback:
-            return f"{len(self.fallback)} of {len(self.ops)} ops would fall back from {self.device}"
-        return f"all {len(self.ops)} ops run on {self.device}"
+            said = f"{len(self.fallback)} of {len(self.ops)} ops would fall back from {self.device}"
+        taken = sum(any(use.how == "engine" for use in op.kernels) for op in self.ops)
+        subgraphs = f"{self.subgraphs} subgraph{'s' * (self.subgraphs != 1)}"
+        return said + (f"; {self.engine} takes {taken} of them, as {subgraphs}" if self.engine else "")
 
     def where(self, op: OpPlacement) -> str:
-        return next((use.device for use in op.kernels if use.fallback_reason), self.device)
+        away = [use for use in op.kernels if use.fallback_reason] + [use for use in op.kernels if use.how == "engine"]
+        return away[0].device if away else self.device
 
     def routes(self) -> list[tuple[str, str, int, int]]:
         """Return the source, target, number and bytes of the transfers, by route."""
@@ -109,6 +116,8 @@ class Report:
         return {
             "device": self.device,
             "fallback": len(self.fallback),
+            "engine": self.engine,
+            "subgraphs": self.subgraphs,
             "ops": ops,
             "transfers": [transfer._asdict() for transfer in self.transfers],
             "transfer_bytes": sum(transfer.nbytes for transfer in self.transfers),
@@ -121,9 +130,10 @@ def check(
     device: str | None = None,
     *,
     deny: Collection[str] = (),
+    engine: str | None = None,
     shapes: Mapping[str, Sequence[int]] | None = None,
 ) -> Report:
     """Find where each op would run and why, without weights and without running it. `shapes` is by input name."""
     program, place = as_program(model), oarlock.find_device(device)
-    survey = oarlock.check(program, place, deny=deny, shapes=shapes)
-    return Report(program, str(place), survey.ops, survey.transfers)
+    survey = oarlock.check(program, place, deny=deny, engine=engine, shapes=shapes)
+    return Report(program, str(place), survey.ops, survey.transfers, engine, survey.subgraphs)

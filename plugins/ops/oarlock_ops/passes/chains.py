@@ -12,8 +12,11 @@ MAX_INPUTS = 10
 MAX_LINKS = 32
 
 
-def _is_link(call: Call) -> bool:
-    return (isinstance(call.spec, Elementwise) or call.spec is cast) and oarlock.is_static(tuple(call.args.values()))
+def _is_link(graph: Rewriter, call: Call) -> bool:
+    if not (isinstance(call.spec, Elementwise) or call.spec is cast) or not graph.has_kernel(call, chain):
+        return False
+    link = Link(call.spec, tuple(range(len(call.inputs))), call.outputs[0].dtype, call.args)
+    return oarlock.is_static(tuple(call.args.values())) and graph.accepts(call, chain, *call.inputs, links=(link,))
 
 
 def _broadcasts(value: Value, result: Value) -> bool:
@@ -43,8 +46,7 @@ def _grow(graph: Rewriter, last: Call, order: dict[Call, int]) -> list[Call]:
 
 
 def _join(graph: Rewriter) -> None:
-    joinable = (call for call in graph if _is_link(call) and graph.has_kernel(call, call.spec))
-    order = {call: index for index, call in enumerate(joinable) if graph.has_kernel(call, chain)}
+    order = {call: index for index, call in enumerate(graph) if _is_link(graph, call)}
     for last in reversed(list(order)):
         if last not in order or len(calls := _grow(graph, last, order)) == 1:
             continue

@@ -34,7 +34,8 @@ def target_options(several: bool = False) -> Callable[[F], F]:
         callback=lambda context, option, lists: [name for names in lists for name in names.split(",")],
         help="Ops and kernels to keep off the device.",
     )
-    return lambda command: device(deny(command))
+    engine = click.option("--engine", help="A graph engine to hand subgraphs to, such as openvino or openvino:GPU.")
+    return lambda command: device(deny(engine(command)))
 
 
 def array_type(array: Array) -> str:

@@ -22,6 +22,8 @@ from oarlock_tools.models import Model, as_program, name_scope
 
 # Rounding adds up along a model, so its outputs may be off by this many times what one op may.
 _WHOLE_MODEL_ALLOWANCE = 10
+# So may those of an engine's subgraph that has more ops than this.
+_MANY_OPS = 16
 
 
 class Suspect(NamedTuple):
@@ -101,11 +103,13 @@ def _beyond_rounding(found: Sequence[Array], piece: Piece, rtol: float) -> Misma
 
 
 class _Search:
-    def __init__(self, program: oarlock.Program, whole: Session, deny: Collection[str], rtol: float | None) -> None:
+    def __init__(
+        self, program: oarlock.Program, whole: Session, options: Mapping[str, Any], rtol: float | None
+    ) -> None:
         self.result = Difference(whole.device)
         self.culprit: Piece | None = None
         self.cutter = Cutter(program, whole.placement)
-        self._deny, self._rtol = deny, rtol
+        self._options, self._rtol = options, rtol
         specs = oarlock.kernel_spec_map()
         self.random = {
             site
@@ -124,7 +128,8 @@ class _Search:
         return default_rtol(arrays) if self._rtol is None else self._rtol
 
     def piece_rtol(self, piece: Piece) -> float:
-        return self.rtol([*piece.feed.values(), *(array for _, array in piece.expected)])
+        rtol = self.rtol([*piece.feed.values(), *(array for _, array in piece.expected)])
+        return rtol * _WHOLE_MODEL_ALLOWANCE if len(piece.sites) > _MANY_OPS else rtol
 
     def see(self, block: int, position: int, read: dict[str, Array], written: dict[str, Array]) -> None:
         self._seen[block, position] = read, written
@@ -150,10 +155,18 @@ class _Search:
         if fault:
             self._blame(piece, fault)
 
+    def _session(self, piece: Piece) -> Session:
+        """A piece goes to the engine, however small, exactly if it was there in the whole model."""
+        placed, engine = [self.cutter.placed.get(site) for site in piece.sites], None
+        if any(use.how == "engine" for op in placed if op for use in op.kernels):
+            name, _, options = self._options["engine"].partition(":")
+            engine = f"{name}:{options},min_ops=1"
+        return Session(piece.program, self.result.device, deny=self._options["deny"], engine=engine)
+
     def _run(self, piece: Piece) -> list[Array]:
         kinds = [(x.ndim, x.dtype) for x in piece.feed.values()]
         key = (*piece.sites, *piece.program.outputs, *kinds)
-        session = self._in_loops.get(key) or Session(piece.program, self.result.device, deny=self._deny)
+        session = self._in_loops.get(key) or self._session(piece)
         if piece.sites[0][0] > 0:
             self._in_loops[key] = session
         return session.run(piece.feed)
@@ -203,7 +216,7 @@ class _Search:
             result.ops.append(Suspect(*site, op.type, self.cutter.results(site), name_scope(op), kernels))
         if result.verdict == "fused" and result.mismatch:  # an error names its kernel itself
             with suppress(OarlockError):
-                _, events = Session(piece.program, result.device, deny=self._deny).profile(piece.feed)
+                _, events = self._session(piece).profile(piece.feed)
                 launched = dict.fromkeys(event.name for event in events if event.kind == "kernel")
                 result.notes.append(f"together they launch: {', '.join(launched)}")
         if result.error:  # the piece numbers its ops from 0
@@ -221,7 +234,7 @@ class _Search:
         names = [x for f in flows if not f.is_control for x in cutter.results((0, f.position)) if x in tensors]
         names = [name for name in names if writes.count(name) == 1]
         try:
-            found = Session(program, whole.device, deny=self._deny).run(feed, [*names, *program.outputs])
+            found = Session(program, whole.device, **self._options).run(feed, [*names, *program.outputs])
             expected = ReferenceSession(program).run(feed, names)
         except OarlockError:
             return None
@@ -244,6 +257,7 @@ def diff(
     feed: Mapping[str, npt.ArrayLike] | None = None,
     *,
     deny: Collection[str] = (),
+    engine: str | None = None,
     rtol: float | None = None,
     save: str | os.PathLike[str] | None = None,
 ) -> Difference:
@@ -257,7 +271,7 @@ def diff(
     if save is not None:
         check_case_folder(save)
     program = as_program(model)
-    whole = Session(program, device, deny=deny)
+    whole = Session(program, device, deny=deny, engine=engine)
     if not whole.outputs:
         raise OarlockError("the model has no outputs (no fetch ops), so there is nothing to compare")
     feed = make_up_inputs(whole.inputs) if feed is None else feed
@@ -268,7 +282,7 @@ def diff(
         if _is_lost(whole.device):
             return Difference(whole.device, "device", error=outputs)
 
-    search = _Search(program, whole, deny, rtol)
+    search = _Search(program, whole, {"deny": deny, "engine": engine}, rtol)
     result = search.result
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", oarlock.OarlockWarning)  # the whole model has given them all
