@@ -93,12 +93,13 @@ def test_the_manual(tmp_path):
 def test_the_example_package(tmp_path):
     site, project = tmp_path / "site", shutil.copytree(ROOT / "examples/c_package", tmp_path / "project")
     install(site, project)
-    done = python("-m", "pytest", "-q", "tests", path=site, cwd=project)
+    done = python("-m", "pytest", "-q", project / "tests", path=site, cwd=tmp_path)
     assert done.returncode == 0, done.stdout
 
     path = site / "oarlock_c_example/libops.so"
     load_op_library(path)
-    oarlock.save(build(lambda x: oarlock.ops.unit_rows(x)[1], x=(-1, 2)), tmp_path / "model")
+    with pytest.warns(oarlock.OarlockWarning, match="unit_rows"):
+        oarlock.save(build(lambda x: oarlock.ops.unit_rows(x)[1], x=(-1, 2)), tmp_path / "model")
     script = f"""if True:
         import numpy as np, oarlock
         print(oarlock.Session(oarlock.load("model"), "reference").run({{"x": np.float32([[3, 4]])}})[0])

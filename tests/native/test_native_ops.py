@@ -82,7 +82,8 @@ def test_a_saved_training_program_on_each_device(device, tmp_path):
         capped = ops.softcap(out, cap=2)
         builder.output(capped, norm)
     oarlock.append_backward(builder.program, capped)
-    oarlock.save(builder.program, tmp_path)
+    with pytest.warns(oarlock.OarlockWarning, match="unit_rows"):
+        oarlock.save(builder.program, tmp_path)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         session = oarlock.Session(oarlock.load(tmp_path), device)
@@ -125,14 +126,14 @@ def test_gradients():
     check_gradient("flip_each", Xs=[(2, 3), (4,)])
     x = doubles(5)
     step = (ops.softcap(x + 1e-6, cap=0.5) - ops.softcap(x - 1e-6, cap=0.5)) / 2e-6
-    np.testing.assert_allclose(oarlock.grad(lambda x: ops.softcap(x, cap=0.5))(x), step, atol=1e-8)
+    np.testing.assert_allclose(oarlock.grad(lambda x: ops.reduce_sum(ops.softcap(x, cap=0.5)))(x), step, atol=1e-8)
 
 
 def test_no_maker_is_an_error_and_a_stop_is_not():
     x = doubles(3)
     with pytest.raises(OarlockError, match="'no_maker' has no gradient"):
         oarlock.grad(ops.no_maker)(x)
-    np.testing.assert_array_equal(oarlock.grad(lambda x: x * ops.stopped(x))(x), x)
+    np.testing.assert_array_equal(oarlock.grad(lambda x: ops.reduce_sum(x * ops.stopped(x)))(x), x)
 
 
 def test_no_grad_set_and_grad_to_var():

@@ -71,7 +71,7 @@ class Functions:
         ports = *inputs, *outputs
         results = [np.zeros(port.shape, port.dtype) for port in outputs]
         if any(result.size for result in results):  # as in a session
-            memory = [abi.ffi.from_buffer(np.require(array, requirements="CA")) for array in (*arrays, *results)]
+            memory = [abi.ffi.from_buffer(np.require(array, requirements=("C", "A"))) for array in (*arrays, *results)]
             tensors = self._tensors(ports, room=0)
             for index, data in enumerate(memory):
                 tensors[index].data = data
