@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
-PLUGINS := -e plugins/cpu -e 'plugins_opencl[pocl]' -e plugins_xpu -e plugins/optim -e plugins/native -e plugins/openvino
+PLUGINS := -e plugins/cpu -e 'plugins_opencl[pocl]' -e plugins_xpu -e plugins/optim -e plugins/native -e plugins/openvino -e 'plugins/mpi[mpich]'
 PROJECTS := $(wildcard pyproject.toml plugins/*/pyproject.toml plugins_*/pyproject.toml)
 
 .PHONY: demo demo-ocr test oclgrind lint docs

@@ -1,0 +1,1 @@
+"""Collectives, data parallelism and a parameter server for Oarlock, on MPI."""

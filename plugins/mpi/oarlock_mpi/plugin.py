@@ -1,0 +1,3 @@
+"""The entry point."""
+
+OARLOCK_API = 1
