@@ -21,7 +21,7 @@ from statistics import geometric_mean, median
 import numpy as np
 from cases import OCR_SIZES, Case, difference, folder_case, ocr_case
 from processes import REQUIREMENTS, Turn, Worker, WorkerError, peer_python, version
-from runtimes import CONTENDERS, ORACLE
+from runtimes import CONTENDERS, ENGINES, ORACLE
 
 TITLES = {"oarlock": "Oarlock", "paddle": "Paddle", "openvino": "OpenVINO"}
 TURN_SECONDS = 0.5
@@ -179,6 +179,7 @@ def main() -> int:
     folders = "holds model.* and inputs.npz (default: the three OCR models)"
     parser.add_argument("folders", nargs="*", type=Path, metavar="MODEL_FOLDER", help=folders)
     parser.add_argument("--device", choices=CONTENDERS["oarlock"], default="cpu", help="Oarlock's (default: cpu)")
+    parser.add_argument("--engine", choices=ENGINES, help="the graph engine that Oarlock uses (default: none)")
     parser.add_argument("--threads", type=int, default=2, help="threads for every runtime (default: 2)")
     parser.add_argument("--rounds", type=int, default=8, help="turns for each runtime and model (default: 8)")
     parser.add_argument("--only", default=",".join(CONTENDERS), help="the runtimes to time (default: %(default)s)")
@@ -199,10 +200,11 @@ def main() -> int:
     peers = [peer for peer in REQUIREMENTS if peer in (*runtimes, ORACLE[0])]
     pythons = {"oarlock": sys.executable} | {peer: vars(args)[f"{peer}_python"] or peer_python(peer) for peer in peers}
     versions = ", ".join(f"{TITLES[runtime]} {version(runtime, pythons[runtime])}" for runtime in runtimes)
-    print(f"{cpu_name()}; device: {args.device}; threads: {args.threads}; rounds: {args.rounds}")
+    device = f"{args.device}+{args.engine}" if args.engine else args.device
+    print(f"{cpu_name()}; device: {device}; threads: {args.threads}; rounds: {args.rounds}")
     print(f"Python {platform.python_version()}, {versions}", flush=True)
 
-    bench = Bench(runtimes, pythons, args.threads, args.device)
+    bench = Bench(runtimes, pythons, args.threads, device)
     try:
         report_run_times(bench, cases, args.rounds)
         if not args.skip_startup:

@@ -13,11 +13,11 @@ Feeds = dict[str, np.ndarray]
 Predict = Callable[[Feeds], list[np.ndarray]]
 
 
-def load_oarlock(model: Path, feeds: Feeds, threads: int, *, device: str) -> Predict:
+def load_oarlock(model: Path, feeds: Feeds, threads: int, *, device: str, engine: str | None = None) -> Predict:
     os.environ["POCL_MAX_PTHREAD_COUNT"] = str(threads)
     import oarlock
 
-    return oarlock.Session(oarlock.load(model), device=device, fallback=False, threads=threads).run
+    return oarlock.Session(oarlock.load(model), device=device, fallback=False, threads=threads, engine=engine).run
 
 
 def load_paddle(model: Path, feeds: Feeds, threads: int, *, tuned: bool) -> Predict:
@@ -70,6 +70,12 @@ CONTENDERS = {
     "paddle": {"onednn": partial(load_paddle, tuned=True)},
     "openvino": {"static": partial(load_openvino, static=True), "dynamic": partial(load_openvino, static=False)},
 }
+ENGINES = ["openvino"]
 ORACLE = ("paddle", "plain")
 LOADERS = {(runtime, variant): load for runtime, loads in CONTENDERS.items() for variant, load in loads.items()}
+LOADERS |= {
+    ("oarlock", f"{device}+{engine}"): partial(load_oarlock, device=device, engine=engine)
+    for device in CONTENDERS["oarlock"]
+    for engine in ENGINES
+}
 LOADERS[ORACLE] = partial(load_paddle, tuned=False)
