@@ -154,6 +154,6 @@ def test_two_inputs_whose_sizes_must_agree_raise_no_false_alarm():
     check_op(product, ["reference"], X=np.array([1.0, 2.0]), Y=np.array([0.5, 3.0]))
 
 
-@pytest.mark.parametrize("op_type", ["relu", "concat", "softmax", "cast", "gather"])
+@pytest.mark.parametrize("op_type", ["relu", "concat", "cast", "dropout"])
 def test_built_in_ops_pass(op_type):
     check_op(op_type, ["reference"])

@@ -41,7 +41,8 @@ class ModelWriter(NamedTuple):
     """A format to save in. `files(program, folder)` writes nothing, and raises for what the format cannot hold.
 
     It returns each file's content in pieces, by name, or None for a file to remove. The last file must be one without
-    which no model is found. The program is valid, its `inputs` are filled in, and it must not be changed.
+    which no model is found. The program is valid, and must not be changed. Its `inputs` and `providers` are filled
+    in; a format that stores the latter gives them back from its reader.
     """
 
     name: str

@@ -81,6 +81,8 @@ class Program:
     params: dict[str, Array] = field(default_factory=dict)
     #: The file that should have held `params`, if it was not there.
     missing_params: str | None = None
+    #: For op types that are not built in, the package and version that the model was saved with.
+    providers: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Program of {sum(len(block.ops) for block in self.blocks)} ops: {self.inputs} -> {self.outputs}>"

@@ -10,6 +10,7 @@ from oarlock.errors import OarlockError, listing, located, suggest
 from oarlock.kernels.operator import Operator
 from oarlock.opmaker.attributes import AttrType, TypedAttr
 from oarlock.opmaker.maker import Slot
+from oarlock.plugins.provenance import check_providers
 from oarlock.plugins.registry import Registry
 from oarlock.program.model import EMPTY_NAME, Op, Program, Variable, VarKind
 
@@ -116,10 +117,7 @@ class CheckedProgram:
             for name in variables.keys() & self.persistables.keys():
                 if not variables[name].persistable:
                     raise OarlockError(f"the variable {name!r} of block {index} has the name of a persistable one")
-        operators = self._registry.operators
-        types = {op.type for block in program.blocks for op in block.ops}
-        if unknown := sorted(op_type for op_type in types if op_type not in operators):
-            raise OarlockError(f"no installed plugin has these ops: {listing(unknown, 500)}{operators.caveat()}")
+        check_providers(program, self._registry)
 
     def _check_block(self, program: Program, block: int) -> None:
         nodes = self.blocks[block] = []

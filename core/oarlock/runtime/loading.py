@@ -9,19 +9,21 @@ from pathlib import Path
 from typing import Any
 
 from oarlock import proto
-from oarlock.errors import OarlockError, blame, listing
+from oarlock.errors import OarlockError, blame, explain, listing
 from oarlock.files import write_together
 from oarlock.opmaker.attributes import TypedAttr
+from oarlock.plugins.provenance import installed_providers
 from oarlock.plugins.registry import registry
 from oarlock.program.model import Op, Program
 from oarlock.program.protobuf import read_op, write_op, write_program
 from oarlock.runtime.checking import CheckedProgram
 
 
-def load(path: str | os.PathLike[str]) -> Program:
+def load(path: str | os.PathLike[str], *, any_provider: bool = False) -> Program:
     """Read a model from a folder or a file, whose format is found from its content, and validate it.
 
-    A program without its weights is accepted. Raises `OarlockError` for anything else that is wrong.
+    A program without its weights is accepted. Raises `OarlockError` for anything else that is wrong, such as an op
+    that is installed from another package than the model was saved with, unless `any_provider` allows that.
     """
     readers = registry().readers
     with blame(f"cannot load {str(path)!r}"):
@@ -31,10 +33,18 @@ def load(path: str | os.PathLike[str]) -> Program:
         for reader in readers.values():
             try:
                 program = reader.read(Path(path))
+                if not isinstance(program, Program | None):
+                    raise TypeError(f"it returned a {type(program).__name__}")
             except OarlockError as error:  # it may have recognised a format that another plugin reads
                 complaints.append(error)
                 continue
+            except (Exception, SystemExit) as error:
+                complaints.append(OarlockError(f"the reader of {readers.owner(reader.name)} failed: {explain(error)}"))
+                complaints[-1].__cause__ = error
+                continue
             if program is not None:
+                if any_provider:
+                    program.providers = {}
                 CheckedProgram(program, registry())
                 return program
         if complaints:
@@ -50,7 +60,10 @@ def save(program: Program, folder: str | os.PathLike[str], format: str = "paddle
     """
     with blame(f"cannot save to {str(folder)!r}"):
         writer, checked = registry().writers[format], CheckedProgram(program, registry())
-        files = writer.files(dataclasses.replace(program, inputs=list(checked.inputs)), Path(folder))
+        providers = installed_providers(program, registry())
+        files = writer.files(
+            dataclasses.replace(program, inputs=list(checked.inputs), providers=providers), Path(folder)
+        )
         write_together(Path(folder), files)
 
 

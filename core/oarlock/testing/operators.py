@@ -48,6 +48,8 @@ def check_op(op: str | Operator, devices: Collection[str] | None = None, **examp
     if not isinstance(operator, Operator):
         raise OarlockError(f"expected an op type or an Operator, found a {type(op).__name__}")
     operator = operator.forward or operator
+    if operator.execute and not operator.lower:
+        raise OarlockError(f"{operator.type} is a control op, which runs only as part of a program: test it in one")
     backends = registry().device_types
     for backend, _ in operator.kernels:  # another name may be that of a device which is not installed
         if (
@@ -116,6 +118,12 @@ class _Checker:
                     self.on_devices(varied, valid[0])
                     self.gradient(varied, valid)
 
+    def repeatable(self, example: Arguments, dtype: str) -> bool:
+        """Whether two runs must agree, which they need not if a kernel draws random numbers."""
+        (call,) = op_examples(self.lowering, self.operator, [example])
+        calls = trace(self.lowering, call, Origin(self.operator.type, self.operator.type), dtype, fed=None).calls
+        return not self.operator.info.side_effects and not any(each.spec.side_effects for each in calls)
+
     def arguments(self, example: Arguments, dtype: str) -> dict[str, Any]:
         rng = np.random.default_rng(0)
         return dict(example_arguments(self.operator, example, lambda item: draw(item, dtype, rng).copy(), dtype))
@@ -162,7 +170,7 @@ class _Checker:
 
     def gradient(self, example: Arguments, valid: list[str]) -> None:
         precise = next((dtype for dtype in ("float64", "float32") if dtype in valid), None)
-        if self.operator.make_gradient is None or precise is None or self.operator.info.side_effects:
+        if self.operator.make_gradient is None or precise is None or not self.repeatable(example, precise):
             return
         try:
             check_call(self.operator, example, precise)
@@ -192,10 +200,8 @@ class _Checker:
                 builder.output(*(item for result in listed(results) for item in listed(result)))
             save(builder.program, folder)
             expected, found = (Session(program, REFERENCE).run(feed) for program in (builder.program, load(folder)))
-            for index, pair in enumerate(
-                zip(found, expected, strict=True) if not self.operator.info.side_effects else ()
-            ):
-                # Real attributes are stored as float32.
+            pairs = zip(found, expected, strict=True) if self.repeatable(example, dtype) else ()
+            for index, pair in enumerate(pairs):  # real attributes are stored as float32
                 compare(f"out{index}", *(x.astype("float32") if x.dtype == "float64" else x for x in pair))
 
 

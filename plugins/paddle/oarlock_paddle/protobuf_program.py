@@ -6,6 +6,7 @@ from google.protobuf.message import DecodeError
 
 import oarlock
 from oarlock import proto
+from oarlock_paddle import providers
 from oarlock_paddle.backward import rederive_backward
 
 # The variables in which Paddle's executor passes a run's inputs and outputs.
@@ -19,6 +20,7 @@ def parse(data: bytes) -> oarlock.Program:
     except (DecodeError, UnicodeDecodeError) as error:
         raise oarlock.OarlockError("the program is truncated or damaged; download or export it again") from error
     program = oarlock.from_desc(desc)
+    program.providers = providers.read(desc)
     block = program.blocks[0]
     program.inputs = _by_column(block, "feed") or None
     program.outputs = _by_column(block, "fetch")

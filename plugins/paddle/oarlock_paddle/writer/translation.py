@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 
 import oarlock
 from oarlock import AttrType, OarlockError, Op, TypedAttr, Variable, VarKind
+from oarlock_paddle import providers
 from oarlock_paddle.writer import attributes, declarations, gradients
 from oarlock_paddle.writer.draft import Draft
 from oarlock_paddle.writer.equivalents import EQUIVALENTS
@@ -38,6 +39,7 @@ def serialize(program: oarlock.Program) -> bytes:
     desc.version.version = declarations.VERSION
     for op_type, version in declarations.op_versions().items():
         desc.op_version_map.pair.add(op_name=op_type, op_version={"version": version})
+    providers.write(desc, program.providers)
     return bytes(desc.SerializeToString(deterministic=True))
 
 

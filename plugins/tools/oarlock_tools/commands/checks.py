@@ -127,4 +127,6 @@ def conform(only: Sequence[str], dtypes: Sequence[str], as_json: bool, **target:
             if status == "failed":
                 show(f"{kind} {name}, {dtype}, sample {sample}: {detail}")
         show(", ".join(f"{count} {status}" for status, count in totals.items()))
-    sys.exit(bool(totals["failed"]))
+    if not totals["passed"] + totals["failed"]:
+        click.echo("nothing was checked: the device supports none of these kernels and ops in these dtypes", err=True)
+    sys.exit(bool(totals["failed"] or not totals["passed"]))
