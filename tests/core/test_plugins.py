@@ -13,6 +13,15 @@ CLAIM = """
     @oarlock.hookimpl
     def oarlock_operators():
         return [oarlock.operator(lambda op: None, name="disputed")]
+
+    @oarlock.hookimpl
+    def oarlock_commands():
+        import click
+        return [click.Command("contested")]
+
+    @oarlock.hookimpl
+    def oarlock_kernels(backend):
+        return [oarlock.Kernel.from_numpy("erf", np.abs, ["float32"])] if backend == "wrong" else []
 """
 PLUGINS = {
     "crashes": "raise RuntimeError('no driver')",
@@ -45,6 +54,39 @@ PLUGINS = {
     """,
     "first": CLAIM,
     "second": CLAIM,
+    "unruly": """
+        import sys, click
+        print("hello")
+        hook, found = oarlock.hookimpl, lambda: ["a card"]
+
+        @hook
+        def oarlock_passes(): sys.exit("giving up")
+        @hook
+        def oarlock_op_list(place): return {"relu": 5}
+        @hook
+        def oarlock_op_aliases(): return {1: 2}
+        @hook
+        def oarlock_transforms(): return "abc"
+        @hook
+        def oarlock_model_writers(): return [oarlock.ModelWriter(None, None)]
+        @hook
+        def oarlock_model_readers():
+            return [oarlock.ModelReader("a", lambda path: sys.exit(4)), oarlock.ModelReader("b", lambda path: 7)]
+        @hook
+        def oarlock_commands(): return [click.Command("plugins")]
+        @hook
+        def oarlock_device_types():
+            return [oarlock.DeviceType("quits", sys.exit, None, host_memory=True, priority=99),
+                    oarlock.DeviceType("vague", found, None)]
+        @hook
+        def oarlock_kernels(backend):
+            return [oarlock.Kernel("relu", None, ["float32"] if backend == "vague" else None)]
+        @hook
+        def oarlock_operators():
+            op = oarlock.operator(lambda op: op.output("Out", ""), name="faulty")
+            op.signature(lambda: 1 / 0)
+            return [op]
+    """,
     "wrong": """
         def absent():
             raise oarlock.OarlockError("no card is plugged in")
@@ -94,12 +136,38 @@ def test_each_fault_is_explained(cli):
     assert "did you mean 'oarlock_operators'" in problems["plugin-misspells"]
     assert "expected DeviceType objects, found a str" in problems["plugin-mistypes"]
     assert "'disputed' is claimed by" in problems["plugin-first"]
+    assert "command 'contested' is claimed by" in problems["plugin-second"]
+    assert all("wrong kernel 'erf' is claimed by" in problems[name] for name in ("plugin-first", "plugin-second"))
+    for hook in "passes", "op_list", "op_aliases", "transforms", "model_writers", "kernels":
+        assert f"oarlock_{hook} failed" in problems["plugin-unruly"]
+    assert "the command 'plugins' is Oarlock's own" in problems["plugin-unruly"]
     assert problems["oarlock"] == problems["oarlock-cpu"] == ""
 
 
 def test_everything_else_works(cli):
     done = cli("run", DIGITS / "model", "--device", "reference")
     assert done.returncode == 0 and "float32[1, 10]" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "shown"),
+    [
+        (["--help"], "conform"),
+        (["describe", "relu"], "reference"),
+        (["describe", "faulty"], "plugin-unruly"),
+        (["check", DIGITS / "model"], "cpu"),
+        (["diff", DIGITS / "model", "--device", "reference"], "reference"),
+    ],
+    ids=["help", "describe", "describe a faulty op", "check", "diff"],
+)
+def test_every_command_works(cli, arguments, shown):
+    done = cli(*arguments)
+    assert done.returncode == 0 and shown in done.stdout, done.stderr
+
+
+def test_a_disputed_command_is_an_error_that_names_both(cli):
+    done = cli("contested")
+    assert done.returncode == 2 and "plugin-first" in done.stderr and "plugin-second" in done.stderr
 
 
 def test_a_disputed_name_is_an_error_that_names_both(cli):

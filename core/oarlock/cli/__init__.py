@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 import warnings
+from contextlib import redirect_stdout
 from typing import Any
 
 import click
@@ -22,6 +24,8 @@ class _Commands(click.Group):
         return self.commands.get(cmd_name) or registry().commands(click.Command)[cmd_name]
 
     def invoke(self, ctx: click.Context) -> Any:
+        with redirect_stdout(sys.stderr):  # what a plugin prints as it is imported would spoil JSON
+            registry()
         with warnings.catch_warnings():
             warnings.simplefilter("default", OarlockWarning)
             warnings.showwarning = lambda message, *args, **kwargs: installed.show(f"warning: {message}", err=True)

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from oarlock.devices.device import Place
 from oarlock.errors import OarlockError
 from oarlock.plugins.registry import registry
 from oarlock.runtime.targets import find_devices
@@ -57,11 +58,17 @@ def plugins(as_json: bool) -> None:
         "formats": found.readers,
         "commands": found.commands(click.Command),
     }
+    # A hook's fault shows only once it has been called. What is raised here is among the plugin's problems.
     factories = []
     for backend in found.device_types:
-        with contextlib.suppress(OarlockError):  # it is among the plugin's problems
+        with contextlib.suppress(OarlockError):
             factories.append(found.kernels(backend))
-    _ = found.passes, found.arithmetic  # a hook's fault shows only once it has been called
+            found.op_lists(Place(backend))
+    for rest in "passes", "arithmetic", "writers", "op_aliases", "transforms", "gradient_ops":
+        with contextlib.suppress(OarlockError):
+            getattr(found, rest)
+    for name in {devices.name, plugins.name} & {*catalogs["commands"]}:
+        catalogs["commands"].owner(name).report(f"the command {name!r} is Oarlock's own; rename this one")
     rows: list[dict[str, Any]] = []
     for plugin in found.plugins:
         owned = {kind: [name for name in names if names.owner(name) is plugin] for kind, names in catalogs.items()}

@@ -5,14 +5,14 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import metadata
 from typing import Any, Generic, TypeVar
 
 import pluggy
 
-from oarlock.devices.device import DeviceType, Place
+from oarlock.devices.device import DeviceInfo, DeviceType, Place
 from oarlock.errors import OarlockError, explain, suggest
 from oarlock.kernels.engine import EngineType
 from oarlock.kernels.factory import Kernel, KernelFactory
@@ -89,6 +89,28 @@ class Catalog(Generic[T]):
         return f" (there is a problem with {broken}: see `oarlock plugins`)" if broken else ""
 
 
+def _expect(item: Any, kind: type[T]) -> T:
+    if not isinstance(item, kind):
+        raise OarlockError(f"expected {kind.__name__} objects, found a {type(item).__name__}")
+    return item
+
+
+def _table_of(kind: type[T]) -> Callable[[Any], dict[str, T]]:
+    return lambda answer: {_expect(name, str): _expect(item, kind) for name, item in dict(answer).items()}
+
+
+def _guarded(kind: DeviceType) -> DeviceType:
+    """Every listing of devices calls `discover`, so make its faults errors that concern this type alone."""
+
+    def discover() -> list[DeviceInfo]:
+        try:
+            return [_expect(info, DeviceInfo) for info in kind.discover()]
+        except SystemExit as error:
+            raise OarlockError(explain(error)) from error
+
+    return replace(kind, discover=discover)
+
+
 class Registry:
     """What the installed plugins, and any `extra` ones, contribute. Each hook is called on first need."""
 
@@ -145,10 +167,12 @@ class Registry:
 
     def contributions(self, hook: str, kind: type[T], **arguments: object) -> list[tuple[T, Plugin]]:
         def check(answer: Iterable[Any]) -> list[T]:
-            items = list(answer)
+            items = [_expect(item, kind) for item in answer]
             for item in items:
-                if not isinstance(item, kind):
-                    raise OarlockError(f"expected {kind.__name__} objects, found a {type(item).__name__}")
+                if not isinstance(name := getattr(item, "name", ""), str):
+                    raise OarlockError(f"the name of a {kind.__name__} must be a string, found {name!r}")
+                if isinstance(item, Kernel) and not isinstance(item.dtypes, Collection):
+                    raise OarlockError(f"the dtypes of the kernel {name!r} must be a collection, found {item.dtypes!r}")
             return items
 
         return [(item, plugin) for items, plugin in self.answers(hook, check, **arguments) for item in items]
@@ -168,7 +192,8 @@ class Registry:
 
     @cached_property
     def device_types(self) -> Catalog[DeviceType]:
-        return self._catalog("device", self.contributions("oarlock_device_types", DeviceType))
+        found = self.contributions("oarlock_device_types", DeviceType)
+        return self._catalog("device", [(_guarded(kind), plugin) for kind, plugin in found])
 
     @cached_property
     def engines(self) -> Catalog[EngineType]:
@@ -189,30 +214,41 @@ class Registry:
 
     @cached_property
     def arithmetic(self) -> Catalog[str]:
-        answers = self.answers("oarlock_arithmetic", dict)
+        answers = self.answers("oarlock_arithmetic", _table_of(str))
         claims = ((name, op_type, plugin) for table, plugin in answers for name, op_type in table.items())
         return Catalog("arithmetic operator", claims, self.plugins)
 
     @cached_property
     def op_aliases(self) -> dict[str, str]:
-        return {name: op for table, _ in self.answers("oarlock_op_aliases", dict) for name, op in table.items()}
+        return {
+            name: op for table, _ in self.answers("oarlock_op_aliases", _table_of(str)) for name, op in table.items()
+        }
 
     @cached_property
     def transforms(self) -> Transforms:
-        return self._only_answer("oarlock_transforms", Transforms._make)
+        return self._only_answer("oarlock_transforms", Transforms)
 
     @cached_property
     def gradient_ops(self) -> hooks.GradientOps:
-        return self._only_answer("oarlock_gradient_ops", hooks.GradientOps._make)
+        return self._only_answer("oarlock_gradient_ops", hooks.GradientOps)
 
-    def _only_answer(self, hook: str, check: Callable[[Any], T]) -> T:
-        return Catalog("hook", ((hook, *answer) for answer in self.answers(hook, check)), self.plugins)[hook]
+    def _only_answer(self, hook: str, kind: type[T]) -> T:
+        answers = self.answers(hook, lambda answer: _expect(answer, kind))
+        return Catalog("hook", ((hook, *answer) for answer in answers), self.plugins)[hook]
 
     def kernels(self, backend: str) -> KernelFactory:
         if backend not in self._factories:
             factory = KernelFactory(backend)
+            claims: dict[tuple[Any, ...], Plugin] = {}
             for kernel, plugin in self.contributions("oarlock_kernels", Kernel, backend=backend):
                 factory.add(kernel, str(plugin))
+                for rival in {claims.setdefault((kernel.name, kernel.layout, x), plugin) for x in kernel.dtypes} - {
+                    plugin
+                }:
+                    for each in rival, plugin:
+                        each.report(
+                            f"the {backend} kernel {kernel.name!r} is claimed by {rival} and {plugin}; remove one"
+                        )
             for op in self.operators.values():
                 for kernel in (kernel for target, kernel in op.kernels if target == backend):
                     factory.add(kernel, str(self.operators.owner(op.type)))
@@ -223,7 +259,8 @@ class Registry:
         return self._catalog("command", self.contributions("oarlock_commands", kind))
 
     def op_lists(self, place: Place) -> list[Mapping[str, Collection[str]]]:
-        return [op_list for op_list, _ in self.answers("oarlock_op_list", dict, place=place)]
+        check = _table_of(Collection)  # type: ignore[type-abstract]
+        return [op_list for op_list, _ in self.answers("oarlock_op_list", check, place=place)]
 
 
 _lock = threading.RLock()

@@ -31,7 +31,7 @@ def op_support(operator: Operator, target: Target) -> dict[str, list[KernelUse]]
             origin = Origin(operator.type, operator.type)
             try:
                 traced = trace(lowering, example, origin, dtype, fed=None)
-            except OarlockError:  # the op has no such dtype
+            except Exception:  # the op has no such dtype, or a fault that `check_op` explains
                 continue
             found = origin.dtype or dtype
             try:
