@@ -12,14 +12,14 @@ from oarlock_cpu.jobs import Job
 
 
 class CpuDevice(oarlock.HostDevice):
-    """A launch is a list of tasks or, for a reference kernel, a function."""
+    """A launch is a function, as a reference kernel's is, or a list of tasks and functions."""
 
     def allocate(self, nbytes: int) -> oarlock.Array:
         return super().allocate(nbytes + host.SLACK)
 
     def link(self, launches: Sequence[Any], threads: int | None) -> Callable[[], None]:
         runnables: list[Callable[[], None]] = []
-        for in_python, group in itertools.groupby(launches, callable):
-            members = list(group)
-            runnables += members if in_python else [Job(list(itertools.chain(*members)), threads or host.cores())]
+        steps = itertools.chain.from_iterable([launch] if callable(launch) else launch for launch in launches)
+        for in_python, group in itertools.groupby(steps, callable):
+            runnables += group if in_python else [Job(list(group), threads or host.cores())]
         return runnables[0] if len(runnables) == 1 else super().link(runnables, threads)

@@ -28,6 +28,8 @@ TILES = {2: 6, 3: 4, 1: 8} if IS_X86 and LANES < 16 else {4: 6, 3: 8, 2: 8, 1: 8
 
 #: Bytes after each allocation that may be read.
 SLACK = 4 * 4 * LANES
+#: Bytes that each thread has for a loop to work in.
+SCRATCH = 2**21
 
 
 def cores() -> int:

@@ -78,7 +78,16 @@ _workers = _Workers()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_workers.reset)
 _YIELD = host.yield_address()
-_Function = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
+_Function = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p)
+
+
+class _Scratch(threading.local):
+    def __init__(self) -> None:
+        self._memory = np.empty(host.SCRATCH + 64 + host.SLACK, np.uint8)
+        self.address = self._memory.ctypes.data + -self._memory.ctypes.data % 64
+
+
+_scratch = _Scratch()
 
 
 def _chunks(task: Task, threads: int) -> int:
@@ -92,7 +101,7 @@ def _chunks(task: Task, threads: int) -> int:
 class Job:
     def __init__(self, tasks: Sequence[Task], threads: int) -> None:
         self._tasks = [task for task in tasks if task.items]  # they keep alive what the table points to
-        code = library.addresses([_WALK, *(task.loop for task in self._tasks)])
+        code = library.addresses([_WALK, *(loop for task in self._tasks for loop in (task.loop, *task.siblings))])
         self._walk = _Function(code[_WALK])
         self._threads = threads if sum(task.items * task.cycles for task in tasks) >= _MIN_SHARED_CYCLES else 1
         rows, words, addresses = [], list[int](), dict[int, int]()
@@ -112,10 +121,10 @@ class Job:
         try:
             _workers.invite(self._threads, self._join, args, counters)
             while counters[POSITION] < len(self._tasks):
-                self._walk(args, 0, _BUDGET_CYCLES)
+                self._walk(args, 0, _BUDGET_CYCLES, _scratch.address)
         except BaseException:
-            self._walk(args, 0, -1)  # the arena may be reused only once no worker writes to it
+            self._walk(args, 0, -1, None)  # the arena may be reused only once no worker writes to it
             raise
 
     def _join(self, share: int, args: object, counters: object) -> None:
-        self._walk(args, share, 2**62)
+        self._walk(args, share, 2**62, _scratch.address)

@@ -24,6 +24,8 @@ class Task(NamedTuple):
     items: int
     #: Roughly the processor cycles that one item takes. It decides how finely threads share the task.
     cycles: float
+    #: The loops that the kernel would take for other sizes. They are compiled with this one, so that none is later.
+    siblings: tuple[Loop, ...] = ()
 
 
 def address(pointer: Tensor | Array | None) -> int:

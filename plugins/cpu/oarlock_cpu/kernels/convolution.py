@@ -9,8 +9,10 @@ import numpy as np
 
 from oarlock import BoundCall, Call, Layout, Tensor, Value
 from oarlock_cpu.host import LANES
+from oarlock_cpu.kernels import winograd
 from oarlock_cpu.kernels.epilogue import EpilogueArgs, operands, with_fused
 from oarlock_cpu.kernels.matmul import Blocking, gemm_task, pack
+from oarlock_cpu.kernels.movement import cleared
 from oarlock_cpu.tasks import Floats, Task, shifted
 from oarlock_ops.toolkit import products
 from oarlock_ops.toolkit.products import Axis, conv_axes
@@ -40,6 +42,8 @@ class ConvArgs(NamedTuple):
     image_size: int
     block_rows: int
     epilogue: EpilogueArgs
+    #: If given, the task does nothing while this is 0.
+    only_if: Floats = None
 
 
 def _dense_task(x: Tensor, packed: Any, out: Any, vertical: Axis, horizontal: Axis, epilogue: EpilogueArgs) -> Task:
@@ -64,6 +68,17 @@ def _bind_dense(call: BoundCall) -> list[Task]:
     if groups == 1 and all(axis.is_pointwise for axis in axes):
         return [gemm_task(x, packed, out, epilogue)]
     return [_dense_task(x, packed, out, axes[0], axes[1], epilogue)]
+
+
+def _bind_winograd(call: BoundCall) -> list[Task]:
+    (direct,), spoilt = _bind_dense(call), call.device.empty((1,), "float32")
+    direct = direct._replace(siblings=tuple(("winograd", "build", *direct.loop[2:], side) for side in winograd.SIDES))
+    fast = winograd.task(direct, operands(call)[1], spoilt)
+    if fast is None:
+        return [direct]
+    # The transforms would spread an infinity or a NaN over its whole patch, so the direct method then has its turn.
+    args: Any = direct.args
+    return [cleared(spoilt), fast, direct._replace(args=args._replace(only_if=spoilt), cycles=0)]
 
 
 def _declines_depthwise(call: Call) -> str | None:
@@ -114,6 +129,7 @@ def _bind_transposed(call: BoundCall) -> list[Task]:
 _OPTIONS: dict[str, Any] = {"layout": Layout.NHWC, "converts": {"float16": "float32"}}
 KERNELS = [
     *with_fused("conv2d", _bind_depthwise, _declines_depthwise, prepare=_prepare_depthwise, **_OPTIONS),
+    *with_fused("conv2d", _bind_winograd, winograd.declines, prepare=_prepare_dense, **_OPTIONS),
     *with_fused("conv2d", _bind_dense, prepare=_prepare_dense, **_OPTIONS),
     *with_fused("conv2d_transpose", _bind_transposed, _declines_transposed, prepare=_prepare_transposed, **_OPTIONS),
 ]

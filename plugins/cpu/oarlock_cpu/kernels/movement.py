@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oarlock import BoundCall, Kernel
+from oarlock import BoundCall, Kernel, Tensor
 from oarlock_cpu.host import LANES
 from oarlock_cpu.kernels.grid import Grid, dimensions_of, make_grid
 from oarlock_cpu.tasks import Floats, Task, shifted
@@ -23,8 +23,7 @@ class CopyArgs(NamedTuple):
     grid: Grid
 
 
-def _task(call: BoundCall, copy: Copy) -> Task:
-    (out,) = call.outputs
+def _task(out: Tensor, copy: Copy) -> Task:
     words = _WORDS[out.dtype]
     reads, writes = ((*(stride * words for stride in each), 1) for each in (copy.strides, strides_of(out.shape)))
     dimensions = dimensions_of((*copy.shape, words), reads, writes)
@@ -47,8 +46,12 @@ def _task(call: BoundCall, copy: Copy) -> Task:
     return Task(("strided", "copy"), args, items, cycles * grid.block_rows * grid.block_columns)
 
 
+def cleared(vector: Tensor) -> Task:
+    return _task(vector, Copy(vector.shape, None, (0,)))
+
+
 def _bind(call: BoundCall) -> list[Task]:
-    return [_task(call, copy) for copy in copies(call)]
+    return [_task(call.outputs[0], copy) for copy in copies(call)]
 
 
 KERNELS = [Kernel(name, _bind, _WORDS) for name in MOVEMENTS]

@@ -71,10 +71,14 @@ def compile_loop(loop: Loop, entry_name: str, machine: Any) -> bytes:
     function = getattr(importlib.import_module(f"oarlock_cpu.loops.{module_name}"), build)(*variant)
     unpack, body = _unpacker(_numba_type(typing.get_type_hints(function)["args"])), helper(function)
 
-    def entry(block: Any, start: int, stop: int) -> None:
+    def plain(block: Any, start: int, stop: int, scratch: Any) -> None:
         body(unpack(block), start, stop)
 
-    compiled = numba.cfunc(types.void(types.CPointer(types.int64), types.int64, types.int64), **_OPTIONS)(entry)
+    def with_scratch(block: Any, start: int, stop: int, scratch: Any) -> None:
+        body(unpack(block), start, stop, scratch)
+
+    signature = types.void(types.CPointer(types.int64), types.int64, types.int64, types.CPointer(types.float32))
+    compiled = numba.cfunc(signature, **_OPTIONS)(with_scratch if function.__code__.co_argcount == 4 else plain)
     module = llvm.parse_assembly(compiled.inspect_llvm())
     module.get_function(compiled.native_name).name = entry_name
     for symbol in (*module.functions, *module.global_variables):

@@ -84,14 +84,14 @@ def atomic_add(typing: Any, pointer: Any, amount: Any) -> Any:
 
 
 @primitive
-def call(typing: Any, function: Any, a: Any, b: Any, c: Any) -> Any:
-    """Call the C function at an address with three words, which it may ignore."""
+def call(typing: Any, function: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Call the C function at an address with four words, which it may ignore."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.call(builder.inttoptr(args[0], ir.FunctionType(ir.VoidType(), [I64] * 3).as_pointer()), args[1:])
+        builder.call(builder.inttoptr(args[0], ir.FunctionType(ir.VoidType(), [I64] * 4).as_pointer()), args[1:])
         return context.get_dummy_value()
 
-    return types.void(*[types.int64] * 4), generate
+    return types.void(*[types.int64] * 5), generate
 
 
 @primitive

@@ -11,7 +11,7 @@ from oarlock_cpu.host import LANES
 from oarlock_cpu.kernels.convolution import ConvArgs
 from oarlock_cpu.kernels.matmul import MAX_BLOCK_TILES, GemmArgs
 from oarlock_cpu.loops.epilogue import begin, finish
-from oarlock_cpu.loops.memory import at, below, distance, stack_ints
+from oarlock_cpu.loops.memory import at, below, distance, is_given, stack_ints
 from oarlock_cpu.loops.tiles import add_products, zeros
 
 
@@ -44,6 +44,8 @@ def convolution(tile_rows: int, vectors: int) -> Any:
     width, most_rows = vectors * LANES, MAX_BLOCK_TILES * tile_rows
 
     def loop(args: ConvArgs, start: int, stop: int) -> None:
+        if is_given(args.only_if) and args.only_if[0] == 0:
+            return
         # For each pixel of the block: its window's corner as an offset and as coordinates, and its output.
         corners, tops, lefts = stack_ints(most_rows), stack_ints(most_rows), stack_ints(most_rows)
         targets, sources = stack_ints(most_rows), stack_ints(tile_rows)

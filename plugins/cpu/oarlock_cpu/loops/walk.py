@@ -19,7 +19,7 @@ from oarlock_cpu.jobs import (
     WalkArgs,
 )
 from oarlock_cpu.loops.compiler import helper
-from oarlock_cpu.loops.memory import at, atomic_add, atomic_read, call, pause
+from oarlock_cpu.loops.memory import address_of, at, atomic_add, atomic_read, call, pause
 
 _SPINS = 200
 
@@ -29,12 +29,12 @@ def _wait(args: WalkArgs, spins: int) -> int:
     if spins < _SPINS:
         pause()
     else:
-        call(args.yield_function, 0, 0, 0)
+        call(args.yield_function, 0, 0, 0, 0)
     return spins + 1
 
 
 @helper
-def _work(args: WalkArgs, share: int, budget: int) -> None:
+def _work(args: WalkArgs, share: int, budget: int, scratch: int) -> None:
     threads, cancelled = args.threads, at(args.counters, CANCELLED)
     for index in range(args.counters[POSITION] if share == 0 else 0, args.tasks):
         task, finished = at(args.table, index * COLUMNS), at(args.counters, HEADER + index * (threads + 1) * LINE)
@@ -47,7 +47,7 @@ def _work(args: WalkArgs, share: int, budget: int) -> None:
             while low + atomic_read(taken) < high and budget > 0 and not atomic_read(cancelled):
                 chunk = low + atomic_add(taken, 1)
                 if chunk < high:
-                    call(task[CODE], task[ARGS], chunk * items // chunks, (chunk + 1) * items // chunks)
+                    call(task[CODE], task[ARGS], chunk * items // chunks, (chunk + 1) * items // chunks, scratch)
                     budget -= task[CHUNK_CYCLES]
                     done += 1
             if done:
@@ -66,7 +66,7 @@ def _work(args: WalkArgs, share: int, budget: int) -> None:
 
 
 def build() -> Any:
-    def walk(args: WalkArgs, share: int, budget: int) -> None:
+    def walk(args: WalkArgs, share: int, budget: int, scratch: Any) -> None:
         """Work as thread `share` until the job ends or `budget` cycles are spent. A negative budget cancels the job."""
         walking = at(args.counters, WALKING)
         if budget < 0:
@@ -76,7 +76,7 @@ def build() -> Any:
                 spins = _wait(args, spins)
         else:
             atomic_add(walking, 1)
-            _work(args, share, budget)
+            _work(args, share, budget, address_of(scratch))
             atomic_add(walking, -1)
 
     return walk
