@@ -115,3 +115,11 @@ def distance(typing: Any, origin: Any, target: Any) -> Any:
         return builder.ashr(builder.sub(builder.ptrtoint(args[1], I64), builder.ptrtoint(args[0], I64)), I64(2))
 
     return types.int64(origin, target), generate
+
+
+def prefetch(builder: Any, pointer: Any) -> None:
+    """Emit a hint that the line at `pointer` will be read, after enough else to push it out of the first cache."""
+    byte_pointer, flags = ir.IntType(8).as_pointer(), [ir.IntType(32)(flag) for flag in (0, 2, 1)]
+    kind = ir.FunctionType(ir.VoidType(), [byte_pointer, *(flag.type for flag in flags)])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [builder.bitcast(pointer, byte_pointer), *flags])

@@ -10,9 +10,16 @@ from typing import Any
 from oarlock_cpu.host import LANES
 from oarlock_cpu.kernels.convolution import ConvArgs
 from oarlock_cpu.kernels.matmul import MAX_BLOCK_TILES, GemmArgs
+from oarlock_cpu.loops.compiler import helper
 from oarlock_cpu.loops.epilogue import begin, finish
 from oarlock_cpu.loops.memory import at, below, distance, is_given, stack_ints
 from oarlock_cpu.loops.tiles import add_products, zeros
+
+
+@helper
+def pace_for(width: int, tiles: int) -> int:
+    """Return how fast to fetch the next panel, which follows this one in memory, for it to be there in time."""
+    return min((width + tiles - 1) // tiles, 8)
 
 
 def gemm(tile_rows: int, vectors: int) -> Any:
@@ -29,10 +36,12 @@ def gemm(tile_rows: int, vectors: int) -> Any:
                 at(args.b, args.starts[2 * product + 1] + panel * depth * width),
             )
             column = panel * width
+            ahead, pace = at(b, depth * width), pace_for(width, args.block_rows // tile_rows)
             for top in range(block * args.block_rows, min((block + 1) * args.block_rows, rows), tile_rows):
                 for r in range(tile_rows):
                     sources[r] = min(top + r, rows - 1) * depth
-                tile = add_products(begin(zeros(tile_rows, vectors), args.epilogue, column), a, sources, b, depth)
+                tile = begin(zeros(tile_rows, vectors), args.epilogue, column)
+                tile, ahead = add_products(tile, a, sources, b, depth, ahead, pace), at(ahead, pace * depth)
                 for r in range(tile_rows):
                     targets[r] = (product * rows + min(top + r, rows - 1)) * columns
                 finish(tile, args.epilogue, args.out, targets, column, columns - column)
@@ -73,6 +82,7 @@ def convolution(tile_rows: int, vectors: int) -> Any:
                                 y, image = 0, image + 1
             source, weight = at(args.x, group * inputs), at(args.weight, (group * panels + panel) * args.panel_size)
             nothing, column = distance(source, args.zeros), group * args.outputs + panel * width
+            ahead, pace = at(weight, args.panel_size), pace_for(width, args.block_rows // tile_rows)
             for base in range(0, min(args.block_rows, rows - first), tile_rows):
                 merged = mergeable
                 for r in range(tile_rows):
@@ -87,7 +97,9 @@ def convolution(tile_rows: int, vectors: int) -> Any:
                             )
                             sources[r] = corners[base + r] + (dy * across.length + dx) * channels if inside else nothing
                         factors = at(weight, tap_y * down.weight_step + tap_x * across.weight_step)
-                        tile = add_products(tile, source, sources, factors, inputs * across.taps if merged else inputs)
+                        depth = inputs * across.taps if merged else inputs
+                        tile = add_products(tile, source, sources, factors, depth, ahead, pace)
+                        ahead = at(ahead, pace * depth)
                 finish(tile, args.epilogue, args.out, at(targets, base), column, args.outputs - panel * width)
 
     return loop

@@ -19,7 +19,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from oarlock_cpu.host import LANES
 from oarlock_cpu.loops.compiler import primitive
-from oarlock_cpu.loops.memory import I64
+from oarlock_cpu.loops.memory import I64, prefetch
 
 _I32 = ir.IntType(32)
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -232,10 +232,11 @@ def floats_in(typing: Any, tile: Any) -> Any:
 
 
 @primitive
-def add_products(typing: Any, tile: Any, a: Any, offsets: Any, b: Any, depth: Any) -> Any:
+def add_products(typing: Any, tile: Any, a: Any, offsets: Any, b: Any, depth: Any, ahead: Any, pace: Any) -> Any:
     """The heart of a matrix product: add `a[offsets[r] + k] * b[k]` to each row `r`, for every k below `depth`.
 
-    `b` holds rows as wide as the tile, back to back.
+    `b` holds rows as wide as the tile, back to back. Meanwhile the floats from `ahead` on, `pace` of them for each k,
+    are fetched into the cache. They need not exist.
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -255,13 +256,15 @@ def add_products(typing: Any, tile: Any, a: Any, offsets: Any, b: Any, depth: An
 
         unrolled = builder.and_(args[4], I64(-4))
         with cgutils.for_range_slice(builder, I64(0), unrolled, I64(4)) as (k, _):
-            for ahead in range(4):
-                step(builder.add(k, I64(ahead)))
+            for offset in range(4):
+                if offset % 2 == 0:
+                    prefetch(builder, builder.gep(args[5], [builder.mul(builder.add(k, I64(offset)), args[6])]))
+                step(builder.add(k, I64(offset)))
         with cgutils.for_range_slice(builder, unrolled, args[4], I64(1)) as (k, _):
             step(k)
         return cgutils.pack_array(builder, [builder.load(total) for total in sums])
 
-    return tile(tile, a, offsets, b, types.int64), generate
+    return tile(tile, a, offsets, b, types.int64, ahead, types.int64), generate
 
 
 @primitive

@@ -13,6 +13,7 @@ from oarlock_cpu.kernels.winograd import FAR, NEAR, WinogradArgs
 from oarlock_cpu.loops.compiler import helper
 from oarlock_cpu.loops.epilogue import begin, finish
 from oarlock_cpu.loops.memory import at, below, distance, stack_floats, stack_ints
+from oarlock_cpu.loops.products import pace_for
 from oarlock_cpu.loops.tiles import add_products, fma, load_dense, load_row, store_dense, total, zeros
 
 _NEAR2, _FAR2 = NEAR**2, FAR**2
@@ -118,6 +119,7 @@ def build(tile_rows: int, vectors: int, side: int) -> Any:
             block, share = divmod(item, shares)
             first = block * args.block_patches
             count = min(args.block_patches, patches - first)
+            pace = pace_for(width, (count + tile_rows - 1) // tile_rows)
             if block != entered:
                 entered = block
                 for patch in range(count):
@@ -125,10 +127,12 @@ def build(tile_rows: int, vectors: int, side: int) -> Any:
             for panel in range(share * args.block_panels, min((share + 1) * args.block_panels, panels)):
                 for point in range(points):
                     weight = at(args.weight, (panel * points + point) * inputs * width)
+                    ahead = at(weight, inputs * width)
                     for top in range(0, count, tile_rows):
                         for r in range(tile_rows):
                             rows[r] = point * in_step + min(top + r, count - 1) * depth
-                        tile = add_products(zeros(tile_rows, vectors), scratch, rows, weight, inputs)
+                        tile = add_products(zeros(tile_rows, vectors), scratch, rows, weight, inputs, ahead, pace)
+                        ahead = at(ahead, pace * inputs)
                         store_dense(tile, at(products, point * out_step + top * width))
                 for patch in range(count):
                     probe += leave(args, first + patch, at(products, patch * width), out_step, panel * width)
