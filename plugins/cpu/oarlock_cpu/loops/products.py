@@ -63,6 +63,8 @@ def convolution(tile_rows: int, vectors: int) -> Any:
         panels = (args.outputs + width - 1) // width
         # If a row of the window is contiguous in both the image and the weights, it can be one long product.
         mergeable = args.groups == 1 and across.dilation == 1 and across.weight_step == inputs * width
+        last_left = max(across.length - (across.taps - 1) * across.dilation, 0)
+        last_top = max(down.length - (down.taps - 1) * down.dilation, 0)
         described = -1
         for item in range(start, stop):
             panel, group, block = item % panels, item // panels % args.groups, item // panels // args.groups
@@ -84,21 +86,26 @@ def convolution(tile_rows: int, vectors: int) -> Any:
             nothing, column = distance(source, args.zeros), group * args.outputs + panel * width
             ahead, pace = at(weight, args.panel_size), pace_for(width, args.block_rows // tile_rows)
             for base in range(0, min(args.block_rows, rows - first), tile_rows):
-                merged = mergeable
+                wide = tall = True  # whether every window lies within the image, across and down
                 for r in range(tile_rows):
-                    merged &= (lefts[base + r] >= 0) & (lefts[base + r] + across.taps <= across.length)
+                    wide &= below(lefts[base + r], last_left)
+                    tall &= below(tops[base + r], last_top)
+                merged, within = mergeable & wide, wide & tall
                 tile = begin(zeros(tile_rows, vectors), args.epilogue, column)
                 for tap_y in range(down.taps):
                     for tap_x in range(1 if merged else across.taps):
                         dy, dx = tap_y * down.dilation, tap_x * across.dilation
-                        for r in range(tile_rows):
-                            inside = below(tops[base + r] + dy, down.length) & below(
-                                lefts[base + r] + dx, across.length
-                            )
-                            sources[r] = corners[base + r] + (dy * across.length + dx) * channels if inside else nothing
+                        shift, offsets = (dy * across.length + dx) * channels, at(corners, base)
+                        if not within:
+                            for r in range(tile_rows):
+                                inside = below(tops[base + r] + dy, down.length) & below(
+                                    lefts[base + r] + dx, across.length
+                                )
+                                sources[r] = corners[base + r] if inside else nothing - shift
+                            offsets = sources
                         factors = at(weight, tap_y * down.weight_step + tap_x * across.weight_step)
                         depth = inputs * across.taps if merged else inputs
-                        tile = add_products(tile, source, sources, factors, depth, ahead, pace)
+                        tile = add_products(tile, at(source, shift), offsets, factors, depth, ahead, pace)
                         ahead = at(ahead, pace * depth)
                 finish(tile, args.epilogue, args.out, at(targets, base), column, args.outputs - panel * width)
 

@@ -65,7 +65,9 @@ def build(cell: str) -> Any:
                         for r in range(ROWS):
                             sources[r], targets[r] = min(top + r, end - 1) * width, (top - first + r) * padded
                         tile = filled(like, load_row(like, at(args.bias, column)))
-                        tile = add_products(tile, args.last, sources, at(args.weight, column * width), width, scratch, 0)
+                        tile = add_products(
+                            tile, args.last, sources, at(args.weight, column * width), width, scratch, 0
+                        )
                         store(tile, at(scratch, column), targets, _PANEL)
                 for row in range(first, end):
                     x, out = at(args.x, (step * batch + row) * columns), at(args.out, (step * batch + row) * width)
