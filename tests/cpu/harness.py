@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import oarlock
 from oarlock_cpu import host
 from oarlock_cpu.device import CpuDevice
+from oarlock_cpu.tasks import Memory
 
 THREADS = st.integers(1, 4)
 #: Around the edges of vectors and tiles.
@@ -52,31 +53,31 @@ class GuardedDevice(CpuDevice):
         assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(pages.ctypes.data + length), mmap.PAGESIZE, 0) == 0
         memory = pages[length - nbytes : length]
         memory.view(np.uint32)[:] = 0x7F800001 + (np.arange(nbytes // 4, dtype=np.uint32) & 0xFFFFF)
-        return memory
+        return Memory.of(memory)
 
-    def link(self, launches, threads):
-        guarded = [launch if callable(launch) else self._guarded(launch, threads) for launch in launches]
-        return super().link(guarded, threads)
-
-    def _guarded(self, tasks, threads):
-        job, out = super().link([tasks], threads), tasks[-1].args.out
-        start = min(task.args.out.offset for task in tasks if task.args.out.memory is out.memory)
+    def bind_kernel(self, kernel, call):
+        launch = super().bind_kernel(kernel, call)
+        if callable(launch):
+            return launch
+        job, memory = self.link([launch], 1), call.outputs[0].memory
+        outside = np.ones(len(memory), bool)
+        for out in call.outputs:
+            outside[out.offset : out.offset + out.nbytes] = False
 
         def run():
-            outside = out.memory[:start], out.memory[start + out.nbytes :]
-            before = [part.tobytes() for part in outside]
+            before = memory.copy()
             job()
-            unchanged = [part.tobytes() for part in outside] == before
-            assert unchanged, f"{tasks[-1].loop} wrote outside its output"
+            unchanged = not ((before != memory) & outside).any()
+            assert unchanged, f"{kernel.name} wrote outside its output"
 
         return run
 
 
-def guarded_session(program, threads=1):
+def guarded_session(program):
     usual = oarlock.device_pool()
     oarlock.set_device_pool(oarlock.DevicePool(GuardedDevice))
     try:
-        return oarlock.Session(program, "cpu", fallback=False, threads=threads)
+        return oarlock.Session(program, "cpu", fallback=False)
     finally:
         oarlock.set_device_pool(usual)
 
@@ -105,6 +106,8 @@ def kernels_used(session):
 def assert_close(found, expected):
     """Allow for float32 sums in another order. NaNs and infinities must be in the same places."""
     assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
+    if expected.dtype == bool:
+        found, expected = found.astype(np.int8), expected.astype(np.int8)
     scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
     with np.errstate(invalid="ignore"):
         close = np.abs(found - expected).max(initial=0) <= 2e-5 * scale

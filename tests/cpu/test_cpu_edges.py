@@ -1,5 +1,7 @@
 """Special values, empty tensors, absurd attributes, and which kernels are chosen."""
 
+import struct
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ import oarlock
 from cpu.harness import assert_close, build, compare, feed, guarded_session, kernels_used, noise
 from oarlock import ops
 from oarlock_cpu import jobs, tasks
+from oarlock_cpu.kernels.epilogue import Activation, EpilogueArgs
 
 LARGEST = 2**31 - 1
 
@@ -100,9 +103,8 @@ def test_a_scale_whose_inverse_overflows_is_refused(method):
 
 
 def test_numpy_scalars_are_packed_like_python_numbers():
-    words = []
-    tasks.pack((np.int64(-3), (np.int32(7), np.True_), np.float32(0.5), np.float64(2)), words, {})
-    assert words == [-3, 7, 1, *np.array([0.5, 2.0]).view(np.int64)]
+    args = EpilogueArgs(None, None, Activation(np.int32(-3), np.float32(0.5)), np.True_, np.float64(2))
+    assert tasks.packer(EpilogueArgs)(args) == struct.pack("qqqddddqdd", 0, 0, -3, 0.5, 1, 1, 0, 1, 2, 0)
 
 
 def test_other_dtypes_use_reference_kernels_between_tuned_ones():

@@ -83,7 +83,7 @@ class NeedsRun(BaseException):
 
 
 def _fits(shape: tuple[int, ...]) -> bool:
-    return min(shape, default=0) >= 0 and math.prod(size or 1 for size in shape) <= MAX_ELEMENTS
+    return not shape or (min(shape) >= 0 and math.prod(filter(None, shape)) <= MAX_ELEMENTS)
 
 
 def check_shape(shape: tuple[int, ...]) -> None:

@@ -23,13 +23,20 @@ class _GuardFailed(Exception):
     pass
 
 
-def _guard(found: object, expected: object) -> None:
-    if found != expected:
+def _guard(found: object, convert: Callable[[Any], object], expected: object) -> None:
+    if convert(found) != expected:
         raise _GuardFailed
 
 
 def _pack(*items: object) -> tuple[object, ...]:
     return items
+
+
+def _getter(indices: tuple[int, ...]) -> Callable[[list[Any]], Any]:
+    """Return the function that picks these from a list, as a sequence."""
+    if len(indices) > 1:
+        return operator.itemgetter(*indices)
+    return operator.itemgetter(slice(indices[0], indices[0] + 1) if indices else slice(0))
 
 
 class Tape:
@@ -44,7 +51,7 @@ class Tape:
         self.closed = False
         self._hints: list[Any] = []
         self._inputs: list[int] = []
-        self._steps: list[tuple[int, Callable[..., Any], tuple[int, ...]]] = []
+        self._steps: list[tuple[int, Callable[..., Any], Callable[[list[Any]], Any]]] = []
         self._known: dict[object, Symbol] = {}
 
     def input(self, hint: object, made_up: bool) -> Symbol:
@@ -66,7 +73,7 @@ class Tape:
                     raise
                 hint, self.branched = 1, True
             symbol = self._known[function, indices] = self._new(hint, any(item.made_up for item in symbols))
-            self._steps.append((symbol.index, function, indices))
+            self._steps.append((symbol.index, function, _getter(indices)))
         return symbol
 
     def lift(self, item: object) -> Symbol:
@@ -75,7 +82,7 @@ class Tape:
             return item
         if isinstance(item, tuple | list) and tape_of(item):
             return self.apply(_pack, *item)
-        if not isinstance(item, int | float | str | tuple):
+        if not isinstance(item, int | float | str | tuple | type):
             return self._new(item)
         key = repr(item)  # tells 1 from 1.0 and True
         if key not in self._known:
@@ -85,8 +92,8 @@ class Tape:
     def hint(self, index: int) -> Any:
         return self._hints[index]
 
-    def guard(self, symbol: Symbol, expected: T) -> T:
-        self.apply(_guard, symbol, expected)
+    def guard(self, symbol: Symbol, convert: Callable[[Any], T], expected: T) -> T:
+        self.apply(_guard, symbol, convert, expected)
         return expected
 
     def replay(self, inputs: Sequence[object]) -> list[Any] | None:
@@ -96,7 +103,7 @@ class Tape:
             values[index] = value
         try:
             for index, function, operands in self._steps:
-                values[index] = function(*[values[operand] for operand in operands])
+                values[index] = function(*operands(values))
         except Exception:  # lowering with these inputs as hints will raise it again, and name the op
             return None
         return values
@@ -157,7 +164,7 @@ class Symbol:
 
     def _settle(self, convert: Callable[[Any], T]) -> T:
         self.tape.branched = True
-        return self.tape.guard(self.tape.apply(convert, self), convert(self.hint))
+        return self.tape.guard(self, convert, convert(self.hint))
 
     def __bool__(self) -> bool:
         return self._settle(bool)
@@ -208,7 +215,7 @@ def likely(condition: object) -> bool:
         return bool(condition)
     holds = condition.made_up or bool(condition.hint)
     condition.tape.branched = True
-    return condition.tape.guard(condition.tape.apply(bool, condition), holds)
+    return condition.tape.guard(condition, bool, holds)
 
 
 def require(condition: object, message: str) -> None:
@@ -217,7 +224,7 @@ def require(condition: object, message: str) -> None:
     Join conditions on sizes with `&` and `|`, since `and` and `or` branch.
     """
     if isinstance(condition, Symbol) and (condition.tape.guessing or condition.hint):
-        condition.tape.guard(condition.tape.apply(bool, condition), True)
+        condition.tape.guard(condition, bool, True)
     elif not condition:
         raise OarlockError(message)
 

@@ -76,15 +76,19 @@ class Binder:
         return self._recorder.timed(action, *about, **more) if self._recorder else action
 
     def _is_idle(self, step: Step) -> bool:
-        empty = all(0 in self._tensors[index].shape for index in step.outputs)
-        return empty and not (step.spec and step.spec.side_effects)
+        for index in step.outputs:
+            if 0 not in self._tensors[index].shape:
+                return False
+        return not (step.spec and step.spec.side_effects)
 
     def _bind(self, step: Step, device: Device) -> Any:
         inputs: Any = tuple([None if index is None else self._tensors[index] for index in step.inputs])
         outputs = tuple([self._tensors[index] for index in step.outputs])
         if step.kernel is None or step.spec is None:
             return partial(copy_into, outputs[0], inputs[0])
-        args = {**step.args, **{name: self._values[index] for name, index in step.planned_args.items()}}
+        args = step.args.copy()
+        for name, index in step.planned_args.items():
+            args[name] = self._values[index]
         try:
             return device.bind_kernel(step.kernel, BoundCall(device, step.spec, inputs, outputs, args, step.origin))
         except Exception as error:

@@ -9,17 +9,19 @@ from typing import Any
 import oarlock
 from oarlock_cpu import host
 from oarlock_cpu.jobs import Job
+from oarlock_cpu.tasks import Memory
 
 
 class CpuDevice(oarlock.HostDevice):
     """A launch is a function, as a reference kernel's is, or a list of tasks and functions."""
 
     def allocate(self, nbytes: int) -> oarlock.Array:
-        return super().allocate(nbytes + host.SLACK)
+        return Memory.of(super().allocate(nbytes + host.SLACK))
 
     def link(self, launches: Sequence[Any], threads: int | None) -> Callable[[], None]:
         runnables: list[Callable[[], None]] = []
         steps = itertools.chain.from_iterable([launch] if callable(launch) else launch for launch in launches)
         for in_python, group in itertools.groupby(steps, callable):
-            runnables += group if in_python else [Job(list(group), threads or host.cores())]
+            members = list(group)
+            runnables += members if in_python else [Job(members, threads or host.cores())]
         return runnables[0] if len(runnables) == 1 else super().link(runnables, threads)

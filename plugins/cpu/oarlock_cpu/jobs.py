@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oarlock_cpu import host, library
-from oarlock_cpu.tasks import Ints, Task, pack
+from oarlock_cpu.tasks import Ints, Task, packer
 from oarlock_ops.toolkit.strides import ceil_div
 
 # A row of the task table.
@@ -90,12 +90,11 @@ class _Scratch(threading.local):
 _scratch = _Scratch()
 
 
-def _chunks(task: Task, threads: int) -> int:
-    cycles = int(task.items * task.cycles)
+def _chunks(items: int, cycles: int, threads: int) -> int:
     shared = min(cycles // _MIN_CHUNK_CYCLES, threads * _CHUNKS_PER_THREAD) if threads > 1 else 1
     if shared > threads:
         shared -= shared % threads
-    return min(task.items, max(shared, ceil_div(cycles, _MAX_CHUNK_CYCLES), 1))
+    return min(items, max(shared, ceil_div(cycles, _MAX_CHUNK_CYCLES), 1))
 
 
 class Job:
@@ -104,15 +103,15 @@ class Job:
         code = library.addresses([_WALK, *(loop for task in self._tasks for loop in (task.loop, *task.siblings))])
         self._walk = _Function(code[_WALK])
         self._threads = threads if sum(task.items * task.cycles for task in tasks) >= _MIN_SHARED_CYCLES else 1
-        rows, words, addresses = [], list[int](), dict[int, int]()
-        for task in self._tasks:
-            chunks = _chunks(task, self._threads)
-            rows.append((code[task.loop], 8 * len(words), task.items, chunks, int(task.items * task.cycles / chunks)))
-            pack(task.args, words, addresses)
-        self._args = np.array(words, np.int64)
+        rows, words = list[int](), bytearray()
+        for loop, args, items, cycles, _ in self._tasks:
+            chunks = _chunks(items, int(items * cycles), self._threads)
+            rows += code[loop], len(words), items, chunks, int(items * cycles / chunks)
+            words += packer(type(args))(args)
+        self._args = np.frombuffer(words, np.int64)
         self._table = np.array(rows, np.int64).reshape(-1, COLUMNS)
         self._table[:, ARGS] += self._args.ctypes.data
-        self._walk_args = WalkArgs(self._table.ctypes.data, len(rows), self._threads, _YIELD, None)[:-1]
+        self._walk_args = WalkArgs(self._table.ctypes.data, len(self._tasks), self._threads, _YIELD, None)[:-1]
 
     def __call__(self) -> None:
         # Each run has counters of its own, since a late worker may still be looking at the previous run's.

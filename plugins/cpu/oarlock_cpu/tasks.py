@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import struct
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Any, NamedTuple, get_origin, get_type_hints
 
 import numpy as np
 
@@ -28,15 +30,29 @@ class Task(NamedTuple):
     siblings: tuple[Loop, ...] = ()
 
 
+class Memory(np.ndarray[Any, Any]):
+    """Bytes that know their address, for which NumPy takes a microsecond."""
+
+    address: int
+
+    @classmethod
+    def of(cls, block: Array) -> Memory:
+        memory = block.view(cls)
+        memory.address = block.ctypes.data
+        return memory
+
+
 def address(pointer: Tensor | Array | None) -> int:
     if isinstance(pointer, Tensor):
-        return address(pointer.memory) + pointer.offset
-    return 0 if pointer is None else int(pointer.ctypes.data)
+        return pointer.memory.address + pointer.offset  # type: ignore[no-any-return]
+    return 0 if pointer is None else pointer.__array_interface__["data"][0]
 
 
 def shifted(tensor: Tensor | None, floats: int) -> Tensor | None:
     """Return a pointer some way into a tensor."""
-    return None if tensor is None else tensor._replace(offset=tensor.offset + 4 * floats)
+    if tensor is None or not floats:
+        return tensor
+    return Tensor(tensor.device, tensor.memory, tensor.offset + 4 * floats, tensor.shape, tensor.dtype)
 
 
 def ints(*columns: Any) -> Array:
@@ -44,20 +60,21 @@ def ints(*columns: Any) -> Array:
     return np.array(columns, np.int64).T.copy()
 
 
-def pack(args: tuple[Any, ...], words: list[int], addresses: dict[int, int]) -> None:
-    """Append one 64-bit word per field. `addresses` remembers those of memory blocks, which are slow to ask for."""
-    for field in args:
-        if isinstance(field, int):
-            words.append(field)
-        elif isinstance(field, Tensor):
-            if id(field.memory) not in addresses:
-                addresses[id(field.memory)] = address(field.memory)
-            words.append(addresses[id(field.memory)] + field.offset)
-        elif isinstance(field, float):
-            words += struct.unpack("q", struct.pack("d", field))
-        elif isinstance(field, tuple):
-            pack(field, words, addresses)
-        elif isinstance(field, np.generic):
-            pack((field.item(),), words, addresses)
-        else:
-            words.append(address(field))
+@cache
+def packer(kind: type) -> Callable[[Any], bytes]:
+    """Return the function that makes one 64-bit word of each field of a loop's arguments.
+
+    It is written out for the type, since every new input shape packs every task.
+    """
+
+    def words(path: str, annotation: Any) -> list[tuple[str, str]]:
+        if get_origin(annotation) is Annotated:
+            return [("q", f"address({path})")]
+        if annotation in (int, bool, float):
+            return [("d" if annotation is float else "q", f"bool({path})" if annotation is bool else path)]
+        fields = get_type_hints(annotation, include_extras=True).values()
+        return [word for index, field in enumerate(fields) for word in words(f"{path}[{index}]", field)]
+
+    codes, sources = zip(*words("args", kind), strict=True)
+    scope = {"pack": struct.Struct("".join(codes)).pack, "address": address}
+    return eval(f"lambda args: pack({', '.join(sources)})", scope)  # type: ignore[no-any-return]

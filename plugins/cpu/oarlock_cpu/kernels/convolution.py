@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from oarlock import BoundCall, Call, Layout, Tensor, Value
+from oarlock import Array, BoundCall, Call, Layout, Tensor, Value
 from oarlock_cpu.host import LANES
 from oarlock_cpu.kernels import winograd
 from oarlock_cpu.kernels.epilogue import EpilogueArgs, operands, with_fused
@@ -46,11 +47,16 @@ class ConvArgs(NamedTuple):
     only_if: Floats = None
 
 
+@lru_cache(64)
+def _zeros(count: int) -> Array:
+    return np.zeros(count, np.float32)
+
+
 def _dense_task(x: Tensor, packed: Any, out: Any, vertical: Axis, horizontal: Axis, epilogue: EpilogueArgs) -> Task:
     groups, panels, _, _, inputs, _ = packed.shape
     rows = x.shape[0] * vertical.size * horizontal.size
     blocking = Blocking.of(rows, vertical.taps * horizontal.taps * inputs, packed, epilogue)
-    zeros = np.zeros(horizontal.taps * inputs + LANES, np.float32)
+    zeros = _zeros(horizontal.taps * inputs + LANES)
     channels = groups, inputs, out.shape[-1] // groups
     sizes = math.prod(packed.shape[2:]), math.prod(out.shape[1:]), blocking.block_rows
     args = ConvArgs(x, packed, out, zeros, x.shape[0], vertical, horizontal, *channels, *sizes, epilogue)
@@ -64,10 +70,10 @@ def _prepare_dense(x: Value, weight: Value, *extras: Value | None, groups: int, 
 def _bind_dense(call: BoundCall) -> list[Task]:
     (x, packed, epilogue), (out,) = operands(call), call.outputs
     groups, _, height, width, inputs, tile_width = packed.shape
-    axes = conv_axes(call, x, (height, width), inputs * tile_width)
-    if groups == 1 and all(axis.is_pointwise for axis in axes):
+    down, across = conv_axes(call, x, (height, width), inputs * tile_width)
+    if groups == 1 and down.is_pointwise and across.is_pointwise:
         return [gemm_task(x, packed, out, epilogue)]
-    return [_dense_task(x, packed, out, axes[0], axes[1], epilogue)]
+    return [_dense_task(x, packed, out, down, across, epilogue)]
 
 
 def _bind_winograd(call: BoundCall) -> list[Task]:
@@ -93,15 +99,12 @@ def _prepare_depthwise(x: Value, weight: Value, *extras: Value | None, **args: A
     return [x, products.pack_depthwise(weight, LANES), *extras]
 
 
-_ZERO_VECTOR = np.zeros(LANES, np.float32)
-
-
 def _bind_depthwise(call: BoundCall) -> list[Task]:
     (x, packed, epilogue), (out,) = operands(call), call.outputs
     vectors, height, width, _ = packed.shape
     vertical, horizontal = conv_axes(call, x, (height, width), LANES)
     sizes = x.shape[-1], 1, 1, height * width * LANES, math.prod(out.shape[1:]), 0
-    args = ConvArgs(x, packed, out, _ZERO_VECTOR, x.shape[0], vertical, horizontal, *sizes, epilogue)
+    args = ConvArgs(x, packed, out, _zeros(LANES), x.shape[0], vertical, horizontal, *sizes, epilogue)
     items = x.shape[0] * vertical.size * ceil_div(horizontal.size, DEPTHWISE_PIXELS)
     cycles = vectors * DEPTHWISE_PIXELS * (height * width * 0.7 + epilogue.cycles)
     variant = int(width), int(horizontal.stride), int(horizontal.dilation) if width > 1 else 1

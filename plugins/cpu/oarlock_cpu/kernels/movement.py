@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from oarlock import BoundCall, Kernel, Tensor
 from oarlock_cpu.host import LANES
 from oarlock_cpu.kernels.grid import Grid, dimensions_of, make_grid
 from oarlock_cpu.tasks import Floats, Task, shifted
+from oarlock_ops.shapes import Shape
 from oarlock_ops.toolkit.strides import MOVEMENTS, Copy, copies, strides_of
 
 _WORDS = {"float32": 1, "int32": 1, "float64": 2, "int64": 2}
@@ -23,10 +25,13 @@ class CopyArgs(NamedTuple):
     grid: Grid
 
 
-def _task(out: Tensor, copy: Copy) -> Task:
-    words = _WORDS[out.dtype]
-    reads, writes = ((*(stride * words for stride in each), 1) for each in (copy.strides, strides_of(out.shape)))
-    dimensions = dimensions_of((*copy.shape, words), reads, writes)
+@lru_cache(256)  # a model's blocks repeat
+def _walk(shape: Shape, reads: Shape, writes: Shape, words: int) -> tuple[Grid, int, float]:
+    """Return a copy's grid, and the number and cycles of its items."""
+    if words > 1:
+        reads, writes = ((*(stride * words for stride in each), 1) for each in (reads, writes))
+        shape = (*shape, words)
+    dimensions = dimensions_of(shape, reads, writes)
     columns = dimensions[0]
     if columns.a in (0, 1) and columns.out == 1 and columns.size >= LANES:
         grid, items = make_grid(dimensions)
@@ -39,11 +44,17 @@ def _task(out: Tensor, copy: Copy) -> Task:
         pair = [columns, rows] if columns.size >= min(rows.size, LANES) else [rows, columns]
         grid, items = make_grid([*pair, *planes], max(_TRANSPOSED_COLUMNS, 2048 // pair[1].size))
         cycles = 1.5
+    return grid, items, cycles * grid.block_rows * grid.block_columns
+
+
+def _task(out: Tensor, copy: Copy) -> Task:
+    words = _WORDS[out.dtype]
+    grid, items, cycles = _walk(copy.shape, copy.strides, strides_of(out.shape), words)
     source: Any = shifted(copy.source, words * copy.source_start)
     if source is None:
         source = np.full(LANES, copy.value, out.dtype)
     args = CopyArgs(source, shifted(out, words * copy.out_start), grid)
-    return Task(("strided", "copy"), args, items, cycles * grid.block_rows * grid.block_columns)
+    return Task(("strided", "copy"), args, items, cycles)
 
 
 def cleared(vector: Tensor) -> Task:

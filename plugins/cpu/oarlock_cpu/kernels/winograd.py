@@ -18,7 +18,7 @@ from oarlock_ops.toolkit.products import Axis
 from oarlock_ops.toolkit.strides import ceil_div
 
 SIDES = 2, 4
-#: Besides 0 and infinity, a 4x4 patch is interpolated at these and their negatives. They lose fewer digits than 1 and 2.
+#: Besides 0 and infinity, a 4x4 patch is interpolated at these and their negatives. 1 and 2 would lose more digits.
 NEAR, FAR = 0.625, 1.5
 #: A work item has at most this many register tiles of patches.
 MAX_TILES = 4
@@ -112,7 +112,15 @@ def task(direct: Task, packed: Tensor, spoilt: Tensor) -> Task | None:
     best = min(_choice(side, args.batch, args.vertical, args.horizontal, packed) for side in SIDES)
     if best.cycles > 0.95 * direct.items * direct.cycles:
         return None
-    tensors = args.x, _weights(packed, best.side), args.out, args.zeros, spoilt
-    sizes = args.batch, args.vertical, args.horizontal, args.inputs, args.outputs, best.block_patches, best.block_panels
+    tensors: Any = args.x, _weights(packed, best.side), args.out, args.zeros, spoilt
+    sizes: Any = (
+        args.batch,
+        args.vertical,
+        args.horizontal,
+        args.inputs,
+        args.outputs,
+        best.block_patches,
+        best.block_panels,
+    )
     loop = "winograd", "build", *direct.loop[2:], best.side
-    return Task(loop, WinogradArgs(*tensors, *sizes, args.epilogue), best.items, best.cycles / best.items)
+    return Task(loop, WinogradArgs._make([*tensors, *sizes, args.epilogue]), best.items, best.cycles / best.items)

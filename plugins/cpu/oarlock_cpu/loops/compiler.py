@@ -42,7 +42,7 @@ def _numba_type(annotation: Any) -> Any:
 
 
 def _unpacker(args_type: Any) -> Callable[..., Any]:
-    """Return the inverse of `tasks.pack`."""
+    """Return the inverse of `tasks.packer`."""
 
     @primitive
     def unpack(typing_context: Any, block: Any) -> Any:

@@ -34,7 +34,7 @@ def batch_starts(operand: Tensor, out: Tensor) -> Array:
     """Return where an operand of a batch of matrix products starts, for each product."""
     batch = operand.shape[: len(out.shape) - 2]
     each = np.arange(math.prod(batch)).reshape(batch) * math.prod(operand.shape[len(batch) :])
-    return np.broadcast_to(each, out.shape[:-2]).ravel()
+    return (each if batch == out.shape[:-2] else np.broadcast_to(each, out.shape[:-2])).ravel()
 
 
 class Axis(NamedTuple):
@@ -58,9 +58,9 @@ class Axis(NamedTuple):
 def conv_axes(call: BoundCall, x: Tensor, window: Shape, tap_size: int) -> list[Axis]:
     """Return the vertical and the horizontal axis of a call whose weights take `tap_size` elements a tap."""
     _, _, width, channels = call.outputs[0].shape
-    size, strides, dilations, before = (call.args[name] for name in ("size", "strides", "dilations", "before"))
-    steps = (window[1] * tap_size, tap_size), (width * channels, channels)
-    return list(map(Axis, x.shape[1:3], size, window, strides, dilations, before, *steps))
+    args, steps = call.args, ((window[1] * tap_size, tap_size), (width * channels, channels))
+    geometry = x.shape[1:3], args["size"], window, args["strides"], args["dilations"], args["before"]
+    return list(map(Axis._make, zip(*geometry, *steps, strict=True)))
 
 
 class Phase(NamedTuple):

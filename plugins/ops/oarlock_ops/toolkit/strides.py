@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
+from operator import mul
 from typing import Any, NamedTuple
 
 from oarlock import BoundCall, Tensor
@@ -17,19 +19,26 @@ def ceil_div(a: int, b: int) -> int:
     return (a + b - 1) // b
 
 
+@lru_cache(256)
 def strides_of(shape: Shape) -> Shape:
     """Return the strides of a dense tensor, with 0 where it broadcasts."""
-    return tuple(math.prod(shape[axis + 1 :]) if size != 1 else 0 for axis, size in enumerate(shape))
+    strides, step = [], 1
+    for size in reversed(shape):
+        strides.append(step if size != 1 else 0)
+        step *= size
+    return tuple(strides[::-1])
 
 
 def merged(shape: Shape, *strides: Sequence[int]) -> list[Shape]:
     """Return as few dimensions as make the same walk, innermost first. Each is a size, then each operand's stride."""
     found: list[Shape] = []
-    for size, *steps in reversed(list(zip(shape, *strides, strict=True))):
-        if found and steps == [stride * found[-1][0] for stride in found[-1][1:]]:
-            found[-1] = (found[-1][0] * size, *found[-1][1:])
-        elif size != 1:
-            found.append((size, *steps))
+    for dimension in reversed(list(zip(shape, *strides, strict=True))):
+        if dimension[0] == 1:
+            continue
+        if found and dimension[1:] == tuple([stride * found[-1][0] for stride in found[-1][1:]]):
+            found[-1] = (found[-1][0] * dimension[0], *found[-1][1:])
+        else:
+            found.append(dimension)
     return found
 
 
@@ -45,7 +54,7 @@ class Copy(NamedTuple):
 
 
 def _offset(indices: Sequence[int], strides: Shape) -> int:
-    return sum(index * stride for index, stride in zip(indices, strides, strict=True))
+    return sum(map(mul, indices, strides))
 
 
 def _panel_copies(x: Tensor, shape: Shape, axis: int) -> list[Copy]:

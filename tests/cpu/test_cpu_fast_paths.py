@@ -1,0 +1,113 @@
+"""Winograd's method, recurrent layers and elementwise chains, against the reference."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import oarlock
+from cpu.harness import THREADS, WIDTHS, build, compare, feed, noise, pairs, seeded
+from oarlock import OarlockError, ops
+from oarlock_cpu.kernels import winograd
+
+
+@pytest.fixture(params=winograd.SIDES)
+def side(request, monkeypatch):
+    """Take Winograd's method, with patches of this side, whatever it costs. Its uses are counted."""
+    uses, choice = [], winograd._choice
+
+    def forced(side, *args):
+        uses.append(side)
+        return choice(side, *args)._replace(cycles=1 if side == request.param else math.inf)
+
+    monkeypatch.setattr(winograd, "_choice", forced)
+    return uses
+
+
+@seeded(12)
+@given(
+    st.integers(1, 3), st.sampled_from([16, 19, 70]), st.sampled_from([16, 31, 64]), pairs(3, 21), pairs(0, 3), THREADS
+)
+def test_winograd(side, batch, inputs, outputs, image, paddings, threads):
+    def function(x, residual):
+        y = ops.conv2d(x, noise(outputs, inputs, 3, 3), paddings=paddings) + noise(outputs, 1, 1)
+        return ops.relu(y + residual)
+
+    size = [length + 2 * padding - 2 for length, padding in zip(image, paddings, strict=True)]
+    compare(function, [[noise(batch, inputs, *image), noise(batch, outputs, *size)]], threads)
+    assert side
+
+
+def test_winograd_keeps_an_infinity_or_a_nan_within_its_window(side):
+    clean, spoilt = noise(1, 16, 12, 12), noise(1, 16, 12, 12)
+    spoilt[0, 3, 1, 1], spoilt[0, 5, 9, 6] = np.inf, np.nan
+    compare(lambda x: ops.conv2d(x, noise(16, 16, 3, 3), paddings=[1, 1]), [[clean], [spoilt], [clean]])
+    assert side
+
+
+def rnn(mode, width):
+    gates = {"LSTM": 4, "GRU": 3}.get(mode, 1)
+    shapes = [(gates * width, 5), (gates * width, width)] * 2 + [(gates * width,)] * 4
+    weights = [noise(*shape, seed=index) / math.sqrt(5 + width) for index, shape in enumerate(shapes)]
+
+    def function(x, state, *lengths):
+        states = [state, state * 2] if mode == "LSTM" else [state]
+        options = {"mode": mode, "input_size": 5, "hidden_size": width, "is_bidirec": True, "is_test": True}
+        out, *_, last = ops.rnn(x, states, weights, *lengths, **options)
+        return [out, *last]
+
+    return function
+
+
+@seeded(25)
+@given(
+    st.sampled_from(["LSTM", "GRU", "RNN_TANH", "RNN_RELU"]),
+    WIDTHS,
+    st.integers(1, 6),
+    st.sampled_from([1, 2, 5, 37]),
+    st.booleans(),
+)
+def test_recurrent_layers(mode, width, steps, batch, masked):
+    lengths = [np.arange(batch, dtype=np.int32) * 5 % (steps + 1)] * masked
+    compare(rnn(mode, width), [[noise(steps, batch, 5), noise(2, batch, width), *lengths]])
+
+
+def test_a_length_out_of_range_is_an_error():
+    arrays = noise(3, 2, 5), noise(2, 2, 4), np.array([1, 4])
+    with pytest.raises(OarlockError, match=r"\(rnn\): length 4 is out of range"):
+        oarlock.Session(build(rnn("GRU", 4), arrays), "cpu").run(feed(*arrays))
+
+
+@seeded(40)
+@given(
+    st.lists(st.sampled_from([1, 2, 5, 33, 600]), max_size=4).filter(lambda shape: math.prod(shape) < 10**5),
+    st.data(),
+    THREADS,
+)
+def test_a_chain_with_any_broadcasts(shape, data, threads):
+    def operand(seed):
+        return noise(*(data.draw(st.sampled_from([1, size])) for size in shape), seed=seed)
+
+    def function(x, y, z, mask):
+        gated = ops.where(mask, ops.gelu(x * y), ops.elementwise_min(z, ops.tanh(x)))
+        return [
+            ops.leaky_relu(gated - y) / ops.sqrt(z * z + 1),
+            ops.where(ops.less_than(x, y), x, z),
+            ops.less_than(x, y),
+        ]
+
+    compare(function, [[np.asarray(x) for x in (operand(0), operand(1), operand(2), operand(3) > 0)]], threads)
+
+
+@pytest.mark.parametrize(
+    ("function", "formula"),
+    [(ops.tanh, math.tanh), (ops.erf, math.erf), (ops.gelu, lambda x: x * math.erfc(-x / math.sqrt(2)) / 2)],
+)
+def test_curves_keep_their_digits(function, formula):
+    sizes = np.concatenate([np.geomspace(1e-20, 1e20, 400), np.linspace(0, 9, 4000)])
+    x = np.concatenate([sizes, -sizes]).astype(np.float32)
+    (found,) = oarlock.Session(build(function, [x]), "cpu").run(feed(x))
+    expected = np.array([formula(float(number)) for number in x])
+    assert (np.abs(found - expected) <= 2e-6 * np.abs(expected) + 2e-7 * (np.abs(x) > 1)).all()
