@@ -77,6 +77,7 @@ class Operator:
         self.attr_names = [name for name, attr in info.attrs.items() if not (attr.is_extra or attr.is_quant)]
         self.lower: Callable[..., Any] | None = None
         self.execute: Callable[..., None] | None = None
+        self.shape_rule: Callable[..., Any] | None = None
         self.spec: KernelSpec[Any] | None = None
         self.kernels: list[tuple[str, Kernel]] = []
         self.make_gradient: GradMaker | None = None
@@ -106,8 +107,11 @@ class Operator:
         return function
 
     def infer(self, function: F) -> F:
-        """Give the shape rule of the derived spec, where `like` is not enough; see `KernelSpec`."""
-        self._infer = function
+        """Give the shape rule of the derived spec, where `like` is not enough; see `KernelSpec`.
+
+        A control op with one output may have one too, which lets a `Builder` record it.
+        """
+        self._infer = self.shape_rule = function
         return function
 
     def kernel(self, backend: str, *, dtypes: Collection[str] = ALL_DTYPES) -> Callable[[F], F]:

@@ -83,6 +83,8 @@ class Program:
     missing_params: str | None = None
     #: For op types that are not built in, the package and version that the model was saved with.
     providers: dict[str, tuple[str, str]] = field(default_factory=dict)
+    #: Ops over block 0's variables that each session runs once, on its weights. What they write to persistables stays.
+    startup: list[Op] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return f"<Program of {sum(len(block.ops) for block in self.blocks)} ops: {self.inputs} -> {self.outputs}>"

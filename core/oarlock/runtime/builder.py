@@ -130,7 +130,12 @@ class Builder:
                     op.attrs[name] = TypedAttr(AttrType.VARS, tuple(item.name for item in items))
                     attrs[name] = [self._value(graph, item) for item in items]
             values = {slot: [self._value(graph, item) for item in items] for slot, items in inputs.items()}
-            lowered = lowering.lower(operator, values, attrs)
+            if operator.execute and not operator.lower and operator.shape_rule:
+                tensors = (values.get(slot.name, [None])[0] for slot in operator.input_slots)
+                result = operator.shape_rule(*tensors, **{name: attrs[name] for name in operator.attr_names})
+                lowered = {slot: [result] for slot in operator.info.outputs}
+            else:
+                lowered = lowering.lower(operator, values, attrs)
         outputs = {slot: self._results(operator, slot, values, targets.get(slot)) for slot, values in lowered.items()}
         op.outputs = {slot: [item.name for item in items] for slot, items in outputs.items()}
         self._block.ops.append(op)

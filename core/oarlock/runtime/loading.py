@@ -60,6 +60,9 @@ def save(program: Program, folder: str | os.PathLike[str], format: str = "paddle
     """
     with blame(f"cannot save to {str(folder)!r}"):
         writer, checked = registry().writers[format], CheckedProgram(program, registry())
+        if program.startup:
+            types = listing(dict.fromkeys(op.type for op in program.startup))
+            raise OarlockError(f"a file cannot hold start-up ops ({types}); save the program before they are added")
         providers = installed_providers(program, registry())
         files = writer.files(
             dataclasses.replace(program, inputs=list(checked.inputs), providers=providers), Path(folder)

@@ -16,7 +16,7 @@ from oarlock.dtypes import Array, name_of, to_array
 from oarlock.errors import OarlockError, OarlockWarning, blame, listing, suggest
 from oarlock.kernels.graph import check_shape
 from oarlock.plugins.registry import registry
-from oarlock.program.model import Program, Variable, VarKind
+from oarlock.program.model import Block, Program, Variable, VarKind
 from oarlock.runtime.checking import CheckedProgram
 from oarlock.runtime.executor import Executor, Variables
 from oarlock.runtime.memory import Arena, Stored, read_only, to_host
@@ -98,6 +98,9 @@ class Session:
         self._program = CheckedProgram(program, target.registry)
         self._resources = Resources(target, device_pool(), threads and int(threads))
         self._stored = self._bind_weights(program, params or {})
+        if program.startup:
+            with blame("start-up"):
+                self._start_up(program, FallbackReport(target, fallback))
         self._state = self._program.state
         varying = self._state | self._program.inputs.keys()
         self._constants: dict[str, Any] = {name: x for name, x in self._stored.items() if name not in varying}
@@ -218,6 +221,15 @@ class Session:
             cause = f"the weights file {program.missing_params!r} is missing, so " if program.missing_params else ""
             raise OarlockError(f"{cause}there are no values for the parameters {listing(missing, 3)}")
         return dict(stored)
+
+    def _start_up(self, program: Program, report: FallbackReport) -> None:
+        block = Block(variables=self._program.persistables | program.blocks[0].variables, ops=program.startup)
+        checked = CheckedProgram(Program([block], inputs=[]), self._resources.target.registry)
+        variables, arena = dict(self._stored), Arena()
+        Executor(checked, (), self._resources, {}, report.add).run(variables, arena)
+        for device in arena.memory:
+            device.synchronize()
+        self._stored.update({name: read_only(to_host(variables[name])) for name in checked.state & variables.keys()})
 
     def _check_feed(self, feed: Mapping[str, npt.ArrayLike]) -> Variables:
         inputs, variables = self._program.inputs, {}

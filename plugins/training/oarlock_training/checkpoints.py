@@ -34,12 +34,15 @@ class Checkpoint(NamedTuple):
     extras: dict[str, Any]
 
 
-def save_checkpoint(path: str | os.PathLike[str], session: Session, extras: Mapping[str, Any] | None = None) -> None:
+def save_checkpoint(
+    path: str | os.PathLike[str], session: Session | Mapping[str, Array], extras: Mapping[str, Any] | None = None
+) -> None:
     """Write all persistables, as they are between two steps, and `extras`, which must be fit for JSON.
 
-    Raises `OarlockError`. Until the new file is whole and on disk, the one at `path` stays as it was.
+    A snapshot may stand in for the session. Raises `OarlockError`. Until the new file is whole and on disk, the one
+    at `path` stays as it was.
     """
-    state = session.snapshot()
+    state = session if isinstance(session, Mapping) else session.snapshot()
     tensors = [{"name": name, "dtype": array.dtype.name, "shape": array.shape} for name, array in state.items()]
     try:
         header = json.dumps({"tensors": tensors, "extras": dict(extras or {})}, default=_as_json).encode()

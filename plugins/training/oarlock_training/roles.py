@@ -37,7 +37,10 @@ def for_inference(
     """Return the forward ops that `outputs` need, with `is_test` set, and only the inputs and state that they read.
 
     The weights are the program's, which training does not change, unless `params` gives others: `session.params`.
+    Start-up ops are left out, so a program that has some needs `params`, which hold what they did.
     """
+    if program.startup and params is None:
+        raise OarlockError("the program has start-up ops, which may change its weights: give params=session.params")
     if isinstance(outputs, str | Traced) or not outputs:
         raise OarlockError(f"outputs must be a list of one or more variables, found {outputs!r}")
     names = [oarlock.Builder(program).variable(name_of(output)).name for output in outputs]
@@ -66,6 +69,8 @@ def for_inference(
 
 def split(program: Program) -> Parts:
     """Separate the forward and backward ops from those of the schedule, clipping, decay and update."""
+    if program.startup:
+        raise OarlockError(f"the program cannot be split: it has the start-up op {program.startup[0].type}")
     flow, backward, update = Dataflow(program), list[Op](), list[Op]()
     read, written = set[str](), set[str]()
     for op in program.blocks[0].ops:
