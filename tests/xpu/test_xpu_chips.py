@@ -15,8 +15,8 @@ from support import build, noise, python
 
 @pytest.mark.parametrize(("card", "name"), [("xpu:0", "generation1"), ("xpu:1", "generation2")])
 def test_the_op_list_tells_the_truth(card, name):
-    supported = oarlock.supported_ops(card)
-    del supported["toy_repeat"]  # the test plugin's control flow, which launches nothing
+    # Other plugins' control ops launch nothing, so they run everywhere.
+    supported = {op: dtypes for op, dtypes in oarlock.supported_ops(card).items() if oarlock.provider(op) == "oarlock"}
     assert supported == load_chip(name).ops
 
 
