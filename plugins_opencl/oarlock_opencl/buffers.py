@@ -11,6 +11,7 @@ from oarlock import OarlockError
 from oarlock_opencl.driver import cl
 
 _POOL_VARIABLE = "OARLOCK_OPENCL_POOL_MB"
+_LARGE = 2**22
 
 
 class Memory:
@@ -48,6 +49,8 @@ class BufferPool:
             if self._free.get(size):
                 self.kept -= size
                 return Memory(self._free[size].pop(), size, self)
+            if size >= _LARGE:  # an arena that has grown would otherwise leave each of its old sizes here
+                self.clear()
             buffer = self._create(size)
             if buffer is None:
                 self.clear()

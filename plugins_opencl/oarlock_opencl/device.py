@@ -7,6 +7,7 @@ import contextlib
 import itertools
 import struct
 import threading
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ from oarlock_opencl.programs import Programs, cache_folder
 
 # Copies to the device are staged on the host until the next wait. Past this many bytes, we wait.
 _MAX_STAGED = 2**26
+_WINDOW_BYTES = 2**25
 
 
 class _Bound(NamedTuple):
@@ -30,6 +32,18 @@ class _Bound(NamedTuple):
     args: list[Any]
     global_size: tuple[int, ...]
     local_size: tuple[int, ...]
+
+
+def _windows(bound: list[_Bound], launches: list[Launch]) -> list[list[_Bound]]:
+    """Cut launches into runs that each touch about `_WINDOW_BYTES`."""
+    windows, nbytes = list[list[_Bound]](), _WINDOW_BYTES
+    for item, launch in zip(bound, launches, strict=True):
+        if nbytes >= _WINDOW_BYTES:
+            windows.append([])
+            nbytes = 0
+        windows[-1].append(item)
+        nbytes += sum(arg.nbytes for arg in launch.args if isinstance(arg, Tensor))
+    return windows
 
 
 class _Pending(threading.local):
@@ -54,6 +68,7 @@ class OpenCLDevice(oarlock.Device):
         is_gpu = kind_of(device) != "CPU"
         self.geometry = choose_geometry(is_gpu, device.max_compute_units, *limits, self.cache_folder)
         self._pending, self._enqueueing = _Pending(), threading.Lock()
+        self._parts: dict[int, tuple[Any, Any]] = {}
         atexit.register(self._drain)
 
     def allocate(self, nbytes: int) -> Any:
@@ -118,12 +133,13 @@ class OpenCLDevice(oarlock.Device):
         fault = self.empty((4,), "int32") if messages else None
         numbers, kept = itertools.count(1), list[Tensor]()
         bound = [self._bind(step, [fault, ints(next(numbers))] if step.fault else [], kept) for step in steps]
+        windows, queue = _windows(bound, steps), self._queue_for(threads)
 
         def run() -> None:
             check_process()
             if fault:
                 cl.enqueue_fill_buffer(self.queue, fault.memory.buffer, b"\0", 0, fault.nbytes)
-            self._enqueue(bound, kept)
+            self._run(windows, kept, queue)
             if fault:
                 report = np.empty(fault.shape, fault.dtype)
                 self._pending.transfers.append(
@@ -147,17 +163,52 @@ class OpenCLDevice(oarlock.Device):
         size = tuple(groups * items for groups, items in zip(launch.groups, local, strict=True))
         return _Bound(self.programs.kernel(launch.source, launch.kernel, args), args, size, local)
 
-    def _enqueue(self, bound: list[_Bound], kept: object) -> None:
+    def _queue_for(self, threads: int | None) -> Any:
+        """Return the queue of a part of the device, if that is a CPU with more cores than are wanted."""
+        device = self.queue.device
+        if threads is None or threads >= device.max_compute_units or kind_of(device) != "CPU":
+            return self.queue
+        if threads not in self._parts:
+            try:
+                part, *_ = device.create_sub_devices([cl.device_partition_property.EQUALLY, threads])
+                self._parts[threads] = part, cl.CommandQueue(self.queue.context, part)
+            except cl.Error as error:
+                message = f"{self.place} cannot keep to {threads} threads, and uses all its cores: {error}"
+                warnings.warn(message, oarlock.OarlockWarning, stacklevel=2)
+                self._parts[threads] = device, self.queue
+        return self._parts[threads][1]
+
+    def _run(self, windows: list[list[_Bound]], kept: object, queue: Any) -> None:
         """`kept` is the memory that the launches use, which must not go back to the pool before them."""
-        enqueue, queue = cl.enqueue_nd_range_kernel, self.queue
-        with self._enqueueing:  # plans share kernel objects, which hold their arguments until they are enqueued
-            for kernel, args, global_size, local_size in bound:
+        ends: list[Any] = []
+        for window in windows:
+            if len(ends) > 1:  # what is enqueued cannot be taken back, so Ctrl-C needs most of it not to be yet
+                ends[-2].wait()
+            with self._enqueueing:  # plans share kernel objects, which hold their arguments until they are enqueued
+                if queue is self.queue:
+                    ends.append(self._enqueue(window, queue))
+                    continue
+                cl.enqueue_barrier(queue, [cl.enqueue_marker(self.queue)])
+                self.queue.flush()
                 try:
-                    kernel.set_args(*args)
-                    enqueue(queue, kernel, global_size, local_size)
-                except cl.Error as error:
-                    cause = "out of memory or resources" if error.what.is_out_of_memory() else "failed"
-                    raise OarlockError(f"{self.place}: the kernel {kernel.function_name}: {cause}: {error}") from error
+                    ends.append(self._enqueue(window, queue))
+                finally:
+                    cl.enqueue_barrier(self.queue, [cl.enqueue_marker(queue)])
+                    queue.flush()
+
+    def _enqueue(self, bound: list[_Bound], queue: Any) -> Any:
+        for kernel, args, global_size, local_size in bound:
+            try:
+                kernel.set_args(*args)
+                event = cl.enqueue_nd_range_kernel(queue, kernel, global_size, local_size)
+            except cl.Error as error:
+                cause = "out of memory or resources" if error.what.is_out_of_memory() else "failed"
+                raise OarlockError(f"{self.place}: the kernel {kernel.function_name}: {cause}: {error}") from error
+        return event
+
+    def trim(self) -> None:
+        self._drain()
+        self.buffers.clear()
 
     def _drain(self) -> None:
         """Let work in flight end before the interpreter frees what it uses."""

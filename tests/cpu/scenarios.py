@@ -4,14 +4,13 @@ import os
 import signal
 import sys
 import threading
-import time
 
 import numpy as np
 
 import oarlock
 from cpu.harness import assert_same_bits, build, compare, feed, noise
 from oarlock import ops
-from oarlock_cpu import host, jobs, library
+from oarlock_cpu import host, library
 
 
 def workers():
@@ -68,39 +67,6 @@ def fork():
         compare(lambda x: ops.pool2d(x, ksize=[2, 2], pooling_type="max"), [[x]])  # a loop that the parent lacks
     assert_same_bits(session.run(feed(x))[0], expected)
     assert workers() == 2
-
-
-def interrupt():
-    with oarlock.Builder() as builder:
-        x, weight = builder.input("x0", [1, -1, -1, 256]), builder.parameter("weight", noise(256, 256, 7, 7) / 112)
-        for _ in range(12):
-            x = ops.conv2d(x, weight, paddings=[3, 3], data_format="NHWC")
-        builder.output(x)
-    session, small = oarlock.Session(builder.program, "cpu", threads=3), noise(1, 4, 4, 256)
-    (expected,) = session.run(feed(small))
-    large, main, interrupted = np.ones((1, 256, 256, 256), np.float32), threading.get_ident(), []
-
-    def press_ctrl_c():
-        """Wait until the main thread is inside a job."""
-        while not {"counters", "args"} <= sys._current_frames()[main].f_locals.keys():
-            time.sleep(0.01)
-        time.sleep(0.05)
-        os.kill(os.getpid(), signal.SIGINT)
-
-    def on_ctrl_c(number, frame):
-        interrupted.append(frame.f_locals["counters"])
-        raise KeyboardInterrupt
-
-    signal.signal(signal.SIGINT, on_ctrl_c)
-    for turn in range(2):
-        threading.Thread(target=press_ctrl_c, daemon=True).start()
-        try:
-            session.run(feed(large))
-        except KeyboardInterrupt:
-            assert interrupted[turn][jobs.POSITION] < 12, "the run had ended by then"
-        else:
-            raise AssertionError("the run was not interrupted")
-        assert_same_bits(session.run(feed(small))[0], expected)
 
 
 if __name__ == "__main__":

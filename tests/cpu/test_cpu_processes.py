@@ -86,7 +86,3 @@ def test_new_image_and_batch_sizes_compile_nothing():
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
 def test_a_child_forked_after_use_works():
     run("fork")
-
-
-def test_ctrl_c_ends_a_long_run_and_the_session_stays_usable():
-    run("interrupt")

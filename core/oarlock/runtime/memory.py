@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import sys
 import weakref
 from collections.abc import Mapping
 from typing import Any
@@ -43,6 +45,12 @@ def copy_into(target: Tensor, source: Stored) -> None:
         target.device.copy(target, source)
     else:
         target.device.write(target, to_host(source))
+
+
+def trim_heap() -> None:
+    """Return the host's freed memory to the system. glibc otherwise keeps blocks of up to 32 MB for itself."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 class OffsetAllocator:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import threading
 import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -19,7 +20,7 @@ from oarlock.plugins.registry import registry
 from oarlock.program.model import Block, Program, Variable, VarKind
 from oarlock.runtime.checking import CheckedProgram
 from oarlock.runtime.executor import Executor, Variables
-from oarlock.runtime.memory import Arena, Stored, read_only, to_host
+from oarlock.runtime.memory import Arena, Stored, read_only, to_host, trim_heap
 from oarlock.runtime.profile import Event, Recorder
 from oarlock.runtime.report import FallbackReport, OpPlacement
 from oarlock.runtime.stage import Resources
@@ -147,8 +148,10 @@ class Session:
             self._closed, self._executors, self._arenas, self._profiled = True, {}, [], Arena()
             self._stored.clear()
             self._constants = {}
+        gc.collect()  # a device cannot free what a cycle still holds
         for place in self._resources.pool.opened:
             self._resources.pool.get(place).trim()
+        trim_heap()
 
     def __enter__(self) -> Session:
         return self
