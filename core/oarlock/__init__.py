@@ -7,7 +7,7 @@ from oarlock import ops
 from oarlock.devices.device import Device, DeviceInfo, DeviceType, HostDevice, Layout, Place, Tensor
 from oarlock.devices.pool import DevicePool
 from oarlock.dtypes import ALL_DTYPES, COMPLEX, FLOATS, INTEGERS, Array, dtype_code, dtype_from_code
-from oarlock.errors import FallbackError, FallbackWarning, OarlockError, OarlockWarning
+from oarlock.errors import FallbackError, FallbackWarning, OarlockError, OarlockWarning, blame
 from oarlock.files import cache_dir, write_whole
 from oarlock.kernels.arguments import int_array, scalar
 from oarlock.kernels.engine import Engine, EngineType, Subgraph
@@ -21,11 +21,11 @@ from oarlock.kernels.sizes import derive, is_static, likely, require
 from oarlock.kernels.spec import KernelSpec, Transforms, kernel_spec
 from oarlock.kernels.values import TensorType, Value, constant, table
 from oarlock.opmaker.attributes import Attribute, AttrType, OpRole, TypedAttr
-from oarlock.opmaker.maker import OpInfo, OpMaker, Slot
+from oarlock.opmaker.maker import GRAD, OpInfo, OpMaker, Slot
 from oarlock.plugins.hooks import GradientOps, ModelReader, ModelWriter, collect, hookimpl
 from oarlock.plugins.registry import op_info_map, register
 from oarlock.program.makers import GradContext, GradOps, default_grad_maker, empty_grad_maker
-from oarlock.program.model import Block, Op, Program, Variable, VarKind
+from oarlock.program.model import EMPTY_NAME, Block, Op, Program, Variable, VarKind
 from oarlock.program.protobuf import from_desc
 from oarlock.runtime.backward import append_backward, make_grad_op_descs, make_grad_ops
 from oarlock.runtime.builder import Builder, Traced
@@ -44,12 +44,15 @@ from oarlock.runtime.targets import (
     device_pool,
     open_device,
     set_device_pool,
+    unavailable_devices,
 )
 
 __all__ = [
     "ALL_DTYPES",
     "COMPLEX",
+    "EMPTY_NAME",
     "FLOATS",
+    "GRAD",
     "INTEGERS",
     "Array",
     "AttrType",
@@ -109,6 +112,7 @@ __all__ = [
     "append_backward",
     "available_devices",
     "available_engines",
+    "blame",
     "cache_dir",
     "check",
     "collect",
@@ -149,6 +153,7 @@ __all__ = [
     "supported_ops",
     "table",
     "to_desc",
+    "unavailable_devices",
     "value_and_grad",
     "write_whole",
 ]

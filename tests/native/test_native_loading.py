@@ -11,6 +11,7 @@ import pytest
 import oarlock
 from native_libraries import compile_library
 from oarlock import OarlockError
+from oarlock.plugins import registry
 from oarlock_native import load_op_library
 from support import ROOT, build, install, python
 
@@ -108,3 +109,19 @@ def test_the_example_package(tmp_path):
         print(oarlock.provider("unit_rows"))"""
     done = python("-c", script, path=site, cwd=tmp_path)
     assert done.stdout.split() == ["[5.]", "oarlock-c-example"], done.stderr
+
+
+@pytest.mark.parametrize(("kind", "name"), [("op", "relu"), ("kernel spec", "scan")])
+def test_an_installed_library_with_a_taken_name_adds_nothing(kind, name, tmp_path, monkeypatch):
+    path, module = compile_library(library(f'add(library, "{name}")'), tmp_path / "ops.so"), f"takes_{name}"
+    (tmp_path / f"{module}.py").write_text(f"import oarlock_native\nplugin = oarlock_native.OpLibrary({str(path)!r})")
+    (about := tmp_path / "taker-1.dist-info").mkdir()
+    (about / "METADATA").write_text("Name: taker\nVersion: 1\n")
+    (about / "entry_points.txt").write_text(f"[oarlock]\ntaker = {module}:plugin\n")
+    before = oarlock.op_info_map().keys(), oarlock.kernel_spec_map().keys()
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(registry, "_registry", None)
+    assert (oarlock.op_info_map().keys(), oarlock.kernel_spec_map().keys()) == before
+    assert oarlock.ops.cumsum(oarlock.ops.relu(np.float32([-1, 2, 3])), axis=0).tolist() == [0, 2, 5]
+    (problem,) = [text for plugin in registry.registry().plugins for text in plugin.problems]
+    assert problem.startswith(f"not loaded: the {kind} {name!r} is claimed by") and "taker" in problem

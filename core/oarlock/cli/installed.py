@@ -64,6 +64,7 @@ def plugins(as_json: bool) -> None:
         with contextlib.suppress(OarlockError):
             factories.append(found.kernels(backend))
             found.op_lists(Place(backend))
+    found.report_unused_kernels()
     for rest in "passes", "arithmetic", "writers", "op_aliases", "transforms", "gradient_ops":
         with contextlib.suppress(OarlockError):
             getattr(found, rest)

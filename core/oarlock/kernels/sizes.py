@@ -204,6 +204,8 @@ def derive(function: Callable[..., T], *sizes: object) -> T:
     """Return `function(*sizes)`, a single number, without tying the lowering to the sizes at hand.
 
     `function` must be pure. It is called with plain numbers and tuples of them, once for each input shape.
+    While the real sizes are unknown it is tried on made-up ones. If it raises on those, the result stands at 1, and the
+    op is lowered again when the real ones come.
     """
     tape = tape_of(sizes)
     return cast(T, tape.apply(function, *sizes)) if tape else function(*sizes)

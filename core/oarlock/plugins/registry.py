@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import metadata
@@ -120,10 +120,12 @@ class Registry:
         self._manager = pluggy.PluginManager("oarlock")
         self._manager.add_hookspecs(hooks)
         self._factories: dict[str, KernelFactory] = {}
+        self._indivisible: set[Plugin] = set()
         # pluggy's own loader raises on a broken plugin, and skips a repeated name without a word.
         for entry in sorted(metadata.entry_points(group="oarlock"), key=lambda entry: entry.name):
             about = entry.dist.metadata if entry.dist else {"Name": entry.name, "Version": ""}
             self._add(Plugin(entry.name, about["Name"], about["Version"]), entry.load)
+        self._installed = set(self.plugins)
         for name, module in self.extra:
             self._add(Plugin(name, name), lambda module=module: module)  # type: ignore[misc]
 
@@ -139,6 +141,8 @@ class Registry:
             for caller in self._manager.get_hookcallers(module) or ():
                 if not caller.has_spec():
                     plugin.report(f"unknown hook {caller.name!r}{suggest(caller.name, vars(hooks))}")
+            if getattr(module, "OARLOCK_ALL_OR_NOTHING", False):
+                self._indivisible.add(plugin)
             plugin.loaded = True
         except (Exception, SystemExit) as error:
             plugin.report(f"not loaded: {explain(error)}")
@@ -183,7 +187,23 @@ class Registry:
     @cached_property
     def operators(self) -> Catalog[Operator]:
         found = self.contributions("oarlock_operators", Operator)
-        return self._catalog("op", [*found, *((op.grad_op, owner) for op, owner in found if op.grad_op)], key="type")
+        found += [(op.grad_op, owner) for op, owner in found if op.grad_op]
+        if self._indivisible & self._installed:
+            specs = self.contributions("oarlock_kernel_specs", KernelSpec)
+            self._unload_rivals("op", [(op.type, owner) for op, owner in found])
+            self._unload_rivals("kernel spec", [(spec.name, owner) for spec, owner in specs])
+        return self._catalog("op", [(op, owner) for op, owner in found if owner.loaded], key="type")
+
+    def _unload_rivals(self, kind: str, claims: list[tuple[str, Plugin]]) -> None:
+        """An installed all-or-nothing plugin gives way as a whole. `register` refuses its own clashes."""
+        owners: dict[str, list[Plugin]] = {}
+        for name, plugin in claims:
+            if plugin.loaded and plugin in self._installed:
+                owners.setdefault(name, []).append(plugin)
+        for name, rivals in owners.items():
+            for plugin in self._indivisible.intersection(rivals) if len(rivals) > 1 else ():
+                plugin.loaded = False
+                plugin.report(f"not loaded: the {kind} {name!r} is claimed by {' and '.join(map(str, rivals))}")
 
     @cached_property
     def specs(self) -> Catalog[KernelSpec[Any]]:
@@ -254,6 +274,26 @@ class Registry:
                     factory.add(kernel, str(self.operators.owner(op.type)))
             self._factories[backend] = factory
         return self._factories[backend]
+
+    def report_unused_kernels(self) -> None:
+        """Report kernels that nothing can call. Only on request: their spec's package may just not be installed."""
+        for backend in self.device_types:
+            with suppress(OarlockError):  # it is among the plugin's problems
+                for kernel, plugin in self.contributions("oarlock_kernels", Kernel, backend=backend):
+                    if kernel.name not in self.specs:
+                        reason = self._no_spec(kernel.name)
+                        plugin.report(f"the {backend} kernel {kernel.name!r} is never used: {reason}")
+        for op in self.operators.values():
+            for backend, _ in op.kernels:
+                if backend not in self.device_types:
+                    problem = f"the {backend} kernel {op.type!r} is never used: no such device is installed"
+                    self.operators.owner(op.type).report(problem + suggest(backend, self.device_types))
+
+    def _no_spec(self, name: str) -> str:
+        if name not in self.operators:
+            return f"no kernel spec has that name{suggest(name, self.specs)}"
+        advice = "call `derive_spec()` on it, or write the kernels that `oarlock describe` lists for it"
+        return f"that op has no kernel spec of its own, so {advice}{suggest(name, self.specs)}"
 
     def commands(self, kind: type[T]) -> Catalog[T]:
         return self._catalog("command", self.contributions("oarlock_commands", kind))

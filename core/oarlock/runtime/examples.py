@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oarlock.dtypes import COMPLEX, FLOATS, Array
+from oarlock.errors import OarlockError
 from oarlock.kernels.graph import Call, Graph, as_values
 from oarlock.kernels.operator import Operator
 from oarlock.kernels.sizes import require
@@ -21,6 +22,10 @@ from oarlock.runtime.placement import Origin
 
 #: Makes the calls of an example, turning each of its inputs into a `Value` with the function that it is given.
 Example = Callable[[Callable[[Any], Any], Origin, str], list[Value]]
+
+
+class NothingToDifferentiate(OarlockError):
+    """An op's example has no floating-point result, as in a cast to bool, so it is no example of the gradient op."""
 
 
 def draw(notation: Any, dtype: str, rng: np.random.Generator) -> Array:
@@ -57,6 +62,9 @@ def _backwards(lowering: Lowering, grad_op: Operator, forward: Operator, example
     arguments = example_arguments(forward, example, partial(draw, dtype=dtype, rng=np.random.default_rng(0)), dtype)
     with Graph(lowering, eager=True).recording():
         outputs = lowering.call(forward, sort_arguments(forward, (), arguments))
+    results = [value for name, values in outputs.items() if forward.info.outputs[name].is_result for value in values]
+    if not any(value.dtype in FLOATS for value in results):
+        raise NothingToDifferentiate("the example has no floating-point result")
     for name, values in outputs.items():
         pick = list if forward.info.outputs[name].is_list else itemgetter(0)
         arguments[name] = pick([value.constant for value in values])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from numbers import Integral
 
 from oarlock.devices.device import Place
 from oarlock.errors import OarlockError, blame, listing
@@ -15,6 +16,13 @@ from oarlock.runtime.executor import Executor
 from oarlock.runtime.report import OpPlacement, Survey, in_program_order
 from oarlock.runtime.stage import Resources
 from oarlock.runtime.targets import Target, device_pool
+
+
+def _read_shape(name: str, shape: Sequence[int]) -> tuple[int, ...]:
+    with suppress(TypeError):  # it is no sequence
+        if all(isinstance(size, Integral) and not isinstance(size, bool) and size >= -1 for size in shape):
+            return tuple(map(int, shape))
+    raise OarlockError(f"input {name!r}: expected a shape of whole numbers, with -1 for unknown, found {shape!r}")
 
 
 def check(
@@ -30,7 +38,7 @@ def check(
     Bytes and elements are counted for `shapes`; by default, for a batch of one with 64 for other unknown sizes.
     """
     checked, target = CheckedProgram(program, registry()), Target.named(registry(), device, deny, engine)
-    given = {name: tuple(shape) for name, shape in (shapes or {}).items()}
+    given = {name: _read_shape(name, shape) for name, shape in (shapes or {}).items()}
     for name, shape in given.items():
         if name not in checked.inputs:
             raise OarlockError(f"the model has no input {name!r}; its inputs are {listing(checked.inputs)}")

@@ -156,6 +156,11 @@ def available_engines() -> list[str]:
     return list(registry().engines)
 
 
+def unavailable_devices() -> dict[str, str]:
+    """Return the devices that are installed but cannot be used, each with the reason."""
+    return {device.name: device.description for device in find_devices() if not device.available}
+
+
 def available_devices() -> list[str]:
     """Return the names of the devices that sessions can use. None is opened."""
     return [device.name for device in find_devices() if device.available]

@@ -12,7 +12,7 @@ from oarlock.dtypes import ALL_DTYPES, Array, dtype_name
 from oarlock.errors import OarlockError, explain, listing
 from oarlock.kernels.values import TensorType
 from oarlock.plugins.registry import registry
-from oarlock.runtime.examples import Example, op_examples, spec_samples, trace
+from oarlock.runtime.examples import Example, NothingToDifferentiate, op_examples, spec_samples, trace
 from oarlock.runtime.lowering import Lowering
 from oarlock.runtime.memory import Arena, read_only, to_host
 from oarlock.runtime.placement import Origin
@@ -54,13 +54,15 @@ def compare(name: str, found: Array, expected: Array) -> None:
 
 
 def check_example(resources: Resources, example: Example, op_type: str | None, dtype: str) -> tuple[str, str]:
-    """Return a status and its detail. The status is "invalid" if the example is not one of this dtype."""
+    """Return a status and its detail: "invalid" if the example is not one of this dtype, "idle" if not of this op."""
     lowering = Lowering(resources.target.registry)
     # First with every tensor an input, then with all but the first as weights, which kernels pack and passes fold.
     for seed, fed in enumerate((None, 1)):
         origin = Origin(op_type or "the sample", op_type)
         try:
             traced = trace(lowering, example, origin, dtype, fed, seed)
+        except NothingToDifferentiate as error:
+            return "idle", str(error)
         except Exception as error:
             return "invalid" if isinstance(error, OarlockError) and fed is None else "failed", explain(error)
         if origin.dtype != dtype:
@@ -119,10 +121,8 @@ def check_subjects(
             outcomes = {
                 dtype: check_example(resources, example, name if kind == "op" else None, dtype) for dtype in wanted
             }
-            # An example whose results are not floats, such as a cast to bool, gives its gradient op nothing to do.
-            idle = any(detail.endswith("@GRAD' is missing") for _, detail in outcomes.values())
-            if wanted == DTYPES and not idle and all(status == "invalid" for status, _ in outcomes.values()):
+            if wanted == DTYPES and all(status == "invalid" for status, _ in outcomes.values()):
                 yield ConformanceResult(kind, name, wanted[0], index, "failed", outcomes[wanted[0]][1])
             for dtype, (status, detail) in outcomes.items():
-                if status != "invalid" and dtype in resources.target.info.dtypes:
+                if status not in ("invalid", "idle") and dtype in resources.target.info.dtypes:
                     yield ConformanceResult(kind, name, dtype, index, status, detail)

@@ -20,6 +20,7 @@ class OpLibrary:
     """A library as a plugin, for a package's entry point to name. It is opened when its ops are first needed."""
 
     OARLOCK_API = 1
+    OARLOCK_ALL_OR_NOTHING = True
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(os.path.realpath(path))

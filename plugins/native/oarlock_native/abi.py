@@ -75,15 +75,6 @@ def invoke(
         del _scratch[key]
 
 
-@contextmanager
-def about(subject: str) -> Iterator[None]:
-    """Start the message of an error with what it is about."""
-    try:
-        yield
-    except (OarlockError, OSError, ValueError) as error:
-        raise OarlockError(f"{subject}: {error}") from error
-
-
 def as_buffer(data: bytes) -> dict[str, Any]:
     """Return the fields of a `PD_Buffer` that points into `data`."""
     return {"data": ffi.from_buffer("uint8_t[]", data), "size": len(data)}
@@ -100,13 +91,13 @@ def read_buffer(buffer: Any, what: str) -> bytes:
 def read_text(pointer: Any, what: str) -> str:
     if not pointer:
         raise OarlockError(f"{what} is a null pointer")
-    with about(what):
+    with oarlock.blame(what):
         return str(ffi.string(pointer).decode())
 
 
 def read_pairs(buffer: Any, what: str) -> dict[str, str]:
     data = read_buffer(buffer, what)
-    with about(what):
+    with oarlock.blame(what):
         *words, rest = data.decode().split("\0")
     if rest or len(words) % 2:
         raise OarlockError(f"{what} must be C strings in pairs")

@@ -43,7 +43,7 @@ class Functions:
         tensors = self._tensors(inputs, room=MAX_OUTPUTS)
         with abi.invoke(self._entry.infer, **self._fields(tensors, len(inputs), desc)) as call:
             found = abi.read_items(tensors, len(inputs), call.tensor_count, "tensors")
-            with abi.about("its shape function"):
+            with oarlock.blame("its shape function"):
                 outputs = list(map(self._read, found))
         for name, slot in self._info.outputs.items():
             count = sum(port.slot == name for port in outputs)
@@ -56,7 +56,7 @@ class Functions:
         slot = abi.read_text(tensor.slot, "the name of an output")
         if slot not in self._info.outputs:
             raise OarlockError(f"{slot!r} is not an output")
-        with abi.about(f"output {slot!r}"):
+        with oarlock.blame(f"output {slot!r}"):
             if not 0 <= tensor.rank <= len(tensor.dims):
                 raise OarlockError(f"the rank must be from 0 to {len(tensor.dims)}, found {tensor.rank}")
             shape = tuple(tensor.dims[0 : tensor.rank])

@@ -11,7 +11,6 @@ from google.protobuf.message import DecodeError
 
 import oarlock
 from oarlock import AttrType, OarlockError, proto
-from oarlock_native import abi
 
 #: The attribute types that C can read, with their fields in `OpDesc.Attr`.
 _FIELDS = {
@@ -68,7 +67,7 @@ def declare(maker: oarlock.OpMaker, message: Any, defaults: Mapping[str, str]) -
         if kind in (AttrType.STRING, AttrType.STRINGS):
             attr.satisfies(lambda text: "\0" not in "".join(text), "free of NUL characters")
         if item.name in defaults:
-            with abi.about(f"the default of {item.name!r} is not JSON"):
+            with oarlock.blame(f"the default of {item.name!r} is not JSON"):
                 attr.default(defaults[item.name] if kind is AttrType.STRING else json.loads(defaults[item.name]))
 
 

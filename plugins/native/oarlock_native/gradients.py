@@ -5,12 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 import oarlock
-from oarlock import OarlockError
+from oarlock import EMPTY_NAME, GRAD, OarlockError
 from oarlock_native import abi
 
 MAX_GRAD_OPS = 256
-GRAD = "@GRAD"
-_EMPTY = "@EMPTY@"
 
 
 def make_grad_ops(get_descs: Any, entry: Any, context: oarlock.GradContext) -> list[oarlock.Op]:
@@ -32,7 +30,7 @@ def make_grad_ops(get_descs: Any, entry: Any, context: oarlock.GradContext) -> l
             raise OarlockError(f"grad_to_var maps {grad!r} to {name!r}, which is not the op's variable of that name")
     readable, infos = variables | {name + GRAD for name in _names(context.op.outputs)}, oarlock.op_info_map()
     for op in ops:
-        with abi.about(f"gradient op {op.type!r}"):
+        with oarlock.blame(f"gradient op {op.type!r}"):
             if op.type not in infos:
                 raise OarlockError("no such op is installed")
             _fit(op, infos[op.type])
@@ -46,7 +44,7 @@ def make_grad_ops(get_descs: Any, entry: Any, context: oarlock.GradContext) -> l
 
 
 def _names(slots: dict[str, list[str]]) -> set[str]:
-    return {name for names in slots.values() for name in names} - {_EMPTY}
+    return {name for names in slots.values() for name in names} - {EMPTY_NAME}
 
 
 def _fit(op: oarlock.Op, info: oarlock.OpInfo) -> None:

@@ -72,7 +72,7 @@ _trials: list[Library] = []
 
 
 def _open(path: Path, check_file: bool) -> Library:
-    with _lock, abi.about(f"cannot load the op library {str(path)!r}"):
+    with _lock, oarlock.blame(f"cannot load the op library {str(path)!r}"):
         if check_file or path not in _libraries:
             if not path.is_file():
                 raise OarlockError("no such file")

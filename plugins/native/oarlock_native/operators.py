@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 import oarlock
-from oarlock import OarlockError
+from oarlock import GRAD, OarlockError
 from oarlock_native import abi
 from oarlock_native.calls import Functions, Port
 from oarlock_native.declarations import declare, read_example, read_proto, serialize_attrs
-from oarlock_native.gradients import GRAD, make_grad_ops
+from oarlock_native.gradients import make_grad_ops
 from oarlock_native.shapes import SymbolicRule, require_alike
 
 
@@ -27,7 +27,7 @@ class NativeOp:
         self._example: dict[str, Any] | None = None
         self.operator = oarlock.operator(self._declare, name=self._message.type, doc=self._message.comment)
         self._info = self.operator.info
-        with abi.about(f"op {self._info.type!r}"):
+        with oarlock.blame(f"op {self._info.type!r}"):
             self._functions = Functions(entry, self._info)
             self._check_entry()
         self._rule = SymbolicRule(lambda inputs, attrs: self._functions.infer(inputs, self._desc(attrs)))

@@ -14,7 +14,7 @@ from oarlock_native.calls import Port
 #: The slot, dtype and rank of each output: what must be known when an op is lowered.
 Outline = tuple[tuple[str, str, int], ...]
 
-# What `derive` gives when its function refuses sizes that were only guessed.
+# What `derive` promises to give when its function refuses sizes that were only guessed.
 _BAD_GUESS = 1
 _SMALL_SIZES = range(1, 17)
 

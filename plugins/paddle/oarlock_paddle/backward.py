@@ -10,9 +10,8 @@ from itertools import takewhile
 from typing import Any
 
 import oarlock
-from oarlock import Block, OarlockError, Op, OpRole, Program, TypedAttr
+from oarlock import GRAD, Block, OarlockError, Op, OpRole, Program, TypedAttr
 
-_GRAD = "@GRAD"
 _FILLS = {"fill_constant", "fill_any_like", "fill_zeros_like"}
 # What Paddle's pass may have besides `*_grad` ops and those that our makers give too.
 _PLUMBING = _FILLS | {"assign", "sum", "increment", "select_output", "read_from_array", "write_to_array"}
@@ -28,7 +27,7 @@ def _written(op: Op) -> list[str]:
 
 
 def _writes_gradient(op: Op) -> bool:
-    return any(_GRAD in name for name in _written(op))
+    return any(GRAD in name for name in _written(op))
 
 
 def _is_paddles(op: Op) -> bool:
@@ -63,16 +62,16 @@ def rederive_backward(program: Program) -> None:
     if seed.type not in _FILLS or _attr(seed, "value") != 1 or not backward or any(map(_is_backward, updates)):
         raise OarlockError(refusal % "a scaled loss, or more than one")
     old_types = {op.type for op in (*backward, *_in_gradient_blocks(program))}
-    loss = next(name for name in _written(seed) if _GRAD in name).partition(_GRAD)[0]
+    loss = next(name for name in _written(seed) if GRAD in name).partition(GRAD)[0]
     # What Paddle gave no gradient was stopped, though perhaps only in the call that made the pass.
-    reached = {name.partition(_GRAD)[0] for op in (seed, *backward) for name in _written(op) if _GRAD in name}
+    reached = {name.partition(GRAD)[0] for op in (seed, *backward) for name in _written(op) if GRAD in name}
     declared = dict(main.variables)
     main.ops[:] = forward
     program.blocks[1:] = [Block(0) if block.forward_block > 0 else block for block in program.blocks[1:]]
     while len(program.blocks) > 1 and program.blocks[-1] == Block(0):
         program.blocks.pop()
     for block in program.blocks:
-        for name in [name for name in block.variables if _GRAD in name]:
+        for name in [name for name in block.variables if GRAD in name]:
             del block.variables[name]
     outputs, program.outputs = program.outputs, []
     oarlock.append_backward(program, loss, no_grad_set=main.variables.keys() - reached)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import oarlock
-from oarlock import AttrType, Block, Op, OpRole, Program, TypedAttr
+from oarlock import EMPTY_NAME, AttrType, Block, Op, OpRole, Program, TypedAttr
 
 _BLOCK_TYPES = AttrType.BLOCK, AttrType.BLOCKS
 
@@ -39,7 +39,7 @@ class Dataflow:
         for block in self._blocks(op):
             inner = (name for item in block.ops for name in self.reads(item))
             found += [name for name in inner if _is_outer(name, block)]
-        return [name for name in found if name != "@EMPTY@"]
+        return [name for name in found if name != EMPTY_NAME]
 
     def writes(self, op: Op) -> list[str]:
         slots = dict(op.outputs)
@@ -51,7 +51,7 @@ class Dataflow:
         for block in self._blocks(op):
             inner = (name for item in block.ops for name in self.writes(item))
             found += [name for name in inner if _is_outer(name, block)]
-        return [name for name in found if name != "@EMPTY@"]
+        return [name for name in found if name != EMPTY_NAME]
 
     def needed(self, ops: Sequence[Op], wanted: Iterable[str]) -> list[Op]:
         """Return the ops that the wanted variables depend on."""

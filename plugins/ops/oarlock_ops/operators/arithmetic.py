@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import oarlock
-from oarlock import INTEGERS, GradContext, Op, OpMaker, Scope, Value, require
+from oarlock import EMPTY_NAME, INTEGERS, GradContext, Op, OpMaker, Scope, Value, require
 from oarlock_ops.kernels import activations, elementwise, functions, movement
 from oarlock_ops.operators.block_gradients import total
 from oarlock_ops.operators.common import flat, promoted
@@ -248,7 +248,7 @@ def _(scope: Scope) -> None:
 
 @sum_.grad_maker
 def _(context: GradContext) -> list[Op]:
-    grads = [name for name in context.input_grad("X", drop_empty=False) if name != "@EMPTY@"]
+    grads = [name for name in context.input_grad("X", drop_empty=False) if name != EMPTY_NAME]
     return [Op("scale", {"X": context.output_grad("Out")}, {"Out": [name]}) for name in grads]
 
 

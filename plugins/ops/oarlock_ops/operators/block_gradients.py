@@ -6,9 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import oarlock
-from oarlock import AttrType, GradContext, OarlockError, Op, OpMaker, Scope, TypedAttr
+from oarlock import EMPTY_NAME, GRAD, AttrType, GradContext, OarlockError, Op, OpMaker, Scope, TypedAttr
 
-_EMPTY, _GRAD = "@EMPTY@", "@GRAD"
 # A loop's parts of a gradient are added up when there are this many.
 _MAX_PARTS = 32
 PADDLES_PASS = "Paddle's own gradient is unreliable here; read the program with oarlock.load, which derives it again"
@@ -40,11 +39,11 @@ def block_gradient(context: GradContext, inputs: str, passes: str) -> list[Op]:
     if len(context.grad_blocks) != 1:
         raise OarlockError(f"it needs one gradient block, found {len(context.grad_blocks)}")
     sources, results = context.block_inputs or context.slot(inputs), context.block_outputs or context.slot("Out")
-    wanted = [_EMPTY if name + _GRAD in context.no_grad_set else context.grad_of(name) for name in sources]
+    wanted = [EMPTY_NAME if name + GRAD in context.no_grad_set else context.grad_of(name) for name in sources]
     slots = {inputs: sources, "Out": results, passes: context.slot(passes)}
     slots["Out@GRAD"] = list(map(context.grad_of, results))
     attrs = {"sub_block": TypedAttr(AttrType.BLOCK, context.grad_blocks[0])}
-    return [Op(f"{context.op.type}_grad", slots, {inputs + _GRAD: wanted}, attrs)]
+    return [Op(f"{context.op.type}_grad", slots, {inputs + GRAD: wanted}, attrs)]
 
 
 def _declare(op: OpMaker, inputs: str, passes: str) -> None:
@@ -52,7 +51,7 @@ def _declare(op: OpMaker, inputs: str, passes: str) -> None:
     op.input("Out", "The variables that it writes.").duplicable().extra()
     op.input("Out@GRAD", "Their gradients.").duplicable().dispensable()
     op.input(passes, "What the forward op kept of each pass.")
-    op.output(inputs + _GRAD, "The gradients of what it reads.").duplicable().dispensable()
+    op.output(inputs + GRAD, "The gradients of what it reads.").duplicable().dispensable()
     op.attr("sub_block", AttrType.BLOCK, "The gradient block.")
 
 
@@ -60,10 +59,10 @@ def _go_back(scope: Scope, inputs: str, passes: str, sub_block: int) -> None:
     recorded = scope.get(scope.inputs(passes)[0])
     if not isinstance(recorded, Passes):
         raise OarlockError(f"input {passes!r} was not written by its forward op")
-    inside = [name + _GRAD for name in scope.inputs("Out")]
+    inside = [name + GRAD for name in scope.inputs("Out")]
     carried = {name: scope.get(outside) for name, outside in zip(inside, scope.inputs("Out@GRAD"), strict=False)}
     carried = {name: held for name, held in carried.items() if held is not None}
-    parts: dict[str, list[Any]] = {name + _GRAD: [] for name in scope.inputs(inputs) if name + _GRAD not in carried}
+    parts: dict[str, list[Any]] = {name + GRAD: [] for name in scope.inputs(inputs) if name + GRAD not in carried}
     for saved in reversed(recorded):
         found = scope.run_gradient_block(sub_block, {**saved, **carried})
         for name, held in carried.items():
@@ -73,9 +72,9 @@ def _go_back(scope: Scope, inputs: str, passes: str, sub_block: int) -> None:
             parts[name].append(found[name])
             if len(parts[name]) == _MAX_PARTS:
                 parts[name] = [total(scope, parts[name])]
-    for name, target in zip(scope.inputs(inputs), scope.outputs(inputs + _GRAD), strict=False):
-        if target != _EMPTY:
-            grad = carried[name + _GRAD] if name + _GRAD in carried else total(scope, parts[name + _GRAD])
+    for name, target in zip(scope.inputs(inputs), scope.outputs(inputs + GRAD), strict=False):
+        if target != EMPTY_NAME:
+            grad = carried[name + GRAD] if name + GRAD in carried else total(scope, parts[name + GRAD])
             scope.set(target, zeros(scope, scope.get(name)) if grad is None else grad)
 
 

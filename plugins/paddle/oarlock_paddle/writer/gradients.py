@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from oarlock import Op, Program
+from oarlock import GRAD, Op, Program
 from oarlock_paddle.writer import declarations
-
-_GRAD = "@GRAD"
 
 
 def pass_forward_outputs(program: Program) -> None:
@@ -17,9 +15,9 @@ def pass_forward_outputs(program: Program) -> None:
     for op in ops:
         for slot, names in op.outputs.items():
             for name in names:
-                writers[f"{op.type}_grad", slot + _GRAD, name].append(op)
+                writers[f"{op.type}_grad", slot + GRAD, name].append(op)
     for op in (op for op in ops if declarations.is_known(op.type)):
-        keys = [(op.type, slot, name.partition(_GRAD)[0]) for slot, names in op.inputs.items() for name in names]
+        keys = [(op.type, slot, name.partition(GRAD)[0]) for slot, names in op.inputs.items() for name in names]
         for forward in (forward for key in keys for forward in writers.get(key, ())):
             if all(op.inputs.get(slot, names) == names for slot, names in forward.inputs.items()):
                 op.inputs = {**forward.outputs, **op.inputs}

@@ -6,13 +6,12 @@ import warnings
 from collections.abc import Iterable, Mapping
 
 import oarlock
-from oarlock import AttrType, OarlockError, Op, TypedAttr, Variable, VarKind
+from oarlock import EMPTY_NAME, AttrType, OarlockError, Op, TypedAttr, Variable, VarKind
 from oarlock_paddle import providers
 from oarlock_paddle.writer import attributes, declarations, gradients
 from oarlock_paddle.writer.draft import Draft
 from oarlock_paddle.writer.equivalents import EQUIVALENTS
 
-_EMPTY = "@EMPTY@"
 # For the ops that run a block: the slots that list what it reads and writes, and the one for its scopes.
 _BLOCK_SLOTS = {"while": ("X", "Out", "StepScopes"), "conditional_block": ("Input", "Out", "Scope")}
 
@@ -57,7 +56,7 @@ def _translate(draft: Draft, original: Op, infos: Mapping[str, oarlock.OpInfo]) 
 
 
 def _in_use(slots: Mapping[str, list[str]]) -> dict[str, list[str]]:
-    return {slot: list(names) for slot, names in slots.items() if set(names) - {_EMPTY}}
+    return {slot: list(names) for slot, names in slots.items() if set(names) - {EMPTY_NAME}}
 
 
 def _conform(draft: Draft, op: Op, info: oarlock.OpInfo) -> None:
@@ -85,14 +84,14 @@ def _conform(draft: Draft, op: Op, info: oarlock.OpInfo) -> None:
             raise OarlockError(f"in Paddle 2.6.2 it has no output {slot!r}")
     for slot, required in declared.outputs.items():
         if required or slot in op.outputs:
-            names = op.outputs.get(slot, [_EMPTY])
-            op.outputs[slot] = [draft.fresh(f"{op.type}.{slot}") if name == _EMPTY else name for name in names]
+            names = op.outputs.get(slot, [EMPTY_NAME])
+            op.outputs[slot] = [draft.fresh(f"{op.type}.{slot}") if name == EMPTY_NAME else name for name in names]
     op.inputs = {slot: op.inputs[slot] for slot in declared.inputs if slot in op.inputs}
     op.outputs = {slot: op.outputs[slot] for slot in declared.outputs if slot in op.outputs}
 
 
 def _names(slots: Mapping[str, list[str]]) -> list[str]:
-    return [name for names in slots.values() for name in names if name != _EMPTY]
+    return [name for names in slots.values() for name in names if name != EMPTY_NAME]
 
 
 def _attr_variables(op: Op) -> Iterable[str]:

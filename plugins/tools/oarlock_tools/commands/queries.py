@@ -7,9 +7,10 @@ from typing import Any
 
 import click
 
+import oarlock
 import oarlock_tools
 from oarlock_tools.commands.options import json_option, target_options
-from oarlock_tools.commands.output import show, show_json, show_table
+from oarlock_tools.commands.output import say, show, show_json, show_table
 
 
 @click.command()
@@ -41,6 +42,9 @@ def ops(
     else:
         for line in (matrix.csv() if style == "csv" else matrix.markdown()).splitlines():
             show(line)
+    if not device:
+        for name, reason in oarlock.unavailable_devices().items():
+            say(f"{name} is installed but unavailable: {reason}")
 
 
 @click.command()
