@@ -1,19 +1,22 @@
 """Gives each kernel its tensors in the layout and dtype that it wants, transforming them only where neighbours differ.
 
-A tensor is *held* in some order of its axes. A transposition merely changes that order, and a kernel that can work in
-any layout takes the order of its largest input, so data moves only when some kernel insists.
+A tensor is *held* in some order of its axes. A transposition merely changes that order, a reshape keeps what it can
+of it, and a kernel that can work in any layout takes the order of its largest input, so data moves only when some
+kernel insists.
 """
 
 from __future__ import annotations
 
+import itertools
 import math
+import operator
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from oarlock.errors import located
 from oarlock.kernels.graph import Call
-from oarlock.kernels.sizes import estimate, is_static
+from oarlock.kernels.sizes import estimate, is_static, likely
 from oarlock.kernels.values import TensorType, Value
 from oarlock.runtime.placement import Choice, Placer
 
@@ -33,6 +36,21 @@ def _plain(value: Value) -> Order:
     return tuple(range(value.ndim))
 
 
+def _is_one(size: int) -> bool:
+    return is_static(size) and size == 1
+
+
+def _groups(old: Sequence[int], new: Sequence[int]) -> list[tuple[range, range]]:
+    """Return the runs of axes, before and after a reshape, that hold the same elements at the sizes at hand."""
+    before, after = ([*itertools.accumulate(map(estimate, shape), operator.mul)] for shape in (old, new))
+    cuts = [(0, 0)]
+    for axis, product in enumerate(before[:-1]):
+        matches = [other for other, found in enumerate(after[:-1]) if found == product and other >= cuts[-1][1]]
+        if matches and not _is_one(old[axis]):
+            cuts.append((axis + 1, matches[0] + 1))
+    return [(range(a, c), range(b, d)) for (a, b), (c, d) in itertools.pairwise([*cuts, (len(old), len(new))])]
+
+
 class Arranger:
     """Turns placed calls into `calls` on tensors as they are stored."""
 
@@ -48,6 +66,8 @@ class Arranger:
         if lazy and call.spec is self._transforms.transpose and choice and not choice.fallback:
             held = self._holding(call.operands[0])
             self._held[call.outputs[0]] = _Held(held.stored, tuple(map(call.args["order"].index, held.order)), call)
+            return
+        if lazy and call.spec is self._transforms.reshape and self._reshape_as_held(call):
             return
         order, args = self._choose_order(call, choice) if choice else (None, call.args)
 
@@ -74,6 +94,30 @@ class Arranger:
         held = self._holding(value)
         return held.stored if held.source is None else self._stored(value, _plain(value), held.source)
 
+    def _reshape_as_held(self, call: Call) -> bool:
+        """Split and merge axes where they lie, if that spares bringing the tensor into its proper order."""
+        x, out = call.operands[0], call.outputs[0]
+        held = self._holding(x)
+        if held.order == _plain(x):
+            return False
+        groups = _groups(x.shape, out.shape)
+        moved = sorted(
+            groups,
+            key=lambda group: max((held.order.index(a) for a in group[0] if not _is_one(x.shape[a])), default=x.ndim),
+        )
+        sizes = (
+            [math.prod(y.shape[axis] for axis in axes) for y, axes in zip((x, out), group, strict=True)]
+            for group in groups
+        )
+        if moved == groups or not all(likely(old == new) for old, new in sizes):
+            return False
+        before, after = (tuple(axis for group in moved for axis in group[side]) for side in (0, 1))
+        stored, shape = self._stored(x, before, call), tuple(out.shape[axis] for axis in after)
+        self._held[out] = _Held(
+            self._trace(lambda: [self._transforms.reshape(stored, shape=shape)], call)[0], after, call
+        )
+        return True
+
     def _holding(self, value: Value) -> _Held:
         return self._held.get(value) or _Held(value, _plain(value))
 
@@ -97,7 +141,7 @@ class Arranger:
             return held.stored
         x, moves = held.stored, tuple(map(held.order.index, order))
         if (x, moves) not in self._transposed:
-            moved = [axis for axis in moves if not (is_static(x.shape[axis]) and x.shape[axis] == 1)]
+            moved = [axis for axis in moves if not _is_one(x.shape[axis])]
             if moved == sorted(moved):
                 transform = partial(self._transforms.reshape, x, shape=tuple(x.shape[axis] for axis in moves))
             else:
