@@ -23,7 +23,7 @@ from cases import OCR_SIZES, Case, difference, folder_case, ocr_case
 from processes import REQUIREMENTS, Turn, Worker, WorkerError, peer_python, version
 from runtimes import CONTENDERS, ENGINES, ORACLE
 
-TITLES = {"oarlock": "Oarlock", "paddle": "Paddle", "openvino": "OpenVINO"}
+TITLES = {"oarlock": "Oarlock", "paddle": "Paddle", "openvino": "OpenVINO", "faster": "the faster"}
 TURN_SECONDS = 0.5
 PAUSE_SECONDS = 0.25  # Intel's OpenMP threads spin for 0.2 s after their work, and would slow the next runtime.
 STARTS = 3
@@ -137,10 +137,13 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
 
 def report_run_times(bench: Bench, cases: list[Case], rounds: int) -> None:
     peers = [runtime for runtime in bench.runtimes if runtime != "oarlock"] if "oarlock" in bench.runtimes else []
+    peers += ["faster"] * (len(peers) > 1)
     rows, columns = [], defaultdict(list)
     for case in cases:
         print(f"Timing {case.name}", file=sys.stderr)
         times = bench.run_time(case, rounds)
+        if others := [times[peer] for peer in peers if peer in times]:
+            times["faster"] = min(others)
         ratios = {peer: times["oarlock"] / times[peer] for peer in peers if {"oarlock", peer} <= times.keys()}
         for peer, ratio in ratios.items():
             columns[peer].append(ratio)

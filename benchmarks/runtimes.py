@@ -1,6 +1,5 @@
 """How each runtime is configured. A loader imports its runtime itself, since no environment has them all."""
 
-import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -14,7 +13,6 @@ Predict = Callable[[Feeds], list[np.ndarray]]
 
 
 def load_oarlock(model: Path, feeds: Feeds, threads: int, *, device: str, engine: str | None = None) -> Predict:
-    os.environ["POCL_MAX_PTHREAD_COUNT"] = str(threads)
     import oarlock
 
     return oarlock.Session(oarlock.load(model), device=device, fallback=False, threads=threads, engine=engine).run
