@@ -17,7 +17,8 @@ def render() -> str:
     found = ratios()
     width, height = LEFT + round(UNIT * max(1, *found.values())) + 60, TOP + ROW * len(found) + 12
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif" font-size="12">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}"',
+        'font-family="sans-serif" font-size="12">',
         f'<rect width="{width}" height="{height}" fill="white"/>',
         '<text x="10" y="18" font-weight="bold">Time on cpu, as a share of the faster of OpenVINO and Paddle</text>',
         f'<line x1="{LEFT + UNIT}" x2="{LEFT + UNIT}" y1="{TOP - 4}" y2="{height - 8}" stroke="#999"/>',

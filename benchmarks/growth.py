@@ -42,9 +42,8 @@ def tenfold(title: str, model: Path, small: tuple[int, ...], large: tuple[int, .
         [median(seconds(*run) for _ in range(count)) for run, count in zip(runs, (9, 1), strict=True)] for _ in range(9)
     ]
     few, many = np.median(rounds, 0) * 1e3
-    print(
-        f"| {title} | {few:.1f} | {many:.1f} | {many / few:.1f} | {peaks[0]:.0f} | {peaks[1]:.0f} | {peaks[1] / peaks[0]:.1f} |"
-    )
+    memory = f"{peaks[0]:.0f} | {peaks[1]:.0f} | {peaks[1] / peaks[0]:.1f}"
+    print(f"| {title} | {few:.1f} | {many:.1f} | {many / few:.1f} | {memory} |")
 
 
 def new_shapes() -> None:
