@@ -1,4 +1,4 @@
-"""What the ranks of a test job run: `ranks_main.py FUNCTION [ARGUMENTS]`. A failed assertion ends the job."""
+"""What a test job runs: `ranks_main.py '[[FUNCTION, ARGUMENT...], ...]'`. A failed assertion ends it."""
 
 import json
 import os
@@ -112,6 +112,9 @@ def averaging(folder):
 def alone():
     oarlock.op_kernels("reference", only=["c_allreduce_sum", "barrier"])
     assert "mpi4py" not in sys.modules
+    os.environ["OMPI_COMM_WORLD_SIZE"] = "2"
+    refused("started 2 ranks", mpi.rank)
+    del os.environ["OMPI_COMM_WORLD_SIZE"]
     collectives()
     program, plain = regression(training.Adam(0.1)), regression(training.Adam(0.1))
     mpi.data_parallel(program)
@@ -151,6 +154,9 @@ def serving(folder):
                 optimizer.update(gradient)
         for name in "wb":
             np.testing.assert_allclose(session.params[name], weights[name], 1e-5, 1e-6)
+        train(program, 0)
+        refused("newer session", session.run, mine(batch(0)))
+        refused("newer session", mpi.save_checkpoint, Path(folder, "stale"), session)
         job.finish()
         refused("has finished", session.run, mine(batch(0)))
 
@@ -159,12 +165,12 @@ def die(*args):
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-def resumable(servers, path, victim="-1"):
+def resumable(servers, path, victim=None):
     """Train to step 9. Rank 0 as the victim dies while it writes the second checkpoint, and a server as it sends."""
-    program, dies = regression(training.Adam(0.1)), mpi.rank() == int(victim)
-    if servers == "0":
+    program, dies = regression(training.Adam(0.1)), mpi.rank() == victim
+    if not servers:
         mpi.data_parallel(program)
-    elif (job := mpi.parameter_server(program, int(servers), ADAM, block_size=5)).is_server:
+    elif (job := mpi.parameter_server(program, servers, ADAM, block_size=5)).is_server:
         get_state = Optimizer.get_state
         Optimizer.get_state = lambda self: die() if dies and self.steps > 3 else get_state(self)
         return job.serve()
@@ -179,25 +185,13 @@ def resumable(servers, path, victim="-1"):
     unbroken = train(program, 0)
     for step in range(1, 10):
         unbroken.run(mine(batch(step)))
-    np.testing.assert_equal(session.snapshot(), unbroken.snapshot())
+    for name in (name for name in session.params if "@STATE@" not in name):
+        np.testing.assert_array_equal(session.params[name], unbroken.params[name], name)
     if mpi.rank() == 0:
         print("resumed from", extras["done"])
     return None
 
 
-def failing(how):
-    if how == "never_starts" and os.environ["PMI_RANK"] == "1":
-        return
-    program = regression(training.SGD(0.1))
-    mpi.data_parallel(program)
-    session = train(program, 2)
-    if mpi.rank() == 0:
-        session.run(mine(batch(2)))
-    elif how == "raises":
-        raise ValueError("the data ran out")
-    elif how == "vanishes":
-        os._exit(0)
-
-
 if __name__ == "__main__":
-    globals()[sys.argv[1]](*sys.argv[2:])
+    for function, *arguments in json.loads(sys.argv[1]):
+        globals()[function](*arguments)

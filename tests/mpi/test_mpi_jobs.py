@@ -1,5 +1,6 @@
-"""Real jobs on this machine. Their assertions are in ranks_main.py."""
+"""Real jobs on this machine. Their assertions are in ranks_main.py. Starting a rank is dear, so checks share jobs."""
 
+import json
 import os
 import re
 import shutil
@@ -37,26 +38,28 @@ def cases(tmp_path_factory):
     return next(folder.rglob("mlp_sgd")).parent
 
 
+def calls(*items):
+    return json.dumps(items, default=str)
+
+
+def kill_in_second_checkpoint(path, servers, victim):
+    killed = launch(2 + servers, calls(["resumable", servers, path, victim]))
+    assert killed.returncode != 0 and "signal 9" in killed.stdout, killed.stdout
+
+
 def test_a_process_without_a_launcher_is_one_rank():
-    done = python(MAIN, "alone", timeout=180)
+    done = python(MAIN, calls(["alone"]), timeout=180)
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("ranks", [2, 4])
-def test_ranks_that_share_batches_reach_the_weights_of_one_process(cases, ranks):
-    succeed(ranks, "averaging", cases)
+def test_two_ranks_reach_the_weights_of_one_process_and_resume_a_killed_job(cases, tmp_path):
+    kill_in_second_checkpoint(path := tmp_path / "checkpoint", servers=0, victim=0)
+    assert "resumed from 3" in succeed(2, calls(["averaging", cases], ["resumable", 0, path]))
 
 
-def test_two_trainers_and_two_servers_match_one_process(cases):
-    succeed(4, "serving", cases)
-
-
-@pytest.mark.parametrize(("servers", "victim"), [(0, 0), (1, 2)])
-def test_a_job_that_is_killed_in_a_checkpoint_resumes_from_the_one_before(tmp_path, servers, victim):
-    job = 2 + servers, "resumable", str(servers), tmp_path / "checkpoint"
-    killed = launch(*job, str(victim))
-    assert killed.returncode != 0 and "signal 9" in killed.stdout, killed.stdout
-    assert "resumed from 3" in succeed(*job)
+def test_four_ranks_reach_the_weights_of_one_process_also_with_two_servers_and_resume_a_killed_job(cases, tmp_path):
+    kill_in_second_checkpoint(path := tmp_path / "checkpoint", servers=1, victim=2)
+    assert "resumed from 3" in succeed(4, calls(["averaging", cases], ["serving", cases], ["resumable", 2, path]))
 
 
 @pytest.mark.parametrize(
@@ -65,11 +68,13 @@ def test_a_job_that_is_killed_in_a_checkpoint_resumes_from_the_one_before(tmp_pa
         ("raises", "rank 1 ends the job: ValueError: the data ran out"),
         ("returns", "rank 1 has ended early"),
         ("vanishes", "rank 1 has ended early"),
+        ("gives_up", "rank 1 ends the job: os._exit(3)"),
         ("never_starts", "Timeout (0:00:01)"),
     ],
 )
 def test_one_rank_ends_the_job(how, message):
-    done = launch(2, "failing", how, OARLOCK_MPI_START_TIMEOUT="1" if how == "never_starts" else "120")
+    limit = "1" if how == "never_starts" else "120"
+    done = launch(2, how, script=MAIN.with_name("ranks_failing.py"), OARLOCK_MPI_START_TIMEOUT=limit)
     assert done.returncode != 0 and message in done.stdout, done.stdout
 
 

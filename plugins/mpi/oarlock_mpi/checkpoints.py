@@ -10,6 +10,7 @@ import numpy as np
 
 import oarlock_training as training
 from oarlock import Array, OarlockError, Program, Session
+from oarlock_mpi.operators import check_ticket
 from oarlock_mpi.ranks import world
 
 SAVE = "save_checkpoint"
@@ -35,6 +36,8 @@ def save_checkpoint(path: str | os.PathLike[str], session: Session, extras: Mapp
     It returns once the file is on disk, or raises `OarlockError` on every trainer.
     """
     ranks, fault = world(), None
+    for name in ranks.states.keys() & session.params.keys():
+        check_ticket(session.params[name])
     ranks.meet(SAVE)
     if ranks.rank == 0:
         states = {name: _receive_state(server) for name, server in ranks.states.items()}

@@ -12,8 +12,16 @@ from oarlock_mpi.collectives import add_up, type_of
 from oarlock_mpi.ranks import digest, world
 
 START, STEP = "the start", "a server step"
-#: What a session keeps of a block's state once a server has it. No real state is one byte long.
-HANDED_OVER = np.zeros(1, np.uint8)
+
+
+def _ticket() -> Array:
+    """What the newest session keeps of a block's state once a server has it. No real state is one byte long."""
+    return np.array([world().sessions % 256], np.uint8)
+
+
+def check_ticket(held: Array) -> None:
+    if not np.array_equal(held, _ticket()):
+        raise OarlockError("the servers have started afresh for a newer session, and hold its weights, not this one's")
 
 
 def _read(scope: Scope) -> list[Array]:
@@ -48,9 +56,10 @@ def _(scope: Scope, *, fingerprint: str) -> None:
         return
     ranks = world()
     ranks.meet(f"{START} of program {fingerprint}")
+    ranks.sessions += 1
     mine = {name: scope.read(held) for name in scope.inputs("X") if (held := scope.get(name)) is not None}
     for name, array in ranks.share(mine, servers_too=True)[0].items():
-        scope.set(name, HANDED_OVER if name in ranks.states else array)
+        scope.set(name, _ticket() if name in ranks.states else array)
 
 
 @oarlock.operator
@@ -98,6 +107,7 @@ def _(scope: Scope, *, sections: list[int]) -> None:
 def mpi_send_recv(op: OpMaker) -> None:
     """Sends blocks of gradients to their servers, and receives the new weights."""
     _declare(op, "Blocks of gradients.", "The matching blocks of weights.")
+    op.input("Ticket", "What the session keeps of one block's state.")
     op.attr("states", str, "A digest of the job's blocks and their servers.")
 
 
@@ -108,6 +118,7 @@ def _(scope: Scope, *, states: str) -> None:
     ranks = world()
     if states != digest(ranks.states):
         raise OarlockError("the parameter server job of this program has finished")
+    check_ticket(scope.read(scope.get(scope.inputs("Ticket")[0])))
     gradients = [np.ascontiguousarray(array) for array in _read(scope)]
     weights, servers = [np.empty_like(array) for array in gradients], ranks.states.values()
     ranks.meet(STEP)

@@ -50,17 +50,30 @@ def _wait_for_every_rank_to_start() -> Any:
         faulthandler.cancel_dump_traceback_later()
 
 
+def _check_launcher(size: int) -> None:
+    """Under another MPI's launcher, each process would take itself for the whole job and train alone."""
+    for name in "PMI_SIZE", "OMPI_COMM_WORLD_SIZE":
+        if size == 1 and (started := os.environ.get(name, "1")) != "1":
+            raise OarlockError(
+                f"the launcher started {started} ranks ({name}), but MPI sees one: "
+                "use the mpiexec of the MPI that mpi4py loads, which with [mpich] lies beside python"
+            )
+
+
 class World:
     """All ranks: the trainers and then, during a parameter server job, the servers."""
 
     def __init__(self) -> None:
         self._mpi = _wait_for_every_rank_to_start()
+        _check_launcher(self._mpi.COMM_WORLD.size)
         self._all = self._trainers = self._mpi.COMM_WORLD.Dup()
         self.rank: int = self._all.rank
         self.size: int = self._all.size
         self.trainers: int = self.size
         #: For each block of a parameter server job, the variable that stands for its state, and its server.
         self.states: dict[str, int] = {}
+        #: How many sessions of distributed programs this rank has made.
+        self.sessions = 0
         self._pid, self._left = os.getpid(), False
         if self.size > 1:
             self._report, sys.excepthook = sys.excepthook, self._on_error
@@ -155,6 +168,8 @@ class World:
         self._abort(f"{kind.__name__}: {error}")
 
     def _on_exit_now(self, status: int) -> NoReturn:
+        if status:  # at once: a watchdog or a signal handler cannot wait for the other ranks
+            self._abort(f"os._exit({status})")
         self._leave()
         self._exit_now(status)
 
@@ -166,7 +181,7 @@ class World:
                 self._abort(str(error))
 
     def _abort(self, message: str) -> None:
-        if os.getpid() != self._pid:  # a forked child is no rank
+        if os.getpid() != self._pid or self._mpi.Is_finalized():  # a forked child is no rank
             return
         try:
             sys.stderr.write(f"oarlock-mpi: rank {self.rank} ends the job: {message}\n")

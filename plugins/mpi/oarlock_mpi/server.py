@@ -11,10 +11,9 @@ import numpy as np
 from oarlock import Array, OarlockError, Op, OpRole, Program, Variable
 from oarlock_mpi import checkpoints, programs
 from oarlock_mpi.configs import DerivedConfig
-from oarlock_mpi.operators import HANDED_OVER, START, STEP
+from oarlock_mpi.operators import START, STEP
 from oarlock_mpi.ranks import EXIT, digest, world
 from oarlock_optim import Optimizer
-from oarlock_optim.config import read_config
 
 _UPDATE_ROLES = OpRole.OPTIMIZE, OpRole.LR_SCHED, OpRole.OPTIMIZE_LR_SCHED
 _FINISH = "the end of the parameter server job"
@@ -72,7 +71,7 @@ class ServerJob:
         self._optimizers = []
         for block in self._blocks:
             state = values[block.variable("STATE")]
-            if np.array_equal(state, HANDED_OVER):
+            if state.size == 1:  # a ticket
                 raise OarlockError(
                     "the weights come from a trainer's session, without the servers' optimizer state: "
                     "resume from a file that oarlock_mpi.save_checkpoint wrote"
@@ -113,7 +112,7 @@ def parameter_server(
     gradients, _ = programs.find_gradients(program)
     configs = _configs(program, gradients, config)
     # A block's norm is not its parameter's.
-    whole = config is not None and read_config(config, np.dtype("float64")).clip_norm > 0
+    whole = config is not None and Optimizer(config, np.zeros(1)).clip_norm > 0
     loads, blocks = dict.fromkeys(range(ranks.size - servers, ranks.size), 0), []
     for name in configs:
         variable = program.blocks[0].variables[name]
@@ -178,7 +177,8 @@ def _rewrite(program: Program, gradients: Mapping[str, str], blocks: list[_Block
         splits.append(Op("mpi_split_blocks", {"X": [gradients[name]]}, pieces, {**role, "sections": sections}))
         joins.append(Op("mpi_join_blocks", {"X": declare(own, "NEW")}, {"Out": [name]}, {**role, "shape": shape}))
     attrs = {"op_role": int(OpRole.RPC), "states": digest(world().states)}
-    exchange = Op("mpi_send_recv", {"X": declare(blocks, "GRAD")}, {"Out": declare(blocks, "NEW")}, attrs)
+    inputs = {"X": declare(blocks, "GRAD"), "Ticket": [blocks[0].variable("STATE")]}
+    exchange = Op("mpi_send_recv", inputs, {"Out": declare(blocks, "NEW")}, attrs)
     end = max((index + 1 for index, op in enumerate(body.ops) if _is_update(op)), default=len(body.ops))
     body.ops[:end] = [*(op for op in body.ops[:end] if not _is_update(op)), *splits, exchange, *joins]
     # As persistables, the states reach the servers from a checkpoint the way that weights do. Empty means fresh.

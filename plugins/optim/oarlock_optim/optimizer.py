@@ -52,6 +52,11 @@ class Optimizer:
         """How many updates were made, counting those of a restored state."""
         return self._live().steps
 
+    @property
+    def clip_norm(self) -> float:
+        """The config's limit on a gradient's norm, or 0 if it has none."""
+        return self._config.clip_norm
+
     def update(self, gradient: Array) -> None:
         """Take one step. `gradient` has the shape and dtype of the weights, is finite, and is left as it is."""
         with self._lock, np.errstate(all="ignore"):
