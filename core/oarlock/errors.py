@@ -30,7 +30,7 @@ def explain(error: BaseException) -> str:
 
 def located(error: Exception, where: str) -> OarlockError:
     """Return `error` as an `OarlockError` whose message starts with `where`."""
-    kind = FallbackError if isinstance(error, FallbackError) else OarlockError
+    kind = type(error) if isinstance(error, FallbackError) else OarlockError
     return kind(f"{where}: {explain(error)}")
 
 

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -12,13 +13,14 @@ import oarlock
 import oarlock_tools
 from oarlock import FallbackError, FallbackWarning, OarlockError, Session, ops
 from oarlock.testing import conform
+from oarlock_tools.commands import checks
 from support import build, noise
 
 
 class Interpreter(oarlock.Engine):
     def __init__(self, options):
         self.kernels, self.fails = options.get("kernels", "").split("+"), options.get("fails")
-        self.wrong = options.get("wrong")
+        self.wrong, self.limit = options.get("wrong"), float(options.get("limit", "inf"))
 
     def declines(self, call):
         return None if call.spec.name in self.kernels else "not this one"
@@ -29,6 +31,8 @@ class Interpreter(oarlock.Engine):
                 raise RuntimeError("out of registers")
 
             def run(inputs, outputs):
+                if any(not x.size or x.max() > self.limit for x in inputs):
+                    return "too large"
                 held = dict(zip(subgraph.inputs, inputs, strict=True))
                 for call in subgraph.calls:
                     arrays = [held[x] if x.constant is None else x.constant for x in call.inputs]
@@ -38,6 +42,7 @@ class Interpreter(oarlock.Engine):
                         held[call.outputs[0]] = held[call.outputs[0]] + 1
                 for value, output in zip(subgraph.outputs, outputs, strict=True):
                     output[...] = held[value]
+                return None
 
             return run
 
@@ -110,6 +115,33 @@ def test_a_subgraph_that_does_not_compile():
     assert [op.kernels[0].device for op in session.placement] == ["toy"] * 3 + ["reference"] * 5
     with pytest.raises(FallbackError, match="out of registers"):
         Session(program, "reference", fallback=False, engine=name).run({"x": x})
+
+
+@pytest.mark.parametrize("last", [lambda x: x, ops.tanh], ids=["last in its stage", "read by a kernel"])
+def test_a_run_that_the_engine_declines_is_fallback(last):
+    program, name = build(lambda x: last(x * x + x + x), x=(-1,)), engine("add", "multiply", limit=1)
+    small, large = {"x": np.float32([1])}, {"x": np.float32([-0.5, 2])}
+    session = Session(program, "reference", engine=name)
+    with pytest.warns(FallbackWarning, match="toy cannot compute this run: too large"):
+        assert_allclose(session.run(large)[0], last(np.float32([-0.75, 8])))
+    session.run(large)  # with no second warning
+    strict = Session(program, "reference", fallback=False, engine=name)
+    for _ in range(2):
+        with pytest.raises(FallbackError, match="fallback is forbidden, and toy cannot compute this run: too large"):
+            strict.run(large)
+        assert_allclose(strict.run(small)[0], last(np.float32([3])))
+    assert strict.run({"x": np.float32([])})[0].shape == (0,)
+
+
+def test_conform_tells_a_declined_run_from_a_failed_compilation():
+    for option, status in [({"limit": "-inf"}, "unsupported"), ({"fails": "tanh"}, "failed")]:
+        assert next(conform("reference", ["tanh"], ["float32"], engine=engine("tanh", **option))).status == status
+
+
+def test_conform_shows_its_progress(monkeypatch):
+    monkeypatch.setattr(checks, "_PROGRESS_SECONDS", 0)
+    done = CliRunner().invoke(checks.conform, ["-d", "reference", "--engine", engine("tanh"), "--only", "tanh"])
+    assert done.exit_code == 0 and "1 checked, now at kernel tanh" in done.stderr
 
 
 def test_a_weight_that_changes_is_never_stale():

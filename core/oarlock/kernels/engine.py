@@ -11,7 +11,8 @@ from oarlock.kernels.graph import Call
 from oarlock.kernels.values import Value
 
 #: Computes a subgraph from its inputs into its outputs: dense arrays on the host, which it must not keep.
-Runner = Callable[[Sequence[Array], Sequence[Array]], None]
+#: Returns None, or why it cannot be trusted with these values. Reference kernels then take that run, as fallback.
+Runner = Callable[[Sequence[Array], Sequence[Array]], str | None]
 #: Gives a shape or an argument of the subgraph as plain numbers, for one set of input shapes.
 Resolve = Callable[[Any], Any]
 

@@ -18,6 +18,10 @@ class NotCompiled(BaseException):
     """The engine failed, before any kernel of the stage ran, so the stage must be lowered again without it."""
 
 
+class RunDeclined(FallbackError):
+    """The engine turned down the values or sizes of one run, and fallback is forbidden."""
+
+
 class EngineUse:
     """An engine named as "NAME" or "NAME:DEVICE,option=value,...". Raises `OarlockError`."""
 
@@ -33,7 +37,7 @@ class EngineUse:
             if not least.isdecimal() or int(least) < 1:
                 raise OarlockError(f"min_ops or OARLOCK_ENGINE_MIN_OPS must be a whole number from 1, found {least!r}")
             self.min_ops, self.engine = int(least), registry.engines[self.name].open(options)
-        self._fallback = fallback
+        self._fallback, self._warned = fallback, False
         #: The labels of the ops in subgraphs that did not compile.
         self.failed: set[str] = set()
 
@@ -42,9 +46,18 @@ class EngineUse:
         try:
             yield
         except Exception as error:
-            what = f"{self.name} cannot compile the subgraph of {listing(sorted(ops), 3)}: {explain(error)}"
+            what = f"{self.name} cannot compile the subgraph of {listing(ops, 3)}: {explain(error)}"
             if not self._fallback:
                 raise FallbackError(f"fallback is forbidden, and {what}") from error
             warnings.warn(f"{what}; it runs on ordinary kernels", FallbackWarning, stacklevel=2)
             self.failed.update(ops)
             raise NotCompiled from error
+
+    def report_declined(self, reason: str) -> None:
+        """Warn of the session's first run that the engine turns down, or forbid every one."""
+        what = f"{self.name} cannot compute this run: {reason}"
+        if not self._fallback:
+            raise RunDeclined(f"fallback is forbidden, and {what}")
+        if not self._warned:
+            self._warned = True
+            warnings.warn(f"{what}; such runs take the slow reference kernels", FallbackWarning, stacklevel=2)

@@ -8,13 +8,14 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from oarlock.devices.device import HostDevice
+from oarlock.dtypes import Array
 from oarlock.errors import blame, located
 from oarlock.kernels.engine import Resolve, Runner, Subgraph
 from oarlock.kernels.factory import BoundCall, Kernel
-from oarlock.kernels.graph import Call, as_values, needed_calls
+from oarlock.kernels.graph import Call, OpLibrary, as_values, evaluate, needed_calls
 from oarlock.kernels.sizes import Symbol
 from oarlock.kernels.spec import KernelSpec
-from oarlock.kernels.values import Value
+from oarlock.kernels.values import TensorType, Value
 from oarlock.runtime.engines import EngineUse
 from oarlock.runtime.placement import Choice, Origin, Placer, kernel_use
 
@@ -22,18 +23,44 @@ from oarlock.runtime.placement import Choice, Origin, Placer, kernel_use
 class SubgraphSpec(KernelSpec[Any]):
     """Stands for one subgraph. Its argument `sizes` has every size in it that a plan decides."""
 
-    def __init__(self, engine: EngineUse, subgraph: Subgraph, threads: int | None) -> None:
+    def __init__(self, engine: EngineUse, library: OpLibrary, subgraph: Subgraph, threads: int | None) -> None:
         super().__init__(engine.name, lambda *inputs, sizes: [value.type for value in subgraph.outputs])
         values = [*subgraph.inputs, *(value for call in subgraph.calls for value in (*call.operands, *call.outputs))]
         parts = [*(value.shape for value in values), *(tuple(call.args.values()) for call in subgraph.calls)]
         self.sizes = {size.index: size for size in _symbols(parts)}
-        self._engine, self._subgraph, self._threads = engine, subgraph, threads
+        self._engine, self._library, self._subgraph, self._threads = engine, library, subgraph, threads
         self._loaded: Callable[[Resolve], Runner] | None = None
 
     def prepare(self, sizes: Sequence[Any]) -> Runner:
-        with self._engine.compiling({str(call.origin) for call in self._subgraph.calls}):
+        resolve = partial(_resolved, dict(zip(self.sizes, sizes, strict=True)))
+        with self._engine.compiling(dict.fromkeys(str(call.origin) for call in self._subgraph.calls)):
             self._loaded = self._loaded or self._engine.engine.load(self._subgraph, self._threads)
-            return self._loaded(partial(_resolved, dict(zip(self.sizes, sizes, strict=True))))
+            runner = self._loaded(resolve)
+
+        def run(inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+            if reason := runner(inputs, outputs):
+                self._evaluate(resolve, inputs, outputs)  # first, so that bad input gets its own error
+                if any(x.size for x in outputs) and (not inputs or any(x.size for x in inputs)):
+                    self._engine.report_declined(reason)
+
+        return run
+
+    def _evaluate(self, resolve: Resolve, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        """Compute the subgraph with reference kernels."""
+        calls, results = self._subgraph.calls, self._subgraph.outputs
+        held: dict[Any, Any] = dict(zip(self._subgraph.inputs, inputs, strict=True))
+        last_reader = {x: call for call in calls for x in call.operands if x not in results}
+        for call in calls:
+            arrays = [None if x is None else held.get(x, x.constant) for x in call.inputs]
+            args = {name: resolve(arg) for name, arg in call.args.items()}
+            types = [TensorType(resolve(x.shape), x.dtype) for x in call.outputs]
+            with blame(str(call.origin)):
+                held.update(zip(call.outputs, evaluate(self._library, call.spec, arrays, args, types), strict=True))
+            for x in call.operands:
+                if last_reader.get(x) is call:
+                    held.pop(x, None)
+        for x, output in zip(results, outputs, strict=True):
+            output[...] = held.get(x, x.constant)
 
     def bind(self, call: BoundCall) -> Callable[[], None]:
         runner = self.prepare(call.args["sizes"])
@@ -138,7 +165,7 @@ def _replace(
     computed, results = {value for call in calls for value in call.outputs}, list(map(final, outputs))
     used = dict.fromkeys([*(value for call in calls for value in call.operands), *results])
     inputs = tuple(value for value in used if value not in computed and value.constant is None)
-    spec = SubgraphSpec(engine, Subgraph(calls, inputs, results), threads)
+    spec = SubgraphSpec(engine, placer.graph.library, Subgraph(calls, inputs, results), threads)
 
     origins = list(dict.fromkeys(call.origin for call in group))
     label = f"the {engine.name} subgraph of {origins[0]}" + (f" to {origins[-1]}" if len(origins) > 1 else "")

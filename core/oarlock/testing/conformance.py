@@ -12,6 +12,7 @@ from oarlock.dtypes import ALL_DTYPES, Array, dtype_name
 from oarlock.errors import OarlockError, explain, listing
 from oarlock.kernels.values import TensorType
 from oarlock.plugins.registry import registry
+from oarlock.runtime.engines import RunDeclined
 from oarlock.runtime.examples import Example, NothingToDifferentiate, op_examples, spec_samples, trace
 from oarlock.runtime.lowering import Lowering
 from oarlock.runtime.memory import Arena, read_only, to_host
@@ -80,7 +81,7 @@ def check_example(resources: Resources, example: Example, op_type: str | None, d
             for name, value in trace(lowering, example, origin, dtype, 0, seed).results.items():
                 compare(name, to_host(found[name]), np.asarray(value.constant))
         except Exception as error:
-            return "failed", explain(error)
+            return "unsupported" if isinstance(error, RunDeclined) else "failed", explain(error)
         if len(feed) < 2:
             break
     return "passed", ""

@@ -10,7 +10,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from oarlock import Array, Subgraph
-from oarlock_openvino.exact import run_exactly
 from oarlock_openvino.model import Model
 from oarlock_openvino.network import Resolve, Unfit, unknown_sizes
 
@@ -26,7 +25,7 @@ class ModelCache:
     """The models of one subgraph, whose dtypes never change. A static model's key is every size in the subgraph."""
 
     def __init__(self, subgraph: Subgraph, device: str, settings: Mapping[str, object]) -> None:
-        self.subgraph, self._device, self._settings = subgraph, device, settings
+        self._subgraph, self._device, self._settings = subgraph, device, settings
         values = [*subgraph.inputs, *(x for call in subgraph.calls for x in (*call.operands, *call.outputs))]
         self._shapes = [x.shape for x in values]
         found = unknown_sizes([self._shapes, [tuple(call.args.values()) for call in subgraph.calls]])
@@ -67,7 +66,7 @@ class ModelCache:
 
     def _compile(self, resolve: Resolve, varying: set[int]) -> Model:
         start = time.perf_counter()
-        model = Model(self.subgraph, resolve, varying, self._device, self._settings)
+        model = Model(self._subgraph, resolve, varying, self._device, self._settings)
         self.compile_seconds = time.perf_counter() - start
         return model
 
@@ -86,11 +85,13 @@ class Runner:
         self._seconds = 0.0
         return model
 
-    def __call__(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+    def __call__(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> str | None:
         model = (self._model() or self._choose()) if self._model else None
         if self._dynamic and self._seconds > PAYBACK * self._cache.compile_seconds:
             model = self._choose(recurring=True)
+        if model is None:
+            return "a tensor is empty or too long, or a window does not fit its image"
         start = time.perf_counter()
-        if model is None or not model.run([*inputs, *self._tables], outputs):
-            run_exactly(self._cache.subgraph, self._resolve, inputs, outputs)
+        reason = model.run([*inputs, *self._tables], outputs)
         self._seconds += time.perf_counter() - start
+        return reason

@@ -7,11 +7,12 @@ import functools
 import importlib
 import sys
 import threading
+from collections.abc import Mapping
 from typing import Any, cast
 
 import numpy as np
 
-from oarlock import Array
+from oarlock import Array, OarlockError
 
 # `import openvino` imports this if it can, and importing it sends a usage event.
 _CONVERTER = "openvino.tools.ovc"
@@ -43,6 +44,14 @@ def _left_out(name: str) -> Any:
 @functools.cache
 def core() -> Any:
     return openvino().Core()
+
+
+def compile_model(model: Any, device: str, settings: Mapping[str, object]) -> Any:
+    try:
+        return core().compile_model(model, device, dict(settings))
+    except RuntimeError as error:  # whose message starts with a trail of C++ source locations
+        lines = [line for line in str(error).splitlines() if line and not line.startswith("Exception from ")]
+        raise OarlockError(f"{' '.join(lines)} (OpenVINO's devices: {', '.join(core().available_devices)})") from error
 
 
 def borrowed(array: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from oarlock import Array, Subgraph, Value
 from oarlock_openvino.builders import BUILDERS
-from oarlock_openvino.library import borrowed, core, openvino
+from oarlock_openvino.library import borrowed, compile_model, openvino
 from oarlock_openvino.network import Network, Node, Resolve, Unfit, is_ordinary
 
 
@@ -18,23 +18,26 @@ def _translate(net: Network, subgraph: Subgraph) -> set[Value]:
 
     Most of OpenVINO's operations lose a NaN, so their operands must be finite. To check every one would undo the
     fusions. So each value has its *suspects*: the inputs, constants and calls from which it may have got a NaN or an
-    infinity. Inputs are checked before a run, and the rest inside the model.
+    infinity. Inputs are checked before a run, and the rest inside the model, as is the operand of a builder that
+    has its own `check`.
     """
     inputs = set(subgraph.inputs)
     checked = {x for x in inputs if x.dtype in ("int32", "int64")}
     suspects = {x: {x} for x in inputs if x.dtype == "float32"}
     for call in subgraph.calls:
         builder, passed_on = BUILDERS[call.spec.name], set[Value]()
+        net.call = call
         for x in call.operands:
             if x not in suspects:
                 suspects[x] = set() if x.constant is None or is_ordinary(x.constant) else {x}
             if builder.ieee:
                 passed_on |= suspects[x]
-                continue
-            checked |= suspects[x] & inputs
-            if suspects[x] - inputs:
+            elif builder.check and suspects[x]:
                 builder.check(net, net[x])
-        net.call = call
+            else:
+                checked |= suspects[x] & inputs
+                if suspects[x] - inputs:
+                    net.require(net.ops.is_finite(net[x]))
         results = builder.build(net, *call.inputs, **call.args)
         for value, node in zip(call.outputs, results if isinstance(results, tuple) else (results,), strict=True):
             net.nodes[value] = node.output(0) if isinstance(node, openvino().Node) else node
@@ -71,10 +74,10 @@ class Model:
         self._assumptions = net.assumptions
         nodes = [_result(net, x) for x in subgraph.outputs]
         if net.conditions:
-            nodes.append(net.ops.concat(net.conditions, 0))
-        self._tables, self._condition_count = net.tables, len(net.conditions)
+            nodes.append(net.ops.concat([holds for _, holds in net.conditions], 0))
+        self._tables, self._guarded = net.tables, [op for op, _ in net.conditions]
         model = openvino().Model([net.ops.result(node) for node in nodes], net.parameters)
-        self._compiled = core().compile_model(model, device, dict(settings))
+        self._compiled = compile_model(model, device, settings)
         self._idle = [self._compiled.create_infer_request()]
 
     def fits(self, resolve: Resolve) -> bool:
@@ -87,11 +90,13 @@ class Model:
         """Return the inputs that follow the subgraph's own, for shapes that it `fits`."""
         return [formula.evaluate(resolve) for formula in self._tables]
 
-    def run(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> bool:
-        """Compute the outputs in place. Return False if the values are such that they cannot be trusted."""
-        if not all(is_ordinary(inputs[index]) for index in self._checked):
-            return False
-        held = np.ones(self._condition_count, bool)
+    def run(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> str | None:
+        """Compute the outputs in place. Return None, or why they cannot be trusted."""
+        for index in self._checked:
+            if not is_ordinary(inputs[index]):
+                found = "a NaN or an infinity" if inputs[index].dtype.kind == "f" else "an integer of 2^24 or more"
+                return f"an input of the subgraph holds {found}"
+        held = np.ones(len(self._guarded), bool)
         try:
             request = self._idle.pop()
         except IndexError:
@@ -102,7 +107,7 @@ class Model:
             request.set_output_tensor(index, _shared(array))
         request.infer(share_outputs=True)
         self._idle.append(request)
-        return bool(held.all())
+        return None if held.all() else f"{self._guarded[held.argmin()]} meets a value outside the range it is exact in"
 
 
 def _shared(array: Array) -> Any:

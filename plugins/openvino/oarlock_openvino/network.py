@@ -68,8 +68,8 @@ class Network:
         self.assumptions: list[tuple[Formula, Any]] = []
         #: What the parameters after the subgraph's inputs hold.
         self.tables: list[Formula] = []
-        #: Truth values of shape [1]. The model's results count only if all hold.
-        self.conditions: list[Node] = []
+        #: Truth values of shape [1], each after the op that needs it. The model's results count only if all hold.
+        self.conditions: list[tuple[str, Node]] = []
         self.parameters = [self.ops.parameter(self._open(x.shape) or [1], np.dtype(x.dtype)) for x in subgraph.inputs]
         self.nodes: dict[Value, Node] = {
             x: self.narrowed(node if x.ndim else self.reshape(node, ())).output(0)
@@ -143,7 +143,7 @@ class Network:
     def require(self, holds: Node) -> None:
         """Make the model's results count only if every element is true."""
         flat = self.reshape(holds, (-1,))
-        self.conditions.append(self.ops.reduce_logical_and(flat, self.constant([0]), True))
+        self.conditions.append((str(self.call.origin), self.ops.reduce_logical_and(flat, self.constant([0]), True)))
 
     def require_between(self, x: Node, low: float, high: Any) -> None:
         """Require low < x < high, which no NaN is. `high` may be a size."""

@@ -39,7 +39,8 @@ def matmul(net: Network, a: Value, b: Value) -> Node:
 def _require_finite_or_masked(net: Network, x: Node) -> None:
     """Minus infinity is how attention is masked, and is fine unless a whole row has it."""
     net.require(net.ops.less(x, net.constant(math.inf, "float32")))
-    net.require_between(net.ops.reduce_max(x, net.constant([-1]), True), -3e38, math.inf)
+    unmasked = net.ops.less(net.constant(-math.inf, "float32"), x)
+    net.require(net.ops.reduce_logical_or(unmasked, net.constant([-1]), True))
 
 
 @builds("softmax", check=_require_finite_or_masked)

@@ -16,17 +16,14 @@ NUMBER = FLOAT | INTEGER
 ANY = NUMBER | {"bool"}
 
 
-def require_finite(net: Network, x: Node) -> None:
-    net.require(net.ops.is_finite(x))
-
-
 class Builder(NamedTuple):
     #: Takes the network, then the kernel's own parameters, and returns a node for each output.
     build: Callable[..., Any]
     dtypes: Collection[str]
-    #: Whether OpenVINO treats NaN and infinity as the kernel does. If not, operands that may hold one get `check`.
+    #: Whether OpenVINO treats NaN and infinity as the kernel does. If not, operands must be finite.
     ieee: bool = False
-    check: Callable[[Network, Node], None] = require_finite
+    #: Requires less than that, of an operand that may not be finite.
+    check: Callable[[Network, Node], None] | None = None
     #: Whether a call can make a NaN or an infinity out of moderate numbers.
     leaves_finite: Callable[[Call], bool] = lambda call: False
     declines: Callable[[Call], str | None] = lambda call: None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+import time
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +17,9 @@ import oarlock_tools
 from oarlock.testing import ReferenceSession
 from oarlock_tools.commands.options import input_option, json_option, read_inputs, target_options
 from oarlock_tools.commands.output import show, show_json, show_table
+
+# Where every sample is compiled, as by an engine, `conform` takes minutes, and should not seem to hang.
+_PROGRESS_SECONDS = 10.0
 
 
 def _read_shape(argument: str) -> tuple[str, tuple[int, ...]]:
@@ -117,15 +121,19 @@ def diff(model: str, inputs: Sequence[str], rtol: float | None, save: str | None
 @json_option
 def conform(only: Sequence[str], dtypes: Sequence[str], as_json: bool, **target: Any) -> None:
     """Compare a device with the reference, on every kernel's samples and every op's examples."""
-    results = list(oarlock_tools.conform(only=only, dtypes=dtypes or oarlock.ALL_DTYPES, **target))
+    results, shown = [], time.monotonic()
+    for result in oarlock_tools.conform(only=only, dtypes=dtypes or oarlock.ALL_DTYPES, **target):
+        results.append(result)
+        if result.status == "failed" and not as_json:
+            show(f"{result.kind} {result.name}, {result.dtype}, sample {result.sample}: {result.detail}")
+        if time.monotonic() - shown >= _PROGRESS_SECONDS:
+            click.echo(f"{len(results)} checked, now at {result.kind} {result.name}", err=True)
+            shown = time.monotonic()
     counts = Counter(result.status for result in results)
     totals = {status: counts[status] for status in ("passed", "failed", "unsupported")}
     if as_json:
         show_json({**totals, "results": [result._asdict() for result in results]})
     else:
-        for kind, name, dtype, sample, status, detail in results:
-            if status == "failed":
-                show(f"{kind} {name}, {dtype}, sample {sample}: {detail}")
         show(", ".join(f"{count} {status}" for status, count in totals.items()))
     if not totals["passed"] + totals["failed"]:
         click.echo("nothing was checked: the device supports none of these kernels and ops in these dtypes", err=True)
