@@ -7,7 +7,7 @@ import hashlib
 import sys
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +56,9 @@ class Programs:
         """
         if (source, name) not in self._kernels:
             kernel = self._new_kernel(source, name)
-            kernel.set_scalar_arg_dtypes([np.dtype(f"V{len(arg)}") if isinstance(arg, bytes) else None for arg in args])
+            dtypes = [np.dtype(f"V{len(arg)}") if isinstance(arg, bytes) else None for arg in args]
+            with self._quietly():
+                kernel.set_scalar_arg_dtypes(dtypes)
             self._kernels.setdefault((source, name), kernel)
         return self._kernels[source, name]
 
@@ -67,9 +69,15 @@ class Programs:
             self._limits[source, name] = self._new_kernel(source, name).get_work_group_info(question, self._device)
         return self._limits[source, name]
 
-    def _new_kernel(self, source: str, name: str) -> Any:
+    @contextlib.contextmanager
+    def _quietly(self) -> Iterator[None]:
         with self._lock, warnings.catch_warnings():
             warnings.simplefilter("ignore", cl.CompilerWarning)  # some drivers remark on every build
+            warnings.filterwarnings("ignore", "Overwriting existing generated code")  # as pyopencl 2025.1 does
+            yield
+
+    def _new_kernel(self, source: str, name: str) -> Any:
+        with self._quietly():
             if source not in self._programs:
                 self._programs[source] = self._load(source, name)
             return cl.Kernel(self._programs[source], name)

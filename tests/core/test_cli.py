@@ -105,7 +105,7 @@ def test_a_plugin_adds_a_command():
 
 
 def test_ops():
-    assert json.loads(cli("ops", "--device", "toy", "--json").stdout)["relu"] == ["float16", "float32"]
+    assert json.loads(cli("ops", "relu", "--device", "toy", "--json").stdout)["relu"] == ["float16", "float32"]
     rows = cli("ops", "relu", "--dtype", "float64", "-d", "reference", "-d", "toy").stdout.splitlines()
     assert (rows[0].split(), rows[2].split()) == (["op", "reference", "toy"], ["relu", "f64", "-"])
 

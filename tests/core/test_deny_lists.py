@@ -47,7 +47,7 @@ def test_sessions_and_op_lists_obey(program):
         np.testing.assert_allclose(Session(program, "toy", deny=["relu"]).run({"x": x})[0], np.maximum(2 * x, 0) * x)
     with pytest.raises(FallbackError):
         Session(program, "toy", fallback=False, deny=["relu"])
-    assert "relu" not in oarlock.supported_ops("toy", deny=["relu"])
+    assert oarlock.op_kernels("toy", deny=["relu"], only=["relu"]) == {"relu": {}}
 
 
 def test_a_name_in_capitals(program):

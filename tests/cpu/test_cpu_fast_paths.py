@@ -103,7 +103,7 @@ def test_a_chain_with_any_broadcasts(shape, data, threads):
 
 @pytest.mark.parametrize(
     ("function", "formula"),
-    [(ops.tanh, math.tanh), (ops.erf, math.erf), (ops.gelu, lambda x: x * math.erfc(-x / math.sqrt(2)) / 2)],
+    [(ops.tanh, math.tanh), (ops.gelu, lambda x: x * math.erfc(-x / math.sqrt(2)) / 2)],
 )
 def test_curves_keep_their_digits(function, formula):
     sizes = np.concatenate([np.geomspace(1e-20, 1e20, 400), np.linspace(0, 9, 4000)])

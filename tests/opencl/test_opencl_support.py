@@ -16,7 +16,9 @@ def test_only_ops_whose_shape_depends_on_the_data_are_off_the_list():
 
 
 def test_conformance():
-    results = list(testing.conform("opencl", dtypes=["float32"]))
+    """Gradient ops, which would build hundreds more programs from the same kernels, are left to the training cases."""
+    names = [*oarlock.kernel_spec_map(), *(name for name in oarlock.op_info_map() if not name.endswith("_grad"))]
+    results = list(testing.conform("opencl", names, ["float32"]))
     results += testing.conform(
         "opencl", ["matmul", "divide", "remainder", "abs", "clip", "reduce_sum", "scan"], ["int64"]
     )

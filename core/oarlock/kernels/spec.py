@@ -8,12 +8,14 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar, cast, overload
 
 import numpy as np
 
-from oarlock.dtypes import ALL_DTYPES, Array, name_of
+from oarlock.dtypes import ALL_DTYPES, FLOATS, Array, name_of
 from oarlock.errors import OarlockError
 from oarlock.kernels.values import TensorType, Value, current_tracer
 
 Result = TypeVar("Result")
 F = TypeVar("F", bound=Callable[..., Any])
+# NumPy 1 makes float64 of a 0-d array and a Python number.
+_WIDENS_SCALARS = np.__version__.startswith("1.")
 
 
 class ResultError(OarlockError):
@@ -104,7 +106,9 @@ class KernelSpec(Generic[Result]):
         arrays = [np.asarray(result) for result in (results if isinstance(results, tuple | list) else [results])]
         if len(arrays) != len(expected):
             raise ResultError(f"kernel {self.name!r} returned {len(arrays)} outputs, expected {len(expected)}")
-        for array, (shape, dtype) in zip(arrays, expected, strict=True):
+        for index, (array, (shape, dtype)) in enumerate(zip(arrays, expected, strict=True)):
+            if _WIDENS_SCALARS and not array.ndim and array.dtype == np.float64 and dtype in FLOATS:
+                array = arrays[index] = array.astype(dtype)
             if self.data_dependent and array.ndim == len(shape):
                 shape = tuple(found if size < 0 else size for size, found in zip(shape, array.shape, strict=True))
             if array.shape != shape or name_of(array.dtype) != dtype:

@@ -12,7 +12,7 @@ from oarlock_ops.kernels.fused import Epilogue
 
 FLOAT32 = ("float32",)
 
-IDENTITY, CLIP, RAMP, GATED_RAMP, LEAKY, SIGMOID, SWISH, GELU, GELU_TANH, SQRT, TANH, ERF = range(12)
+IDENTITY, CLIP, RAMP, GATED_RAMP, LEAKY, SIGMOID, SWISH, GELU, GELU_TANH, SQRT, TANH = range(11)
 
 
 class Activation(NamedTuple):
@@ -44,7 +44,6 @@ ACTIVATIONS: Mapping[str, Callable[..., Activation]] = {
     "gelu_tanh": lambda: Activation(GELU_TANH),
     "sqrt": lambda: Activation(SQRT),
     "tanh": lambda: Activation(TANH),
-    "erf": lambda: Activation(ERF),
 }
 
 

@@ -31,7 +31,6 @@ from oarlock_cpu.loops.tiles import (
 
 _LARGEST_TILE = (max(rows * vectors for vectors, rows in TILES.items()) + 4) * LANES
 _CUBIC = 2 * math.sqrt(2 / math.pi)
-_ROOT_2 = math.sqrt(2)
 
 
 @helper
@@ -62,8 +61,7 @@ def curved(x: Any, form: int) -> Any:
     """Apply one of the forms from SIGMOID on."""
     if form == forms.SQRT:
         return sqrt(x)
-    if form >= forms.TANH:
-        x = x if form == forms.TANH else _normal_logit(x * _ROOT_2) * 0.5
+    if form == forms.TANH:
         square = x * x  # near 0 the quotient loses its digits, and the series has them all
         series = fma(fma(fma(square, -17 / 315, 2 / 15), square, -1 / 3) * square, x, x)
         return chosen(series, 1.0 - 2.0 / (exp(x + x) + 1.0), less(square, 0.04))

@@ -26,6 +26,7 @@ def log_softmax(op: OpMaker) -> None:
 
 @log_softmax.signature
 def _(x: Value, *, axis: int) -> Value:
+    require(x.dtype in FLOATS, f"X must be a floating-point tensor, found {x}")
     rows = movement.reshaped(x, x.shape or (1,))
     axis = axis_of(axis, rows.ndim)
     return movement.reshaped(normalization.log_softmax(rows, axis), x.shape) if oarlock.likely(x.size > 0) else x

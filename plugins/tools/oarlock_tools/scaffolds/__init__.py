@@ -57,7 +57,7 @@ def _misspelt(kind: str, name: str) -> str | None:
             return f"with a hyphen, {called}; try {name.replace('-', '_')}"
         if name[0].isdigit():
             return f"it starts with a digit, so {called}"
-        if keyword.iskeyword(name) or name in vars(oarlock.ops):
+        if keyword.iskeyword(name) or name in vars(oarlock.ops).keys() - oarlock.op_info_map().keys():
             return f"it is a keyword or a reserved word, so {called}"
     return None
 
