@@ -14,7 +14,7 @@ HEAD = """\
 
 The built-in ops, with the dtypes in which each runs without fallback. `make docs` generates this page with
 `oarlock ops --format markdown`. For OpenCL, whose list depends on the driver, run `oarlock ops --device opencl`.
-`oarlock describe OP` gives an op's slots, attributes and kernels.
+That command lists the `*_grad` ops too, and `oarlock describe OP` gives an op's slots, attributes and kernels.
 
 Floats are float16, float32 and float64; integers are int8, uint8, int16, int32 and int64.
 
