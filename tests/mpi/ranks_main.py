@@ -12,6 +12,7 @@ import oarlock
 import oarlock_mpi as mpi
 import oarlock_training as training
 from oarlock import OarlockError, OpRole, ops
+from oarlock_mpi import ranks
 from oarlock_optim import Optimizer, make_config
 
 ADAM = make_config("adam", learning_rate=0.01, lr_decay_a=1e-4, decay=0.01)
@@ -107,6 +108,19 @@ def averaging(folder):
     mpi.data_parallel(program)
     refused("different programs", oarlock.Session, program, "reference")
     refused("cannot write", mpi.save_checkpoint, Path(folder, "missing", "file"), found)
+
+
+def in_pieces():
+    ranks._MOST_ITEMS = 5
+    collectives()
+    program = regression(training.SGD(0.1))
+    if (job := mpi.parameter_server(program)).is_server:
+        job.serve()
+    else:
+        found, expected = train(program), train(regression(training.SGD(0.1)), feed=dict)
+        np.testing.assert_allclose(found.params["w"], expected.params["w"], 1e-5, 1e-6)
+    sys.modules["mpi4py.MPI"].Finalize()
+    print("finalized")
 
 
 def alone():

@@ -68,6 +68,8 @@ def test_four_ranks_reach_the_weights_of_one_process_also_with_two_servers_and_r
         ("raises", "rank 1 ends the job: ValueError: the data ran out"),
         ("returns", "rank 1 has ended early"),
         ("vanishes", "rank 1 has ended early"),
+        ("finalizes", "rank 1 has ended early"),
+        ("is_interrupted", "rank 1 ends the job: an earlier exchange with the other ranks was interrupted"),
         ("gives_up", "rank 1 ends the job: os._exit(3)"),
         ("never_starts", "Timeout (0:00:01)"),
     ],
@@ -76,6 +78,10 @@ def test_one_rank_ends_the_job(how, message):
     limit = "1" if how == "never_starts" else "120"
     done = launch(2, how, script=MAIN.with_name("ranks_failing.py"), OARLOCK_MPI_START_TIMEOUT=limit)
     assert done.returncode != 0 and message in done.stdout, done.stdout
+
+
+def test_arrays_travel_in_pieces_and_a_script_may_finalize_mpi_itself():
+    assert succeed(3, calls(["in_pieces"])).count("finalized") == 3
 
 
 def test_the_example_learns_the_same_both_ways():

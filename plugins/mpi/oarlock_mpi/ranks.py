@@ -24,6 +24,8 @@ from oarlock import Array, OarlockError
 
 EXIT, _SERVING = "exit", "serving"
 _LABEL_BYTES = 128
+# Before MPI 4 a count is a C int, so larger arrays travel in pieces.
+_MOST_ITEMS = 1 << 30
 _START_TIMEOUT = "OARLOCK_MPI_START_TIMEOUT"
 _give_way = getattr(os, "sched_yield", lambda: time.sleep(0))
 
@@ -36,6 +38,25 @@ def _bytes_of(array: Array) -> Array:
     return array.reshape(-1).view(np.uint8)
 
 
+def _pieces(flat: Array) -> list[Array]:
+    return [flat[start : start + _MOST_ITEMS] for start in range(0, flat.size, _MOST_ITEMS)]
+
+
+def _import_mpi() -> Any:
+    """Left to itself, mpi4py would also finalize MPI in a forked child that exits, and hang it and the job."""
+    if "mpi4py.MPI" in sys.modules:
+        return sys.modules["mpi4py.MPI"]
+    importlib.import_module("mpi4py").rc.finalize = False
+    mpi, pid = importlib.import_module("mpi4py.MPI"), os.getpid()
+
+    @atexit.register
+    def finalize() -> None:
+        if os.getpid() == pid and not mpi.Is_finalized():
+            mpi.Finalize()
+
+    return mpi
+
+
 def _wait_for_every_rank_to_start() -> Any:
     """Initialise MPI, which waits for ever if a rank has left already. It holds the GIL, so no Timer would fire."""
     limit = os.environ.get(_START_TIMEOUT, "120")
@@ -43,7 +64,7 @@ def _wait_for_every_rank_to_start() -> Any:
         raise OarlockError(f"{_START_TIMEOUT} must be a whole number of seconds from 1 to 999999, found {limit!r}")
     faulthandler.dump_traceback_later(int(limit), exit=True, file=2)
     try:
-        return importlib.import_module("mpi4py.MPI")
+        return _import_mpi()
     except (ImportError, RuntimeError) as error:
         raise OarlockError(f"cannot load MPI; install one, such as with `pip install mpich`: {error}") from error
     finally:
@@ -75,9 +96,13 @@ class World:
         #: How many sessions of distributed programs this rank has made.
         self.sessions = 0
         self._pid, self._left = os.getpid(), False
+        #: The requests being waited for. If that is interrupted they stay, since MPI still uses their buffers.
+        self._unfinished: tuple[Any, ...] = ()
         if self.size > 1:
             self._report, sys.excepthook = sys.excepthook, self._on_error
             atexit.register(self._leave)
+            # `MPI.Finalize()` begins by deleting this attribute, so a script that calls it leaves in good order too.
+            self._mpi.COMM_SELF.Set_attr(self._mpi.Comm.Create_keyval(delete_fn=lambda *_: self._leave()), None)
             # After a rank's `os._exit(0)`, MPICH's launcher kills the others in silence and reports success.
             self._exit_now, os._exit = os._exit, self._on_exit_now
             self._share_cores()
@@ -91,16 +116,15 @@ class World:
 
     def meet(self, label: str = _SERVING) -> str:
         """Wait for all ranks, and return what the trainers do next. Raises on every rank if they differ."""
+        if os.getpid() != self._pid:
+            raise OarlockError("a forked child is no rank, and cannot communicate")
+        if self._unfinished:
+            raise OarlockError("an earlier exchange with the other ranks was interrupted, or is another thread's")
         text = label.encode()
         if len(text) > _LABEL_BYTES:
             text = text[: _LABEL_BYTES - 19] + b"..." + digest(label).encode()
         mine, found = np.array([text], f"S{_LABEL_BYTES}"), np.empty(self.size, f"S{_LABEL_BYTES}")
-        request, start = self._all.Iallgather(_bytes_of(mine), _bytes_of(found)), time.perf_counter()
-        while not request.Test():  # MPI's own wait spins, which starves the ranks that it waits for
-            if (waited := time.perf_counter() - start) < 0.001:
-                _give_way()
-            else:
-                time.sleep(min(waited / 50, 0.002))
+        self._wait(self._all.Iallgather(_bytes_of(mine), _bytes_of(found)), may_sleep=True)
         labels: list[str] = [item.decode(errors="replace") for item in found]
         for other, theirs in enumerate(labels):
             if theirs != (labels[0] if other < self.trainers else _SERVING) and set(labels) != {EXIT}:
@@ -113,23 +137,35 @@ class World:
         self._left = labels[0] == EXIT
         return labels[0]
 
-    def wait(self, *requests: Any) -> None:
-        """Finish transfers. They follow a meeting, so the other side is there, and they advance only while polled."""
+    def _wait(self, *requests: Any, may_sleep: bool = False) -> None:
+        """MPI's own wait spins, which starves the ranks that it waits for.
+
+        Only a meeting may sleep. A transfer follows one, so the other side is there, and advances only while polled.
+        """
+        self._unfinished, start = requests, time.perf_counter()
         while not self._mpi.Request.Testall(requests):
-            _give_way()
+            if may_sleep and (waited := time.perf_counter() - start) > 0.001:
+                time.sleep(min(waited / 50, 0.002))
+            else:
+                _give_way()
+        self._unfinished = ()
 
     def add_up(self, array: Array) -> None:
         """Replace a contiguous array by its sum over the trainers."""
-        self.wait(self._trainers.Iallreduce(self._mpi.IN_PLACE, array.reshape(-1)))
+        self._wait(*(self._trainers.Iallreduce(self._mpi.IN_PLACE, piece) for piece in _pieces(array.reshape(-1))))
 
     def gather(self, array: Array) -> Array:
+        """Return the trainers' arrays, stacked. Each must have an axis."""
         found = np.empty((self.trainers, *array.shape), array.dtype)
-        self.wait(self._trainers.Iallgather(_bytes_of(np.ascontiguousarray(array)), _bytes_of(found)))
+        found[self.rank] = array
+        for root, row in enumerate(found):
+            self.broadcast(row, root)
         return found
 
     def broadcast(self, array: Array, root: int = 0, servers_too: bool = False) -> Array:
         """Fill a contiguous array with the root's, and return it."""
-        self.wait((self._all if servers_too else self._trainers).Ibcast(_bytes_of(array), root))
+        group = self._all if servers_too else self._trainers
+        self._wait(*(group.Ibcast(piece, root) for piece in _pieces(_bytes_of(array))))
         return array
 
     def share(
@@ -148,8 +184,10 @@ class World:
 
     def transfer(self, send: Iterable[tuple[Array, int]] = (), receive: Iterable[tuple[Array, int]] = ()) -> None:
         """Send and receive contiguous arrays, each with its peer. Between two ranks they arrive in order."""
-        requests = [self._all.Irecv(_bytes_of(array), peer, 0) for array, peer in receive]
-        self.wait(*requests, *(self._all.Isend(_bytes_of(array), peer, 0) for array, peer in send))
+        self._wait(
+            *(self._all.Irecv(piece, peer, 0) for array, peer in receive for piece in _pieces(_bytes_of(array))),
+            *(self._all.Isend(piece, peer, 0) for array, peer in send for piece in _pieces(_bytes_of(array))),
+        )
 
     def _share_cores(self) -> None:
         """Divide a machine's cores among its ranks, unless the launcher has. A session uses its process's cores."""
@@ -157,7 +195,7 @@ class World:
         cores = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
         mine = np.frombuffer(digest(cores).encode(), np.uint8)
         found = np.empty((local.size, mine.size), np.uint8)
-        self.wait(local.Iallgather(mine, found))
+        self._wait(local.Iallgather(mine, found))
         if cores and (found == mine).all() and os.environ.get("OARLOCK_MPI_BIND") != "0":
             first, end = (len(cores) * index // local.size for index in (local.rank, local.rank + 1))
             os.sched_setaffinity(0, cores[first : max(end, first + 1)])
