@@ -158,6 +158,55 @@ def test_a_share_of_the_op_cases(tmp_path, archive):
     assert taken >= 70
 
 
+FORK = """
+import os, signal, sys, threading, warnings
+
+import numpy as np
+import oarlock
+
+with oarlock.Builder() as builder:
+    x = builder.input("x", (-1, 512))
+    builder.output(oarlock.ops.relu(x @ builder.parameter("w", np.ones((512, 512), "float32"))))
+
+
+def check(session, rows=256):
+    assert (session.run({"x": np.ones((rows, 512), "float32")})[0] == 512).all()
+
+
+def in_a_child(messages):
+    if (child := os.fork()) == 0:
+        signal.alarm(30)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            check(session)
+            check(session, rows=3)
+        assert ["`spawn`" in str(item.message) for item in caught] == [True] * messages, caught
+        session.close()
+        sys.exit()
+    assert os.waitpid(child, 0)[1] == 0
+
+
+def keep_busy():
+    while not done:
+        check(session)
+
+
+session, done = oarlock.Session(builder.program, "reference", engine="openvino:min_ops=1", threads=2), False
+in_a_child(messages=0)
+check(session)
+in_a_child(messages=2)
+(thread := threading.Thread(target=keep_busy, daemon=True)).start()
+in_a_child(messages=2)
+done = True
+thread.join()
+"""
+
+
+def test_a_forked_child_gets_right_results_and_exits():
+    done = python("-c", FORK)
+    assert done.returncode == 0, done.stderr
+
+
 TELEMETRY = """
 import sys
 from unittest import mock

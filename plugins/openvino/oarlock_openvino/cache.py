@@ -9,7 +9,8 @@ import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from oarlock import Array, Subgraph
+from oarlock import Array, OarlockError, Subgraph
+from oarlock_openvino.library import FORKED, is_forked
 from oarlock_openvino.model import Model
 from oarlock_openvino.network import Resolve, Unfit, unknown_sizes
 
@@ -38,6 +39,8 @@ class ModelCache:
         self.compile_seconds = 0.0
 
     def runner(self, resolve: Resolve) -> Runner:
+        if is_forked():
+            raise OarlockError(FORKED)
         return Runner(self, resolve)
 
     def find(self, resolve: Resolve, recurring: bool = False) -> tuple[Model | None, bool]:
@@ -86,6 +89,8 @@ class Runner:
         return model
 
     def __call__(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> str | None:
+        if is_forked():
+            return FORKED
         model = (self._model() or self._choose()) if self._model else None
         if self._dynamic and self._seconds > PAYBACK * self._cache.compile_seconds:
             model = self._choose(recurring=True)

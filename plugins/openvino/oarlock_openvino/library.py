@@ -1,12 +1,14 @@
-"""Loads OpenVINO, without its telemetry."""
+"""Loads OpenVINO, without its telemetry, and keeps forked children out of it."""
 
 from __future__ import annotations
 
 import ctypes
 import functools
 import importlib
+import os
 import sys
 import threading
+import weakref
 from collections.abc import Mapping
 from typing import Any, cast
 
@@ -17,6 +19,10 @@ from oarlock import Array, OarlockError
 # `import openvino` imports this if it can, and importing it sends a usage event.
 _CONVERTER = "openvino.tools.ovc"
 _IMPORTING = threading.Lock()
+
+FORKED = "OpenVINO does not survive a fork; start worker processes with the `spawn` method"
+#: What owns OpenVINO's threads or locks. A forked child that destroyed one would wait for threads that it lacks.
+owners: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 @functools.cache
@@ -42,8 +48,28 @@ def _left_out(name: str) -> Any:
 
 
 @functools.cache
+def _first_process() -> int:
+    return os.getpid()
+
+
+def is_forked() -> bool:
+    """Whether another process began to use OpenVINO, so that its locks may be held for ever. Ask before each use."""
+    return os.getpid() != _first_process()
+
+
+def _never_destroy_owners() -> None:
+    for owner in owners:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(owner))  # a global would be dropped at exit
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_never_destroy_owners)
+
+
+@functools.cache
 def core() -> Any:
-    return openvino().Core()
+    owners.add(made := openvino().Core())
+    return made
 
 
 def compile_model(model: Any, device: str, settings: Mapping[str, object]) -> Any:

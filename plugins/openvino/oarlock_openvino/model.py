@@ -9,7 +9,7 @@ import numpy as np
 
 from oarlock import Array, Subgraph, Value
 from oarlock_openvino.builders import BUILDERS
-from oarlock_openvino.library import borrowed, compile_model, openvino
+from oarlock_openvino.library import borrowed, compile_model, openvino, owners
 from oarlock_openvino.network import Network, Node, Resolve, Unfit, is_ordinary
 
 
@@ -78,7 +78,9 @@ class Model:
         self._tables, self._guarded = net.tables, [op for op, _ in net.conditions]
         model = openvino().Model([net.ops.result(node) for node in nodes], net.parameters)
         self._compiled = compile_model(model, device, settings)
+        # A request serves one run at a time.
         self._idle = [self._compiled.create_infer_request()]
+        owners.add(self)
 
     def fits(self, resolve: Resolve) -> bool:
         try:
