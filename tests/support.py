@@ -22,6 +22,24 @@ def install(target, *projects):
     pip("install", "--no-deps", "--no-build-isolation", "--no-index", "--target", target, *projects)
 
 
+def write_plugin(folder, module, code, package, version="1"):
+    """Write a package of one module. All have the same entry point name, which must not matter."""
+    folder.mkdir(exist_ok=True)
+    (folder / f"{module}.py").write_text(code)
+    (folder / "pyproject.toml").write_text(f"""
+        [build-system]
+        requires = ["hatchling"]
+        build-backend = "hatchling.build"
+        [project]
+        name = "{package}"
+        version = "{version}"
+        entry-points.oarlock.extra = "{module}"
+        [tool.hatch.build.targets.wheel]
+        only-include = ["{module}.py"]
+    """)
+    return folder
+
+
 def python(*args, path=None, **options):
     """Run Python in a new process, with more installed packages if `path` holds some."""
     env = {**os.environ, **({"PYTHONPATH": str(path)} if path else {})}

@@ -4,6 +4,8 @@ The names below, with the modules `oarlock.ops`, `oarlock.proto` and `oarlock.te
 """
 
 from oarlock import ops
+from oarlock.compiler.placement import KernelUse
+from oarlock.compiler.report import OpPlacement, Survey, Transfer
 from oarlock.devices.device import Device, DeviceInfo, DeviceType, HostDevice, Layout, Place, Tensor
 from oarlock.devices.pool import DevicePool
 from oarlock.dtypes import ALL_DTYPES, COMPLEX, FLOATS, INTEGERS, Array, dtype_code, dtype_from_code
@@ -20,32 +22,31 @@ from oarlock.kernels.rewriting import Pass, Rewriter
 from oarlock.kernels.sizes import derive, is_static, likely, require
 from oarlock.kernels.spec import KernelSpec, Transforms, kernel_spec
 from oarlock.kernels.values import TensorType, Value, constant, table
-from oarlock.opmaker.attributes import Attribute, AttrType, OpRole, TypedAttr
+from oarlock.opmaker.attributes import Attribute, AttrType, OpRole, TypedAttr, attr_variables
 from oarlock.opmaker.maker import GRAD, OpInfo, OpMaker, Slot
 from oarlock.plugins.hooks import GradientOps, ModelReader, ModelWriter, collect, hookimpl
-from oarlock.plugins.registry import op_info_map, register
+from oarlock.plugins.registry import register
 from oarlock.program.makers import GradContext, GradOps, default_grad_maker, empty_grad_maker
 from oarlock.program.model import EMPTY_NAME, Block, Op, Program, Variable, VarKind
 from oarlock.program.protobuf import from_desc
-from oarlock.runtime.backward import append_backward, make_grad_op_descs, make_grad_ops
-from oarlock.runtime.builder import Builder, Traced
-from oarlock.runtime.functions import grad, value_and_grad
-from oarlock.runtime.loading import load, parse_op, save, serialize_op, to_desc
-from oarlock.runtime.placement import KernelUse
-from oarlock.runtime.profile import Event
-from oarlock.runtime.report import OpPlacement, Survey, Transfer
-from oarlock.runtime.session import Session
-from oarlock.runtime.support import find_device, kernel_spec_map, op_kernels, provider, supported_ops
-from oarlock.runtime.survey import check
-from oarlock.runtime.targets import (
+from oarlock.queries.installed import (
     available_devices,
     available_engines,
-    copy_to,
-    device_pool,
-    open_device,
-    set_device_pool,
+    find_device,
+    kernel_spec_map,
+    op_info_map,
+    provider,
     unavailable_devices,
 )
+from oarlock.queries.support import op_kernels, supported_ops
+from oarlock.queries.survey import check
+from oarlock.runtime.loading import load, parse_op, save, serialize_op, to_desc
+from oarlock.runtime.opened import copy_to, device_pool, open_device, set_device_pool
+from oarlock.runtime.profile import Event
+from oarlock.runtime.session import Session
+from oarlock.tracing.backward import append_backward, make_grad_op_descs, make_grad_ops
+from oarlock.tracing.builder import Builder, Traced
+from oarlock.tracing.functions import grad, value_and_grad
 
 __all__ = [
     "ALL_DTYPES",
@@ -110,6 +111,7 @@ __all__ = [
     "VarKind",
     "Variable",
     "append_backward",
+    "attr_variables",
     "available_devices",
     "available_engines",
     "blame",

@@ -11,7 +11,7 @@ import typing as _typing
 
 from oarlock import errors as _errors
 from oarlock.plugins import registry as _plugins
-from oarlock.runtime import immediate as _immediate
+from oarlock.tracing import immediate as _immediate
 
 _globals = globals()
 

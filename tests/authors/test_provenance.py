@@ -6,7 +6,7 @@ import pytest
 
 import oarlock
 from oarlock import proto
-from support import DIGITS, install, python
+from support import DIGITS, install, python, write_plugin
 
 PLUGIN = """
 import oarlock
@@ -23,17 +23,6 @@ OPS = [times("twice", 2), times("thrice", 3)]
 @oarlock.hookimpl
 def oarlock_operators():
     return OPS
-"""
-PROJECT = """
-[build-system]
-requires = ["hatchling"]
-build-backend = "hatchling.build"
-[project]
-name = "{0}"
-version = "{1}"
-entry-points.oarlock.times = "times"
-[tool.hatch.build.targets.wheel]
-only-include = ["times.py"]
 """
 SAVE = """
 import sys, numpy as np, oarlock
@@ -63,9 +52,7 @@ def sites(tmp_path_factory):
     found = {}
     for key, about in {"same": ("acme-ops", "1.2"), "newer": ("Acme_Ops", "2.0"), "other": ("rival", "1.2")}.items():
         source, found[key] = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site")
-        (source / "pyproject.toml").write_text(PROJECT.format(*about))
-        (source / "times.py").write_text(PLUGIN)
-        install(found[key], source)
+        install(found[key], write_plugin(source, "times", PLUGIN, *about))
     return found
 
 

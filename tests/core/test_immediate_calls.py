@@ -8,8 +8,8 @@ import oarlock
 from oarlock import OarlockError, ops
 from oarlock.kernels.gradients import listed
 from oarlock.plugins.registry import registry
-from oarlock.runtime import immediate
-from oarlock.runtime.examples import draw, example_arguments
+from oarlock.queries.examples import draw, example_arguments
+from oarlock.tracing import immediate
 from support import noise
 
 

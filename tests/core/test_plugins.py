@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 import oarlock
-from support import DIGITS, install, python
+from support import DIGITS, install, python, write_plugin
 
 HEAD = "import numpy as np\nimport oarlock\nOARLOCK_API = 1\n"
 CLAIM = """
@@ -26,6 +26,11 @@ CLAIM = """
 PLUGINS = {
     "crashes": "raise RuntimeError('no driver')",
     "exits": "raise SystemExit(3)",
+    "wraps": """
+    @oarlock.hookimpl(wrapper=True)
+    def oarlock_operators():
+        return (yield)
+    """,
     "future": "OARLOCK_API = 2",
     "raises": """
         @oarlock.hookimpl
@@ -103,26 +108,13 @@ PLUGINS = {
                     oarlock.Kernel.from_numpy("sigmoid", np.ravel, ["float32"])] if backend == "wrong" else []
     """,
 }
-PROJECT = """
-[build-system]
-requires = ["hatchling"]
-build-backend = "hatchling.build"
-[project]
-name = "plugin-{0}"
-version = "1"
-entry-points.oarlock.extra = "plugin_{0}"
-[tool.hatch.build.targets.wheel]
-only-include = ["plugin_{0}.py"]
-"""
 
 
 @pytest.fixture(scope="module")
 def cli(tmp_path_factory):
     sources, site = tmp_path_factory.mktemp("sources"), tmp_path_factory.mktemp("site")
     for name, code in PLUGINS.items():
-        (sources / name).mkdir()
-        (sources / name / "pyproject.toml").write_text(PROJECT.format(name))
-        (sources / name / f"plugin_{name}.py").write_text(HEAD + textwrap.dedent(code))
+        write_plugin(sources / name, f"plugin_{name}", HEAD + textwrap.dedent(code), f"plugin-{name}")
     install(site, *sources.iterdir())
     return lambda *args: python("-m", "oarlock", *args, path=site)
 
@@ -130,6 +122,7 @@ def cli(tmp_path_factory):
 def test_each_fault_is_explained(cli):
     problems = {row["package"]: "; ".join(row["problems"]) for row in json.loads(cli("plugins", "--json").stdout)}
     assert "RuntimeError: no driver" in problems["plugin-crashes"]
+    assert "not loaded: its oarlock_operators is a wrapper" in problems["plugin-wraps"]
     assert "SystemExit" in problems["plugin-exits"]
     assert "OARLOCK_API is 2, and this Oarlock offers 1" in problems["plugin-future"]
     assert "oarlock_operators failed: KeyError" in problems["plugin-raises"]

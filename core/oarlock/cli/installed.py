@@ -12,7 +12,7 @@ import click
 from oarlock.devices.device import Place
 from oarlock.errors import OarlockError
 from oarlock.plugins.registry import registry
-from oarlock.runtime.targets import find_devices
+from oarlock.queries.installed import find_devices
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

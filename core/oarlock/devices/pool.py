@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable
 
 from oarlock.devices.device import Device, Place
 from oarlock.errors import blame
+from oarlock.locks import Locked
 
 
-class DevicePool:
+class DevicePool(Locked):
     """Opens each device when it is first needed, and keeps it.
 
     An application that owns its devices passes an `opener` of its own, or overrides `get`, and installs the pool with
@@ -17,9 +17,9 @@ class DevicePool:
     """
 
     def __init__(self, opener: Callable[[Place], Device]) -> None:
+        super().__init__()
         self._opener = opener
         self._devices: dict[Place, Device] = {}
-        self._lock = threading.RLock()
 
     def get(self, place: Place) -> Device:
         if place not in self._devices:

@@ -13,20 +13,17 @@ import numpy as np
 
 from oarlock.dtypes import Array, name_of, to_array
 from oarlock.errors import OarlockError
-from oarlock.kernels.sizes import Symbol, Tape, derive, estimate, is_static, require
+from oarlock.kernels.limits import check_shape, guess_shape, placeholder
+from oarlock.kernels.sizes import Symbol, Tape, estimate, is_static
 from oarlock.kernels.spec import KernelSpec
 from oarlock.kernels.values import TRACER, TensorType, Value
 
-MAX_ELEMENTS = 2**31 - 1
-MAX_RANK = 32
 # A tensor of up to this many elements may be shape arithmetic.
 _SMALL = 64
 # Constants are folded unless the result has more elements than this, and far more than its operands.
 _FOLDED = 2**20
 _MAX_PLANNED_DEPTH = 32
 _MAX_NUMBERS = 2**16
-# Stands in for unknown sizes until real ones come. It survives the five halvings of a typical network.
-_GUESSED_SIZE = 64
 
 
 @dataclass(eq=False)
@@ -80,34 +77,6 @@ class NeedsRun(BaseException):
 
     It is no `Exception`, so that it passes through whatever a signature catches.
     """
-
-
-def _fits(shape: tuple[int, ...]) -> bool:
-    return not shape or (min(shape) >= 0 and math.prod(filter(None, shape)) <= MAX_ELEMENTS)
-
-
-def check_shape(shape: tuple[int, ...]) -> None:
-    """Refuse negative sizes, and tensors past the limits."""
-    if len(shape) > MAX_RANK:
-        raise OarlockError(f"a tensor of rank {len(shape)} is past the limit of {MAX_RANK}")
-    require(
-        derive(_fits, shape), f"shape {list(shape)} is negative, or too large: the limit is {MAX_ELEMENTS} elements"
-    )
-
-
-def guess_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(size if size >= 0 else _GUESSED_SIZE for size in shape)
-
-
-def typical_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
-    """Return a guess whose batch, if unknown, is one."""
-    return guess_shape((1, *shape[1:]) if shape and shape[0] < 0 else shape)
-
-
-def placeholder(shape: tuple[int, ...], dtype: str) -> Array:
-    """Return made-up elements, which take no memory, for a tensor whose real ones are not at hand."""
-    check_shape(guess_shape(shape))
-    return np.broadcast_to(np.ones((), dtype), guess_shape(shape))
 
 
 def _element(array: Array, index: int) -> Any:
@@ -234,6 +203,15 @@ class Graph:
             self._producers.update(dict.fromkeys(outputs, call))
         self._link(call, seen, outputs)
         return outputs[0] if single else outputs
+
+    def decompose(self, call: Call) -> tuple[list[Call], dict[Value, Value]]:
+        """Return the calls of a call's decomposition, and what stands for each of its outputs."""
+        assert call.spec.decompose is not None
+        with self.recording(call.origin) as parts:
+            results = as_values(call.spec.decompose(*call.inputs, **call.args))
+        if [(x.ndim, x.dtype) for x in results] != [(x.ndim, x.dtype) for x in call.outputs]:
+            raise OarlockError(f"the decomposition of {call.spec.name} gives {results}, expected {call.outputs}")
+        return needed_calls(parts, results), dict(zip(call.outputs, results, strict=True))
 
     def _fold(self, call: Call) -> tuple[Value, ...] | None:
         """Return the outputs as constants, or as arrays that each plan computes; None if a kernel has to run."""

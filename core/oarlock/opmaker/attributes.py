@@ -44,6 +44,13 @@ class TypedAttr(NamedTuple):
     value: Any
 
 
+def attr_variables(value: object) -> list[str] | None:
+    """Return the variables that stand in for an attribute's value, if any do."""
+    if isinstance(value, TypedAttr) and value.type in (AttrType.VAR, AttrType.VARS):
+        return [value.value] if value.type == AttrType.VAR else list(value.value)
+    return None
+
+
 class OpRole(enum.IntEnum):
     """The values of the common attribute `op_role`. FORWARD is 0, so a bit test cannot find it."""
 

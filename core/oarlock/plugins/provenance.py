@@ -6,7 +6,8 @@ import re
 import warnings
 
 from oarlock.errors import OarlockError, OarlockWarning
-from oarlock.plugins.registry import Plugin, Registry
+from oarlock.plugins.catalog import Plugin
+from oarlock.plugins.registry import Registry
 from oarlock.program.model import Program
 
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 from importlib import metadata
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import pluggy
 
@@ -19,74 +18,11 @@ from oarlock.kernels.factory import Kernel, KernelFactory
 from oarlock.kernels.operator import Operator
 from oarlock.kernels.rewriting import Pass
 from oarlock.kernels.spec import KernelSpec, Transforms
-from oarlock.opmaker.maker import OpInfo
+from oarlock.locks import Locked
 from oarlock.plugins import hooks
+from oarlock.plugins.catalog import Catalog, Plugin
 
 T = TypeVar("T")
-
-
-@dataclass(eq=False)
-class Plugin:
-    """One plugin, found or registered, and what went wrong with it."""
-
-    name: str
-    package: str
-    version: str = ""
-    loaded: bool = False
-    problems: list[str] = field(default_factory=list)
-
-    def __str__(self) -> str:
-        return self.package if self.package == self.name else f"{self.package} ({self.name})"
-
-    def report(self, problem: str) -> None:
-        if problem not in self.problems:
-            self.problems.append(problem)
-
-
-class Catalog(Generic[T]):
-    """Contributions of one kind, by name. A name that two claim belongs to neither."""
-
-    def __init__(self, kind: str, claims: Iterable[tuple[str, T, Plugin]], plugins: list[Plugin]) -> None:
-        self._kind, self._plugins = kind, plugins
-        self._claims: dict[str, dict[int, tuple[T, Plugin]]] = {}
-        for name, item, plugin in claims:
-            self._claims.setdefault(name, {}).setdefault(id(item), (item, plugin))
-        self._items: dict[str, T] = {}
-        for name, rivals in self._claims.items():
-            for item, plugin in rivals.values():
-                if len(rivals) == 1:
-                    self._items[name] = item
-                else:
-                    plugin.report(self._conflict(name))
-
-    def _conflict(self, name: str) -> str:
-        rivals = " and ".join(str(plugin) for _, plugin in self._claims[name].values())
-        return f"the {self._kind} {name!r} is claimed by {rivals}; remove one"
-
-    def __getitem__(self, name: str) -> T:
-        """Raises `OarlockError` if the name is unknown or disputed."""
-        if name in self._items:
-            return self._items[name]
-        if name in self._claims:
-            raise OarlockError(self._conflict(name))
-        raise OarlockError(f"unknown {self._kind} {name!r}{suggest(name, self._items)}{self.caveat()}")
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._claims
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(sorted(self._items))
-
-    def values(self) -> list[T]:
-        return [self._items[name] for name in self]
-
-    def owner(self, name: str) -> Plugin:
-        return next(iter(self._claims[name].values()))[1]
-
-    def caveat(self) -> str:
-        """Return a note on broken plugins, for a message about something that is missing."""
-        broken = ", ".join(str(plugin) for plugin in self._plugins if plugin.problems)
-        return f" (there is a problem with {broken}: see `oarlock plugins`)" if broken else ""
 
 
 def _expect(item: Any, kind: type[T]) -> T:
@@ -141,6 +77,8 @@ class Registry:
             for caller in self._manager.get_hookcallers(module) or ():
                 if not caller.has_spec():
                     plugin.report(f"unknown hook {caller.name!r}{suggest(caller.name, vars(hooks))}")
+                if any(x.plugin is module and (x.wrapper or x.hookwrapper) for x in caller.get_hookimpls()):
+                    raise OarlockError(f"its {caller.name} is a wrapper, but each plugin's hooks are called apart")
             if getattr(module, "OARLOCK_ALL_OR_NOTHING", False):
                 self._indivisible.add(plugin)
             plugin.loaded = True
@@ -262,13 +200,11 @@ class Registry:
             claims: dict[tuple[Any, ...], Plugin] = {}
             for kernel, plugin in self.contributions("oarlock_kernels", Kernel, backend=backend):
                 factory.add(kernel, str(plugin))
-                for rival in {claims.setdefault((kernel.name, kernel.layout, x), plugin) for x in kernel.dtypes} - {
-                    plugin
-                }:
-                    for each in rival, plugin:
-                        each.report(
-                            f"the {backend} kernel {kernel.name!r} is claimed by {rival} and {plugin}; remove one"
-                        )
+                first = {claims.setdefault((kernel.name, kernel.layout, dtype), plugin) for dtype in kernel.dtypes}
+                for rival in first - {plugin}:
+                    clash = f"the {backend} kernel {kernel.name!r} is claimed by {rival} and {plugin}; remove one"
+                    rival.report(clash)
+                    plugin.report(clash)
             for op in self.operators.values():
                 for kernel in (kernel for target, kernel in op.kernels if target == backend):
                     factory.add(kernel, str(self.operators.owner(op.type)))
@@ -303,7 +239,7 @@ class Registry:
         return [op_list for op_list, _ in self.answers("oarlock_op_list", check, place=place)]
 
 
-_lock = threading.RLock()
+_process = Locked()
 _registry: Registry | None = None
 
 
@@ -311,14 +247,9 @@ def registry() -> Registry:
     """Return the process's registry, finding the plugins on the first call."""
     global _registry
     if _registry is None:
-        with _lock:
+        with _process._lock:
             _registry = _registry or Registry()
     return _registry
-
-
-def op_info_map() -> dict[str, OpInfo]:
-    """Return the declaration of every installed op, by type."""
-    return {op.type: op.info for op in registry().operators.values()}
 
 
 class _OneOperator:
@@ -342,7 +273,7 @@ def register(item: object, name: str | None = None) -> None:
     if isinstance(item, Operator):
         name, item = name or item.type, _OneOperator(item)
     name = name or str(getattr(item, "__name__", type(item).__name__))
-    with _lock:
+    with _process._lock:
         updated = Registry([*(pair for pair in registry().extra if pair[0] != name), (name, item)])
         _ = updated.specs, updated.device_types  # a clash of names shows once they are asked for
         if updated.plugins[-1].problems:

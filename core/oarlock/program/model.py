@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from oarlock.dtypes import Array
+from oarlock.opmaker.attributes import TypedAttr
 
 #: Holds a place in a slot without naming a variable.
 EMPTY_NAME = "@EMPTY@"
@@ -58,6 +59,21 @@ class Op:
     inputs: dict[str, list[str]] = field(default_factory=dict)
     outputs: dict[str, list[str]] = field(default_factory=dict)
     attrs: dict[str, Any] = field(default_factory=dict)
+
+    def attr(self, name: str, default: Any = None) -> Any:
+        """Return an attribute's value without its stored type, or `default` if the op has none."""
+        value = self.attrs.get(name, default)
+        return value.value if isinstance(value, TypedAttr) else value
+
+    @property
+    def input_names(self) -> list[str]:
+        """The variables in all its input slots."""
+        return [name for names in self.inputs.values() for name in names if name != EMPTY_NAME]
+
+    @property
+    def output_names(self) -> list[str]:
+        """The variables in all its output slots."""
+        return [name for names in self.outputs.values() for name in names if name != EMPTY_NAME]
 
 
 @dataclass

@@ -1,1 +1,1 @@
-"""From a program to results: check, lower, place, arrange, plan and run."""
+"""Sessions, and what they do for each input shape and each run."""

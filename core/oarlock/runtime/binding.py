@@ -7,13 +7,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from oarlock.compiler.schedule import Schedule, Step
 from oarlock.devices.device import Device, HostDevice, Tensor
 from oarlock.devices.pool import DevicePool
 from oarlock.errors import located
 from oarlock.kernels.factory import BoundCall
-from oarlock.runtime.memory import Stored, copy_into, read_only
+from oarlock.kernels.stored import Stored, copy_into, read_only
 from oarlock.runtime.profile import Recorder
-from oarlock.runtime.schedule import Schedule, Step
 
 #: Takes the variables that a stage reads, and its results so far.
 Action = Callable[[Mapping[str, Stored], dict[str, Stored]], None]

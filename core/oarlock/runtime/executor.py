@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -10,19 +9,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from oarlock.compiler.checking import CheckedProgram, Node, needed_nodes, read_before_written
+from oarlock.compiler.engines import NotCompiled
+from oarlock.compiler.lowering import Lowering, op_dtype, sort_arguments
+from oarlock.compiler.placement import Origin
+from oarlock.compiler.report import OpPlacement, Transfer
+from oarlock.compiler.segments import SegmentLowering, graph_input, sketch
 from oarlock.dtypes import Array, to_array
 from oarlock.errors import OarlockError, blame
 from oarlock.kernels.graph import Graph
+from oarlock.kernels.stored import read_only, to_host
 from oarlock.kernels.values import TensorType, Value
+from oarlock.locks import Locked
 from oarlock.opmaker.maker import GRAD
 from oarlock.program.model import VarKind
-from oarlock.runtime.checking import CheckedProgram, Node, needed_nodes
-from oarlock.runtime.engines import NotCompiled
-from oarlock.runtime.lowering import Lowering, op_dtype, sort_arguments
-from oarlock.runtime.memory import Arena, read_only, to_host
-from oarlock.runtime.placement import Origin
-from oarlock.runtime.report import OpPlacement, Transfer
-from oarlock.runtime.segments import SegmentLowering, graph_input, sketch
+from oarlock.runtime.memory import Arena
 from oarlock.runtime.stage import Plan, Resources, Stage
 
 # How many lowerings of one segment are kept. More than one is needed only where a rank or a branch depends on a size.
@@ -51,7 +52,7 @@ class _BlockCode:
         return name in self.wanted or self.last_reader.get(name, -1) >= position
 
 
-class Executor:
+class Executor(Locked):
     """Computes one set of variables. `placed` is told of the ops of each new segment before it runs."""
 
     def __init__(
@@ -62,6 +63,7 @@ class Executor:
         constants: Mapping[str, Array],
         placed: Callable[[list[OpPlacement]], None],
     ) -> None:
+        super().__init__()
         self.constants = constants
         self._surveyed: list[OpPlacement] = []
         self._guessed = False
@@ -73,12 +75,10 @@ class Executor:
         }
         self._program, self._resources, self._placed = program, resources, placed
         self._lowering = Lowering(resources.target.registry)
-        self._lock = threading.RLock()
         self._blocks: dict[int, _BlockCode] = {}
         #: For each block that has a gradient block, the variables which that reads.
         self._saved = {
-            forward: program.read_before_written(program.blocks[index])
-            for index, forward in program.forward_blocks.items()
+            forward: read_before_written(program.blocks[index]) for index, forward in program.forward_blocks.items()
         }
         for index, nodes in program.blocks.items():
             written = {name for node in nodes for name in node.writes}
@@ -97,9 +97,7 @@ class Executor:
         code = self._blocks[0]
         unwritten = code.wanted.difference(*(node.writes for node in code.nodes))
         #: The inputs that a run needs.
-        self.inputs = [
-            name for name in (*program.read_before_written(code.nodes), *unwritten) if name in program.inputs
-        ]
+        self.inputs = [name for name in (*read_before_written(code.nodes), *unwritten) if name in program.inputs]
 
     def survey(self, strict: bool, shapes: Mapping[str, tuple[int, ...]] | None = None) -> None:
         """Lower every block for `shapes` or made-up ones, so that faults and fallback are known before anything runs.

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.compiler.partition import SubgraphSpec
 from oarlock.dtypes import Array
 from oarlock.errors import located
 from oarlock.kernels.graph import Call, Graph, evaluate
+from oarlock.kernels.stored import Stored, read_only, to_host
 from oarlock.kernels.values import Value
 from oarlock.runtime.binding import Action
-from oarlock.runtime.memory import Stored, read_only, to_host
-from oarlock.runtime.partition import SubgraphSpec
 from oarlock.runtime.profile import Recorder
 
 

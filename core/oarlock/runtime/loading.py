@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from oarlock import proto
+from oarlock.compiler.checking import CheckedProgram
 from oarlock.errors import OarlockError, blame, explain, listing
 from oarlock.files import write_together
 from oarlock.opmaker.attributes import TypedAttr
@@ -16,7 +17,6 @@ from oarlock.plugins.provenance import installed_providers
 from oarlock.plugins.registry import registry
 from oarlock.program.model import Op, Program
 from oarlock.program.protobuf import read_op, write_op, write_program
-from oarlock.runtime.checking import CheckedProgram
 
 
 def load(path: str | os.PathLike[str], *, any_provider: bool = False) -> Program:

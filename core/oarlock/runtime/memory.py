@@ -1,4 +1,4 @@
-"""Where tensors live: offsets in an arena while a stage runs, and memory of their own between stages."""
+"""Where tensors live while a stage runs: at offsets in an arena."""
 
 from __future__ import annotations
 
@@ -8,43 +8,9 @@ import weakref
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from oarlock.devices.device import Device, Tensor
-from oarlock.dtypes import Array, name_of
+from oarlock.devices.device import Device
 from oarlock.errors import blame
-from oarlock.kernels.graph import placeholder
-from oarlock.kernels.values import TensorType
 from oarlock.runtime.profile import Recorder
-
-#: A tensor between stages. It never changes; an array that the caller must not be given is read-only. In a dry run,
-#: a `TensorType` stands in for it.
-Stored = Array | Tensor | TensorType
-
-
-def dtype_of(stored: Stored) -> str:
-    return name_of(stored.dtype) if isinstance(stored, np.ndarray) else stored.dtype
-
-
-def read_only(array: Array) -> Array:
-    view = array.view()
-    view.setflags(write=False)
-    return view
-
-
-def to_host(stored: Stored) -> Array:
-    if isinstance(stored, Tensor):
-        return stored.numpy()
-    return placeholder(*stored) if isinstance(stored, TensorType) else stored
-
-
-def copy_into(target: Tensor, source: Stored) -> None:
-    if 0 in target.shape:
-        return
-    if isinstance(source, Tensor) and source.device is target.device:
-        target.device.copy(target, source)
-    else:
-        target.device.write(target, to_host(source))
 
 
 def trim_heap() -> None:

@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 import math
-import threading
 from collections import OrderedDict
 from collections.abc import Collection, Mapping, MutableMapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from oarlock.compiler.layouts import Arranger
+from oarlock.compiler.partition import SubgraphSpec, partition
+from oarlock.compiler.placement import Placer
+from oarlock.compiler.report import Transfer
+from oarlock.compiler.schedule import make_schedule
+from oarlock.compiler.targets import Target
 from oarlock.devices.device import Device, Tensor
 from oarlock.devices.pool import DevicePool
 from oarlock.dtypes import ITEM_SIZE, Array
 from oarlock.errors import OarlockError, blame
 from oarlock.kernels.graph import Call, Graph, needed_calls
 from oarlock.kernels.sizes import is_static
+from oarlock.kernels.stored import Stored, dtype_of, to_host
 from oarlock.kernels.values import Value
+from oarlock.locks import Locked
 from oarlock.runtime.binding import Action, Binder
 from oarlock.runtime.host_calls import HostCall, runs_on_host
-from oarlock.runtime.layouts import Arranger
-from oarlock.runtime.memory import Arena, OffsetAllocator, Stored, dtype_of, to_host
-from oarlock.runtime.partition import SubgraphSpec, partition
-from oarlock.runtime.placement import Placer
-from oarlock.runtime.report import Transfer
-from oarlock.runtime.schedule import make_schedule
-from oarlock.runtime.targets import Target
+from oarlock.runtime.memory import Arena, OffsetAllocator
 
 MAX_PLANS = 64
 
@@ -48,7 +49,7 @@ class Plan:
     sizes: dict[Device, int]
 
 
-class Stage:
+class Stage(Locked):
     """Computes `results` from a graph's inputs. Those named in `for_host` are wanted as arrays.
 
     Making one opens no device.
@@ -63,6 +64,7 @@ class Stage:
         for_host: Collection[str] = (),
         use_engine: bool = True,
     ) -> None:
+        super().__init__()
         self._resources = resources
         placer = Placer(graph, resources.target)
         calls = needed_calls(calls, list(results.values()))
@@ -87,7 +89,6 @@ class Stage:
         self._keyed_by_value = [name for name, axis in graph.tape_sources if axis is None]
         self._plans: OrderedDict[object, Plan | None] = OrderedDict()
         self._constants: dict[int, Tensor] = {}
-        self._lock = threading.Lock()
 
     def plan(self, variables: Mapping[str, Any]) -> Plan | None:
         """Return the plan for some variables, or None if their ranks, dtypes or sizes need another lowering."""

@@ -7,18 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from oarlock.compiler.engines import RunDeclined
+from oarlock.compiler.lowering import Lowering
+from oarlock.compiler.placement import Origin
+from oarlock.compiler.targets import Target
 from oarlock.devices.device import Place
 from oarlock.dtypes import ALL_DTYPES, Array, dtype_name
 from oarlock.errors import OarlockError, explain, listing
+from oarlock.kernels.stored import read_only, to_host
 from oarlock.kernels.values import TensorType
 from oarlock.plugins.registry import registry
-from oarlock.runtime.engines import RunDeclined
-from oarlock.runtime.examples import Example, NothingToDifferentiate, op_examples, spec_samples, trace
-from oarlock.runtime.lowering import Lowering
-from oarlock.runtime.memory import Arena, read_only, to_host
-from oarlock.runtime.placement import Origin
+from oarlock.queries.examples import Example, NothingToDifferentiate, op_examples, spec_samples, trace
+from oarlock.runtime.memory import Arena
+from oarlock.runtime.opened import device_pool
 from oarlock.runtime.stage import Resources, Stage
-from oarlock.runtime.targets import Target, device_pool
 
 DTYPES = ["float32", *sorted(ALL_DTYPES - {"float32"})]
 # By bytes per real number: the error allowed relative to an element, and to the largest element of its tensor.

@@ -14,10 +14,10 @@ from oarlock.kernels.gradients import listed
 from oarlock.kernels.operator import REFERENCE, Operator
 from oarlock.plugins.registry import registry
 from oarlock.program.model import Op
-from oarlock.runtime.backward import append_backward, make_grad_ops
-from oarlock.runtime.builder import Builder, Traced
-from oarlock.runtime.examples import draw, example_arguments
+from oarlock.queries.examples import draw, example_arguments
 from oarlock.runtime.session import Session
+from oarlock.tracing.backward import append_backward, make_grad_ops
+from oarlock.tracing.builder import Builder, Traced
 
 # The step of the differences and the error allowed. float32 is for ops that lack float64.
 _PRECISION = {"float64": (1e-6, 1e-5), "float32": (2e-3, 1e-2)}

@@ -8,7 +8,7 @@ import numpy as np
 
 from oarlock.dtypes import COMPLEX, FLOATS, Array
 from oarlock.errors import blame
-from oarlock.kernels.graph import check_shape, typical_shape
+from oarlock.kernels.limits import check_shape, typical_shape
 from oarlock.program.model import Variable
 
 

@@ -10,6 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.compiler.lowering import Lowering
+from oarlock.compiler.placement import Origin
+from oarlock.compiler.targets import Target
 from oarlock.dtypes import FLOATS, Array
 from oarlock.errors import OarlockError, OarlockWarning, blame, explain, suggest
 from oarlock.kernels.gradients import listed
@@ -17,17 +20,16 @@ from oarlock.kernels.operator import REFERENCE, Operator
 from oarlock.kernels.spec import ResultError
 from oarlock.kernels.values import TensorType, Value
 from oarlock.plugins.registry import registered, registry
-from oarlock.runtime.builder import Builder, call_op
-from oarlock.runtime.examples import Example, draw, example_arguments, op_examples, trace
+from oarlock.queries.examples import Example, draw, example_arguments, op_examples, trace
+from oarlock.queries.installed import available_devices
 from oarlock.runtime.loading import load, save
-from oarlock.runtime.lowering import Lowering
-from oarlock.runtime.placement import Origin
+from oarlock.runtime.opened import device_pool
 from oarlock.runtime.session import Session
 from oarlock.runtime.stage import Resources
-from oarlock.runtime.targets import Target, available_devices, device_pool
 from oarlock.testing.conformance import DTYPES, check_example, compare
 from oarlock.testing.gradients import NoGradient, NotFinite, check_call
 from oarlock.testing.variations import Arguments, degenerate, other_attributes, other_sizes
+from oarlock.tracing.builder import Builder, call_op
 
 
 class _Refused(OarlockError):

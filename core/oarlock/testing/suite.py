@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from typing import Any, cast
 
+from oarlock.compiler.targets import Target
 from oarlock.dtypes import ALL_DTYPES
 from oarlock.plugins.registry import registry
-from oarlock.runtime.targets import Target
 from oarlock.testing.conformance import check_subjects, subjects
 
 

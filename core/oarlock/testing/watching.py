@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from oarlock.compiler.checking import CheckedProgram, Node, needed_nodes
+from oarlock.compiler.targets import Target
 from oarlock.devices.device import Place
 from oarlock.dtypes import Array
 from oarlock.kernels.operator import REFERENCE, Scope, operator
 from oarlock.plugins.registry import registry
 from oarlock.program.model import Program
-from oarlock.runtime.checking import CheckedProgram, Node, needed_nodes
 from oarlock.runtime.executor import Executor
 from oarlock.runtime.session import Session
-from oarlock.runtime.targets import Target
 
 
 class OpFlow(NamedTuple):

@@ -16,6 +16,5 @@ def as_program(model: Model) -> oarlock.Program:
 
 def name_scope(op: oarlock.Op) -> str:
     """Return the scope that an op was created in, or "" if the model does not say."""
-    stored = op.attrs.get("op_namescope", "")
-    scope = str(stored.value if isinstance(stored, oarlock.TypedAttr) else stored)
+    scope = str(op.attr("op_namescope", ""))
     return "" if scope == "/" else scope

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 import oarlock
-from oarlock import Array, AttrType, OarlockError, OpPlacement, Program, TypedAttr
+from oarlock import Array, AttrType, OarlockError, OpPlacement, Program
 from oarlock.testing import OpFlow, dataflow
 
 #: An op's block and position.
@@ -67,7 +67,7 @@ def _write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
 
 
 def _renamed(value: Any, names: Mapping[str, str]) -> Any:
-    if not isinstance(value, TypedAttr) or value.type not in (AttrType.VAR, AttrType.VARS):
+    if oarlock.attr_variables(value) is None:
         return value
     if value.type == AttrType.VAR:
         return value._replace(value=names.get(value.value, value.value))

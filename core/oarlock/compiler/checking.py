@@ -8,7 +8,7 @@ from typing import Any
 
 from oarlock.errors import OarlockError, listing, located, suggest
 from oarlock.kernels.operator import Operator
-from oarlock.opmaker.attributes import AttrType, TypedAttr
+from oarlock.opmaker.attributes import AttrType, attr_variables
 from oarlock.opmaker.maker import Slot
 from oarlock.plugins.provenance import check_providers
 from oarlock.plugins.registry import Registry
@@ -43,13 +43,6 @@ class Node:
         return describe_op(self.operator.type, self.block, self.index)
 
 
-def attr_variables(value: object) -> list[str] | None:
-    """Return the variables that stand in for an attribute's value, if any do."""
-    if isinstance(value, TypedAttr) and value.type in (AttrType.VAR, AttrType.VARS):
-        return [value.value] if value.type == AttrType.VAR else list(value.value)
-    return None
-
-
 def check_slots(given: Mapping[str, Collection[Any]], declared: Mapping[str, Slot], kind: str) -> None:
     for name, slot in declared.items():
         count = len(given.get(name, ()))
@@ -80,7 +73,7 @@ class CheckedProgram:
         #: The persistables that a run changes.
         self.state = {name for node in self.nodes() for name in node.writes if name in self.persistables}
         self.outputs = list(program.outputs)
-        free = self.read_before_written(self.blocks[0])
+        free = read_before_written(self.blocks[0])
         names = [name for name in free if name not in self.persistables] if program.inputs is None else program.inputs
         self.inputs = {name: self.declared(name, "input") for name in names}
         for name in self.outputs:
@@ -95,15 +88,6 @@ class CheckedProgram:
 
     def nodes(self) -> Iterator[Node]:
         return (node for block in self.blocks.values() for node in block)
-
-    @staticmethod
-    def read_before_written(nodes: list[Node]) -> list[str]:
-        free: dict[str, None] = {}
-        written: set[str] = set()
-        for node in nodes:
-            free.update((name, None) for name in node.reads if name not in written)
-            written.update(node.writes)
-        return list(free)
 
     def _check_structure(self, program: Program) -> None:
         depths = [0]
@@ -185,6 +169,15 @@ class CheckedProgram:
                     return variables[name]
             block = self._parents[block]
         raise OarlockError(f"it reads the variable {name!r}, which is declared nowhere")
+
+
+def read_before_written(nodes: list[Node]) -> list[str]:
+    free: dict[str, None] = {}
+    written: set[str] = set()
+    for node in nodes:
+        free.update((name, None) for name in node.reads if name not in written)
+        written.update(node.writes)
+    return list(free)
 
 
 def needed_nodes(nodes: list[Node], wanted: Collection[str], persistables: Collection[str]) -> list[Node]:

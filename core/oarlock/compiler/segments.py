@@ -11,18 +11,18 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
+from oarlock.compiler.checking import Node
+from oarlock.compiler.lowering import Lowering, op_dtype
+from oarlock.compiler.placement import Origin
 from oarlock.dtypes import Array
 from oarlock.errors import OarlockError, located
 from oarlock.kernels.graph import Call, Graph, LoweredOp, NeedsRun
 from oarlock.kernels.sizes import estimate
+from oarlock.kernels.stored import Stored, dtype_of, to_host
 from oarlock.kernels.values import TensorType, Value
-from oarlock.opmaker.attributes import AttrType
+from oarlock.opmaker.attributes import AttrType, attr_variables
 from oarlock.opmaker.maker import Slot
 from oarlock.program.model import EMPTY_NAME, Variable
-from oarlock.runtime.checking import Node, attr_variables
-from oarlock.runtime.lowering import Lowering, op_dtype
-from oarlock.runtime.memory import Stored, dtype_of, to_host
-from oarlock.runtime.placement import Origin
 
 
 def sketch(value: Value) -> Stored:

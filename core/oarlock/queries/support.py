@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection
-from typing import Any
 
+from oarlock.compiler.lowering import Lowering
+from oarlock.compiler.placement import KernelUse, Origin
+from oarlock.compiler.targets import Target
 from oarlock.devices.device import Place
 from oarlock.dtypes import ALL_DTYPES
 from oarlock.errors import OarlockError
 from oarlock.kernels.operator import Operator
-from oarlock.kernels.spec import KernelSpec
 from oarlock.plugins.registry import registry
-from oarlock.runtime.examples import op_examples, trace
-from oarlock.runtime.lowering import Lowering
-from oarlock.runtime.placement import KernelUse, Origin
+from oarlock.queries.examples import op_examples, trace
+from oarlock.runtime.opened import device_pool
 from oarlock.runtime.stage import Resources, Stage
-from oarlock.runtime.targets import Target, device_pool
 
 
 def op_support(operator: Operator, target: Target) -> dict[str, list[KernelUse]]:
@@ -59,26 +58,3 @@ def op_kernels(
 def supported_ops(device: str | Place | None = None, deny: Collection[str] = ()) -> dict[str, set[str]]:
     """Return the ops that run on a device without fallback, each with its dtypes."""
     return {op_type: set(dtypes) for op_type, dtypes in op_kernels(device, deny).items() if dtypes}
-
-
-def find_device(name: str | Place | None = None) -> Place:
-    """Return the device that a session would take for a name, without opening it."""
-    return Target._find(registry(), name).place
-
-
-def kernel_spec_map() -> dict[str, KernelSpec[Any]]:
-    """Return every installed kernel spec, by name."""
-    return {spec.name: spec for spec in registry().specs.values()}
-
-
-def provider(item: str | KernelUse) -> str:
-    """Return the package that an op type, or a kernel in use, comes from."""
-    found = registry()
-    if isinstance(item, str):
-        return found.operators.owner(found.operators[item].type).package
-    if item.how == "engine":
-        return found.engines.owner(item.device).package
-    if item.how == "own":
-        owners = found.kernels(find_device(item.device).type).owners
-        return next(owner for kernel, owner in owners.items() if kernel.name == item.name)
-    return str(found.specs.owner(item.name)) if item.name in found.specs else ""

@@ -7,17 +7,17 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from oarlock.compiler.engines import EngineUse
+from oarlock.compiler.placement import Choice, Origin, Placer, kernel_use
 from oarlock.devices.device import HostDevice
 from oarlock.dtypes import Array
 from oarlock.errors import blame, located
 from oarlock.kernels.engine import Resolve, Runner, Subgraph
 from oarlock.kernels.factory import BoundCall, Kernel
-from oarlock.kernels.graph import Call, OpLibrary, as_values, evaluate, needed_calls
+from oarlock.kernels.graph import Call, OpLibrary, evaluate
 from oarlock.kernels.sizes import Symbol
 from oarlock.kernels.spec import KernelSpec
 from oarlock.kernels.values import TensorType, Value
-from oarlock.runtime.engines import EngineUse
-from oarlock.runtime.placement import Choice, Origin, Placer, kernel_use
 
 
 class SubgraphSpec(KernelSpec[Any]):
@@ -100,10 +100,9 @@ def _take(placer: Placer, engine: EngineUse, call: Call, enclosing: tuple[Kernel
         return _Taken([call], {})
     if spec.decompose is None or spec in enclosing:
         return None
-    with placer.graph.recording(call.origin) as parts:
-        results = as_values(spec.decompose(*call.inputs, **call.args))
-    taken = _Taken([], dict(zip(call.outputs, results, strict=True)))
-    for part in needed_calls(parts, results):
+    parts, replaced = placer.graph.decompose(call)
+    taken = _Taken([], replaced)
+    for part in parts:
         if (inner := _take(placer, engine, part, (*enclosing, spec))) is None:
             return None
         taken.calls.extend(inner.calls)

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from oarlock.compiler.placement import Placer
 from oarlock.devices.device import Place
 from oarlock.dtypes import Array
 from oarlock.kernels.factory import Kernel
@@ -17,7 +18,6 @@ from oarlock.kernels.graph import Call
 from oarlock.kernels.sizes import is_static
 from oarlock.kernels.spec import KernelSpec
 from oarlock.kernels.values import Value
-from oarlock.runtime.placement import Placer
 
 #: Where a tensor comes from when no step computes it: a variable's name, an index on the tape, or a constant.
 Source = str | int | Array

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from oarlock.compiler.placement import KernelUse
+from oarlock.compiler.targets import Target
 from oarlock.errors import FallbackError, FallbackWarning
-from oarlock.runtime.placement import KernelUse
-from oarlock.runtime.targets import Target
 
 
 class OpPlacement(NamedTuple):

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from oarlock.compiler.lowering import Lowering, op_dtype, sort_arguments
+from oarlock.compiler.placement import Origin
 from oarlock.dtypes import COMPLEX, FLOATS, Array
 from oarlock.errors import OarlockError
 from oarlock.kernels.graph import Call, Graph, as_values
@@ -17,8 +19,6 @@ from oarlock.kernels.sizes import require
 from oarlock.kernels.spec import KernelSpec, Sample
 from oarlock.kernels.values import TensorType, Value
 from oarlock.opmaker.maker import GRAD
-from oarlock.runtime.lowering import Lowering, op_dtype, sort_arguments
-from oarlock.runtime.placement import Origin
 
 #: Makes the calls of an example, turning each of its inputs into a `Value` with the function that it is given.
 Example = Callable[[Callable[[Any], Any], Origin, str], list[Value]]

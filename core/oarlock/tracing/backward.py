@@ -7,6 +7,7 @@ import dataclasses
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from oarlock.compiler.checking import CheckedProgram, read_before_written
 from oarlock.dtypes import FLOATS
 from oarlock.errors import OarlockError
 from oarlock.opmaker.attributes import OpRole
@@ -14,9 +15,8 @@ from oarlock.opmaker.maker import GRAD
 from oarlock.plugins.registry import registry
 from oarlock.program.makers import GradContext, GradOps
 from oarlock.program.model import Op, Program
-from oarlock.runtime.checking import CheckedProgram
 from oarlock.runtime.loading import parse_op, serialize_op
-from oarlock.runtime.reversal import Reversal, names_in, run_maker
+from oarlock.tracing.reversal import Reversal, run_maker
 
 
 def make_grad_ops(op: Op, no_grad_set: Collection[str] = (), grad_blocks: Sequence[int] = ()) -> GradOps:
@@ -55,7 +55,7 @@ def append_backward(
     stopped = {checked.declared(_name_of(name).removesuffix(GRAD), "no_grad_set:").name for name in no_grad_set}
     draft = dataclasses.replace(program, blocks=copy.deepcopy(program.blocks))
     walk = Reversal(draft, checked, stopped)
-    free = list(dict.fromkeys([*checked.read_before_written(nodes), *checked.inputs, *checked.persistables]))
+    free = list(dict.fromkeys([*read_before_written(nodes), *checked.inputs, *checked.persistables]))
     named = None if parameters is None else [checked.declared(_name_of(x), "the parameter").name for x in parameters]
     sources = [name for name in (free if named is None else named) if name in free and walk.differentiable(name)]
 
@@ -64,7 +64,7 @@ def append_backward(
         draft.blocks[0].ops[node.index].attrs["op_role"] = int(OpRole.LOSS)
     reached = walk.walk(sources)
     pairs = [(name, name + GRAD) for name in reached if named is not None or name in checked.persistables]
-    writers = {name: op for op in walk.ops for name in names_in(op.outputs)}
+    writers = {name: op for op in walk.ops for name in op.output_names}
     for name, grad in pairs:
         writers[grad].attrs.setdefault("op_role_var", []).extend([name, grad])
 

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from oarlock.compiler.checking import check_slots
 from oarlock.dtypes import COMPLEX, FLOATS, dtype_name
 from oarlock.errors import OarlockError, blame, suggest
 from oarlock.kernels.operator import Operator
 from oarlock.kernels.sizes import estimate, is_static, settled
 from oarlock.kernels.values import Arithmetic, Value, constant
 from oarlock.plugins.registry import Registry
-from oarlock.runtime.checking import check_slots
 
 #: Tensors by slot.
 Slots = Mapping[str, Sequence[Any]]

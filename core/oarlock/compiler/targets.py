@@ -1,25 +1,21 @@
-"""Devices as placement sees them, without opening them; and the process's device pool."""
+"""Devices as placement sees them, without opening them."""
 
 from __future__ import annotations
 
+import itertools
 import os
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy.typing as npt
-
-from oarlock.devices.device import Device, DeviceInfo, DeviceType, Place, Tensor
-from oarlock.devices.pool import DevicePool
-from oarlock.dtypes import to_array
-from oarlock.errors import OarlockError, OarlockWarning, blame, explain, listing, suggest
+from oarlock.compiler.engines import EngineUse
+from oarlock.devices.device import DeviceType, Place
+from oarlock.errors import OarlockError, OarlockWarning, blame, listing, suggest
 from oarlock.kernels.factory import Kernel, Refusal
 from oarlock.kernels.graph import Call
 from oarlock.kernels.keys import OpKernelType
-from oarlock.plugins.registry import Registry, registry
-from oarlock.runtime.engines import EngineUse
-from oarlock.runtime.memory import copy_into, dtype_of
+from oarlock.plugins.registry import Registry
 
 
 class Target:
@@ -52,8 +48,8 @@ class Target:
         engine: str | None = None,
         **options: Any,
     ) -> Target:
-        """Return the device with that name or, for None, the default one, under `deny` and the environment's lists."""
-        target = cls._find(registry, name)
+        """Return what `find` does, under `deny` and the environment's deny lists, and with an engine."""
+        target = cls.find(registry, name)
         target._deny("deny", [deny] if isinstance(deny, str) else deny or ())
         for variable in filter(None, ("OARLOCK_DENY", target.type.deny_variable)):
             target._deny(variable, [os.environ.get(variable, "")])
@@ -66,14 +62,15 @@ class Target:
     def _deny(self, source: str, entries: Collection[str]) -> None:
         registry = self.registry
         for name in filter(None, (name.strip() for entry in entries for name in str(entry).split(","))):
-            known = {*registry.operators, *registry.specs, *registry.op_aliases}
-            if name not in known:
-                message = f"{source}: no op or kernel is called {name!r}{suggest(name.lower(), sorted(known))}"
-                warnings.warn(message, OarlockWarning, stacklevel=4)
+            known = registry.operators, registry.specs, registry.op_aliases
+            if not any(name in names for names in known):
+                hint = suggest(name.lower(), sorted(itertools.chain(*known)))
+                warnings.warn(f"{source}: no op or kernel is called {name!r}{hint}", OarlockWarning, stacklevel=4)
             self._denied |= {name, registry.op_aliases.get(name, name)}
 
     @classmethod
-    def _find(cls, registry: Registry, name: str | Place | None) -> Target:
+    def find(cls, registry: Registry, name: str | Place | None) -> Target:
+        """Return the device with that name or, for None, the default one."""
         if name is None:
             return cls._best_host(registry, but=None)
         if isinstance(name, Place):
@@ -127,77 +124,3 @@ class Target:
             return Refusal("no kernel", f"the output shape of {call.spec.name} depends on the data")
         key = OpKernelType(call.dtype, self.place, self.type.layout).to_kernel_key()
         return self.registry.kernels(key.backend).select(call, key)
-
-
-class FoundDevice(NamedTuple):
-    name: str
-    available: bool
-    #: If it is not available, why.
-    description: str
-    package: str
-    details: Mapping[str, Any]
-
-
-def find_devices() -> list[FoundDevice]:
-    types, rows = registry().device_types, []
-    for kind in types.values():
-        try:
-            found = [(True, info) for info in kind.discover()] or [(False, DeviceInfo("none was found"))]
-        except Exception as error:
-            found = [(False, DeviceInfo(explain(error)))]
-        for number, (available, info) in enumerate(found):
-            name = f"{kind.name}:{number}" if len(found) > 1 else kind.name
-            rows.append(FoundDevice(name, available, info.description, types.owner(kind.name).package, info.details))
-    return rows
-
-
-def available_engines() -> list[str]:
-    """Return the names of the installed graph engines."""
-    return list(registry().engines)
-
-
-def unavailable_devices() -> dict[str, str]:
-    """Return the devices that are installed but cannot be used, each with the reason."""
-    return {device.name: device.description for device in find_devices() if not device.available}
-
-
-def available_devices() -> list[str]:
-    """Return the names of the devices that sessions can use. None is opened."""
-    return [device.name for device in find_devices() if device.available]
-
-
-def _open(place: Place) -> Device:
-    return Target(registry(), place).type.open(place)
-
-
-_pool = DevicePool(_open)
-
-
-def device_pool() -> DevicePool:
-    """Return the pool from which new sessions take their devices."""
-    return _pool
-
-
-def open_device(name: str | Place | None = None) -> Device:
-    """Return the pool's device of that name, as a session would get it."""
-    return _pool.get(Target._find(registry(), name).place)
-
-
-def copy_to(source: Tensor | npt.ArrayLike, device: str | Place | None = None) -> Tensor:
-    """Return a new tensor on a device, with the values of an array or of a tensor on any device."""
-    target = Target._find(registry(), device)
-    with blame(f"cannot copy to {target.place}"):
-        held = source if isinstance(source, Tensor) else to_array(source)
-        if dtype_of(held) not in target.info.dtypes:
-            raise OarlockError(f"it has no {dtype_of(held)}")
-        copy = _pool.get(target.place).empty(held.shape, dtype_of(held))
-        copy_into(copy, held)
-        copy.device.synchronize()
-    return copy
-
-
-def set_device_pool(pool: DevicePool) -> DevicePool:
-    """Make new sessions take their devices from `pool`, and return the previous pool."""
-    global _pool
-    previous, _pool = _pool, pool
-    return previous

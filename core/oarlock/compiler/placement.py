@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from oarlock.compiler.targets import Target
 from oarlock.errors import OarlockError, located
 from oarlock.kernels.factory import Kernel, Refusal
-from oarlock.kernels.graph import Call, Graph, as_values, needed_calls
+from oarlock.kernels.graph import Call, Graph, needed_calls
 from oarlock.kernels.rewriting import Rewriter
 from oarlock.kernels.sizes import estimate
 from oarlock.kernels.spec import KernelSpec
 from oarlock.kernels.values import Value
-from oarlock.runtime.targets import Target
 
 
 class KernelUse(NamedTuple):
@@ -123,12 +123,9 @@ class Placer:
         if spec.decompose is None or spec in enclosing:
             return kernel
 
-        with self.graph.recording(call.origin) as parts:
-            results = as_values(spec.decompose(*call.inputs, **call.args))
-        if [(x.ndim, x.dtype) for x in results] != [(x.ndim, x.dtype) for x in call.outputs]:
-            raise OarlockError(f"the decomposition of {spec.name} gives {results}, expected {call.outputs}")
+        parts, replaced = self.graph.decompose(call)
         calls, uses = [], [kernel_use(call, str(target.place), "decomposed", reason)]
-        for part in needed_calls(parts, results):
+        for part in parts:
             found = self._keep_on(target, part, reason, (*enclosing, spec))
             if isinstance(found, Refusal):
                 cause = found.cause if found.cause == "deny list" else kernel.cause
@@ -136,7 +133,7 @@ class Placer:
                 return kernel if found == kernel else both
             calls += found[0]
             uses += found[1]
-        self._replaced.update(zip(call.outputs, results, strict=True))
+        self._replaced.update(replaced)
         return calls, uses
 
     def optimize(self, calls: Sequence[Call], outputs: Sequence[Value]) -> list[Call]:

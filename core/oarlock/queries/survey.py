@@ -6,16 +6,17 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from numbers import Integral
 
+from oarlock.compiler.checking import CheckedProgram
+from oarlock.compiler.report import OpPlacement, Survey, in_program_order
+from oarlock.compiler.targets import Target
 from oarlock.devices.device import Place
 from oarlock.errors import OarlockError, blame, listing
-from oarlock.kernels.graph import placeholder, typical_shape
+from oarlock.kernels.limits import placeholder, typical_shape
 from oarlock.plugins.registry import registry
 from oarlock.program.model import Program, VarKind
-from oarlock.runtime.checking import CheckedProgram
 from oarlock.runtime.executor import Executor
-from oarlock.runtime.report import OpPlacement, Survey, in_program_order
+from oarlock.runtime.opened import device_pool
 from oarlock.runtime.stage import Resources
-from oarlock.runtime.targets import Target, device_pool
 
 
 def _read_shape(name: str, shape: Sequence[int]) -> tuple[int, ...]:

@@ -14,11 +14,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from oarlock.compiler.placement import Choice, Placer
 from oarlock.errors import located
 from oarlock.kernels.graph import Call
 from oarlock.kernels.sizes import estimate, is_static, likely
 from oarlock.kernels.values import TensorType, Value
-from oarlock.runtime.placement import Choice, Placer
 
 Order = tuple[int, ...]
 

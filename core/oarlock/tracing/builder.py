@@ -1,4 +1,4 @@
-"""Building programs, and the op functions that either record into one or run at once."""
+"""`Builder`, and the call of an op that records into one, lowers, or runs at once."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from oarlock.compiler.lowering import Lowering, OpCall, literal_dtype, results_of, sort_arguments
 from oarlock.dtypes import dtype_name, to_array
 from oarlock.errors import OarlockError, blame, suggest
 from oarlock.kernels.graph import Graph
@@ -19,7 +20,6 @@ from oarlock.kernels.values import TRACER, Arithmetic, TensorType, Value
 from oarlock.opmaker.attributes import AttrType, TypedAttr
 from oarlock.plugins.registry import registry
 from oarlock.program.model import Op, Program, Variable
-from oarlock.runtime.lowering import Lowering, OpCall, literal_dtype, results_of, sort_arguments
 
 BUILDER: ContextVar[Builder | None] = ContextVar("oarlock_builder", default=None)
 
@@ -121,10 +121,8 @@ class Builder:
             attrs = dict(call.attrs)
             for name, given in call.tensor_attrs.items():
                 if isinstance(given, Traced):
-                    op.attrs[name], attrs[name] = (
-                        TypedAttr(AttrType.VAR, given.name),
-                        self._value(graph, self._own(given)),
-                    )
+                    op.attrs[name] = TypedAttr(AttrType.VAR, given.name)
+                    attrs[name] = self._value(graph, self._own(given))
                 else:
                     items = list(map(self._own, given))
                     op.attrs[name] = TypedAttr(AttrType.VARS, tuple(item.name for item in items))

@@ -7,6 +7,7 @@ import dataclasses
 from collections import ChainMap
 from collections.abc import Collection, Mapping
 
+from oarlock.compiler.checking import CheckedProgram, Node, read_before_written
 from oarlock.dtypes import COMPLEX, FLOATS
 from oarlock.errors import OarlockError, blame
 from oarlock.opmaker.attributes import OpRole
@@ -14,11 +15,6 @@ from oarlock.opmaker.maker import GRAD
 from oarlock.plugins.registry import registry
 from oarlock.program.makers import GradContext, empty_grad_maker
 from oarlock.program.model import EMPTY_NAME, Block, Op, Program, Variable
-from oarlock.runtime.checking import CheckedProgram, Node
-
-
-def names_in(slots: Mapping[str, list[str]]) -> list[str]:
-    return [name for names in slots.values() for name in names if name != EMPTY_NAME]
 
 
 def run_maker(context: GradContext) -> list[Op]:
@@ -114,9 +110,7 @@ class Reversal:
                 self.add(self._makes.zeros(name if name in existing else name + GRAD, name + GRAD))
                 self._target.ops.append(self.ops[-1])
         # A seed that is not renamed holds its own value already. Left in, its copy would count as a result.
-        self._target.ops[: len(seeds)] = [
-            op for op in self.ops[: len(seeds)] if names_in(op.inputs) != names_in(op.outputs)
-        ]
+        self._target.ops[: len(seeds)] = [op for op in self.ops[: len(seeds)] if op.input_names != op.output_names]
         return self._target_index
 
     def add(self, op: Op, role: OpRole = OpRole.BACKWARD, wrt: Collection[str] = ()) -> None:
@@ -143,8 +137,8 @@ class Reversal:
         if not reached or not active:
             return
         forward = self._forward.ops[node.index]
-        ops = [op for op in run_maker(self._context(node, forward, active, reached)) if names_in(op.outputs)]
-        read = {name for op in ops for name in names_in(op.inputs)}
+        ops = [op for op in run_maker(self._context(node, forward, active, reached)) if op.output_names]
+        read = {name for op in ops for name in op.input_names}
         if ops and (lost := [name for name in reached if name + GRAD not in read]):
             raise OarlockError(f"the loss depends on its output {lost[0]!r}, through which it has no gradient")
 
@@ -152,7 +146,7 @@ class Reversal:
         for name in sorted(active.intersection(reached)):  # written in place: its two gradients need two names
             incoming[name + GRAD] = self._declare(f"{name}{GRAD}@{node.index}", like=name)
             self.add(self._makes.copy(name + GRAD, incoming[name + GRAD]))
-        missing = {name + GRAD for name in (*names_in(forward.outputs), *node.writes)} - incoming.keys()
+        missing = {name + GRAD for name in (*forward.output_names, *node.writes)} - incoming.keys()
         for op in ops:
             declared = registry().operators[op.type].info.inputs
             for slot, names in list(op.inputs.items()):
@@ -185,9 +179,7 @@ class Reversal:
             inner = [self._inside(block) for block in node.blocks]
             sources = set[str]().union(*(reversal._settled(active) for reversal in inner))
             # What one pass hands to the next has a gradient, even if nothing after the loop reads it.
-            carried = [
-                name for x in inner for name in CheckedProgram.read_before_written(x._nodes) if name in x._writes
-            ]
+            carried = [name for x in inner for name in read_before_written(x._nodes) if name in x._writes]
             context.block_inputs = sorted(active)
             context.block_outputs = seeds = list(dict.fromkeys([*reached, *filter(sources.__contains__, carried)]))
             context.grad_blocks = [reversal._as_block(sources, seeds, active) for reversal in inner]

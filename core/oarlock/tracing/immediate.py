@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.compiler.lowering import Lowering, results_of, sort_arguments
 from oarlock.dtypes import Array, dtype_name
 from oarlock.kernels.graph import Graph, NeedsRun, evaluate, needed_calls
 from oarlock.kernels.operator import Operator
 from oarlock.kernels.values import TRACER, TensorType, Value
 from oarlock.plugins import registry as plugins
-from oarlock.runtime.builder import BUILDER, call_op
-from oarlock.runtime.lowering import Lowering, results_of, sort_arguments
+from oarlock.tracing.builder import BUILDER, call_op
 
 _MAX_SHORTCUTS = 256
 _ABSENT = object()

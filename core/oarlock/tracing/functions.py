@@ -11,9 +11,9 @@ import numpy as np
 from oarlock.dtypes import FLOATS, to_array
 from oarlock.errors import OarlockError
 from oarlock.kernels.operator import REFERENCE
-from oarlock.runtime.backward import append_backward
-from oarlock.runtime.builder import Builder, Traced
 from oarlock.runtime.session import Session
+from oarlock.tracing.backward import append_backward
+from oarlock.tracing.builder import Builder, Traced
 
 
 def _map(function: Callable[[Any], Any], item: Any) -> Any:
