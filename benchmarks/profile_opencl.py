@@ -24,16 +24,17 @@ def main() -> None:
     args = parser.parse_args()
 
     device, launches, events = oarlock.open_device(args.device), [], []
+    device.queue = cl.CommandQueue(device.queue.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+    device.buffers._queue = device.queue
     link, enqueue = device.link, cl.enqueue_nd_range_kernel
     device.link = lambda made, threads: launches.extend(x for call in made for x in call) or link(made, threads)
     session = oarlock.Session(oarlock.load(args.case), args.device)
     feed = dict(np.load(args.case / "inputs.npz"))
     session.run(feed)
-    launches = [launch for launch in launches if 0 not in launch.groups]
+    launches = [launch for launch in launches if launch.groups]
     print(f"whole run: {median_ms(lambda: session.run(feed), 20):.3f} ms, {len(launches)} launches")
 
-    device.queue = cl.CommandQueue(device.queue.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
-    cl.enqueue_nd_range_kernel = lambda *given: events.append(enqueue(*given))
+    cl.enqueue_nd_range_kernel = lambda *given: events.append(enqueue(*given)) or events[-1]
     for _ in range(9):
         session.run(feed)
     times = np.median(np.reshape([event.profile.end - event.profile.start for event in events], (9, -1)), 0) / 1e6
@@ -43,7 +44,7 @@ def main() -> None:
     print(f"in kernels: {times.sum():.3f} ms;", ", ".join(f"{name} {ms:.3f}" for name, ms in by_kernel.most_common()))
     for index in sorted(np.argsort(-times)[: args.top]):
         shapes = [arg.shape for arg in launches[index].args if isinstance(arg, oarlock.Tensor)]
-        print(f"{times[index]:8.3f} ms  {launches[index].kernel} x{launches[index].groups[0]} {shapes}")
+        print(f"{times[index]:8.3f} ms  {launches[index].kernel} x{launches[index].groups} {shapes}")
 
 
 if __name__ == "__main__":

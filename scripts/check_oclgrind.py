@@ -39,18 +39,21 @@ def open_strict(place: oarlock.Place) -> oarlock.Device:
         def allocate(self, nbytes: int) -> Any:
             return SimpleNamespace(buffer=cl.Buffer(self.queue.context, cl.mem_flags.READ_WRITE, nbytes))
 
+        def bind_kernel(self, kernel: oarlock.Kernel, call: oarlock.BoundCall) -> Any:
+            return bind_apart(partial(super().bind_kernel, kernel), call)
+
         def link(self, launches: Sequence[Any], threads: int | None) -> Callable[[], None]:
             return oarlock.Device.link(self, launches, threads)
 
     return Strict(place, next(device for device in devices() if "Oclgrind" in device.name))
 
 
-def bind_apart(kernel: oarlock.Kernel, call: oarlock.BoundCall) -> Callable[[], None]:
+def bind_apart(bind: Callable[[oarlock.BoundCall], Any], call: oarlock.BoundCall) -> Callable[[], None]:
     from oarlock_opencl.device import OpenCLDevice
 
     device = call.device
     inputs, outputs = (tuple(x and device.empty(x.shape, x.dtype) for x in xs) for xs in (call.inputs, call.outputs))
-    run = OpenCLDevice.link(device, [kernel.bind(call._replace(inputs=inputs, outputs=outputs))], None)
+    run = OpenCLDevice.link(device, [bind(call._replace(inputs=inputs, outputs=outputs))], None)
 
     def copy(targets: Sequence[Any], sources: Sequence[Any]) -> None:
         for target, source in zip(targets, sources, strict=True):
@@ -67,8 +70,7 @@ def oarlock_device_types() -> list[oarlock.DeviceType]:
 
 @oarlock.hookimpl
 def oarlock_kernels(backend: str) -> list[oarlock.Kernel]:
-    kernels = plugin.oarlock_kernels("opencl") if backend == "strict" else []
-    return [dataclasses.replace(kernel, bind=partial(bind_apart, kernel)) for kernel in kernels]
+    return plugin.oarlock_kernels("opencl") if backend == "strict" else []
 
 
 def run_samples(everything: bool) -> int:
@@ -85,7 +87,7 @@ def run_planted() -> int:
 
     device = oarlock.open_device("strict")
     tensor = device.empty((1,), "int32")
-    OpenCLDevice.link(device, [[Launch(PLANTED, "planted", [tensor], (1,), 4)]], None)()
+    OpenCLDevice.link(device, [[Launch(PLANTED, "planted", [tensor], 1, 4)]], None)()
     device.read(tensor)
     return 0
 

@@ -5,15 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Sequence
 from numbers import Integral, Real
-from typing import Any
 
 from oarlock import BoundCall, Call, Kernel, OarlockError, TensorType
-from oarlock_opencl.expressions import Formula
+from oarlock_opencl.expressions import Formula, literals_as
 from oarlock_opencl.geometry import geometry_of
 from oarlock_opencl.kernels.maps import declines_rank, formula_launch
 from oarlock_opencl.launches import C_TYPES, FLOATS, HALF_AS_FLOAT, Launch, part, scalars, spread
-
-_DOUBLE_LITERAL = re.compile(r"(?<![\w.])((\d+\.\d*|\.\d+)([eE][-+]?\d+)?|\d+[eE][-+]?\d+)(?![\w.])")
 
 
 def elementwise_kernel(name: str, expression: str) -> Kernel:
@@ -41,11 +38,10 @@ def elementwise_kernel(name: str, expression: str) -> Kernel:
         numbers = tuple(word for word in words if word in call.args)
         for word in numbers:
             _require_number(repr(word), call.args[word])
-        # A device without doubles may not even accept their literals.
-        text = expression if inputs[0].dtype == "float64" else _DOUBLE_LITERAL.sub(r"\g<0>f", expression)
+        text = literals_as(inputs[0].dtype, expression)
         return [formula_launch(call._replace(inputs=tuple(inputs)), Formula(f"({text})", numbers, takes_vectors=False))]
 
-    return Kernel(name, _within_limits(bind), {*FLOATS, "float16"}, declines=declines)
+    return Kernel(name, bind, {*FLOATS, "float16"}, declines=declines)
 
 
 def source_kernel(
@@ -89,13 +85,9 @@ def source_kernel(
         return [spread(program, "call_compute", args, items(call), geometry_of(call).group_size)]
 
     converts = HALF_AS_FLOAT if "float32" in dtypes else {}
-    return Kernel(name, _within_limits(bind), set(dtypes) - {"float16"}, declines=declines, converts=converts)
+    return Kernel(name, bind, set(dtypes) - {"float16"}, declines=declines, converts=converts)
 
 
 def _require_number(what: str, value: object) -> None:
     if not isinstance(value, Real):
         raise OarlockError(f"an OpenCL kernel takes numbers only, and {what} is {value!r}")
-
-
-def _within_limits(bind: Callable[[BoundCall], list[Launch]]) -> Callable[[Any], Any]:
-    return lambda call: call.device.bind_within_limits(bind, call)

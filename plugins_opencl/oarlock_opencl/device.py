@@ -114,10 +114,10 @@ class OpenCLDevice(oarlock.Device):
             if report[0]:
                 raise OarlockError(messages[report[0] - 1].replace("{}", str(report[2:].view(np.int64)[0])))
 
-    def bind_within_limits(self, bind: Callable[[BoundCall], list[Launch]], call: BoundCall) -> list[Launch]:
+    def bind_kernel(self, kernel: oarlock.Kernel, call: BoundCall) -> list[Launch]:
         """Bind a call. If a built kernel allows smaller groups than the device does, take smaller ones from now on."""
         while True:
-            launches = bind(call)
+            launches: list[Launch] = kernel.bind(call)
             limits = [
                 (self.programs.group_limit(x.source, x.kernel), x.group_size) for x in launches if x.group_size > 1
             ]
@@ -127,7 +127,7 @@ class OpenCLDevice(oarlock.Device):
             self.geometry = self.geometry.within(limit)
 
     def link(self, launches: Sequence[Any], threads: int | None) -> Callable[[], None]:
-        steps: list[Launch] = [launch for launch in itertools.chain(*launches) if 0 not in launch.groups]
+        steps: list[Launch] = [launch for launch in itertools.chain(*launches) if launch.groups]
         # The first kernel to fail stores its number here, and the offending value.
         messages = [step.fault for step in steps if step.fault]
         fault = self.empty((4,), "int32") if messages else None
@@ -159,9 +159,8 @@ class OpenCLDevice(oarlock.Device):
                 args += arg.memory.buffer, struct.pack("Q", arg.offset)
             else:
                 args += (None, bytes(8)) if arg is None else (arg,)
-        local = (launch.group_size, *[1] * (len(launch.groups) - 1))
-        size = tuple(groups * items for groups, items in zip(launch.groups, local, strict=True))
-        return _Bound(self.programs.kernel(launch.source, launch.kernel, args), args, size, local)
+        kernel = self.programs.kernel(launch.source, launch.kernel, args)
+        return _Bound(kernel, args, (launch.groups * launch.group_size,), (launch.group_size,))
 
     def _queue_for(self, threads: int | None) -> Any:
         """Return the queue of a part of the device, if that is a CPU with more cores than are wanted."""
@@ -170,12 +169,14 @@ class OpenCLDevice(oarlock.Device):
             return self.queue
         if threads not in self._parts:
             try:
+                # The specification promises a queue only for the devices that a context lists. PoCL takes their parts.
                 part, *_ = device.create_sub_devices([cl.device_partition_property.EQUALLY, threads])
-                self._parts[threads] = part, cl.CommandQueue(self.queue.context, part)
+                # A part must outlive its queue, so one that another thread has stored meanwhile stays.
+                self._parts.setdefault(threads, (part, cl.CommandQueue(self.queue.context, part)))
             except cl.Error as error:
                 message = f"{self.place} cannot keep to {threads} threads, and uses all its cores: {error}"
                 warnings.warn(message, oarlock.OarlockWarning, stacklevel=2)
-                self._parts[threads] = device, self.queue
+                self._parts.setdefault(threads, (device, self.queue))
         return self._parts[threads][1]
 
     def _run(self, windows: list[list[_Bound]], kept: object, queue: Any) -> None:

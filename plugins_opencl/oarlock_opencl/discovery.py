@@ -11,7 +11,7 @@ import oarlock
 from oarlock_opencl.driver import cl
 
 _NO_DRIVER = (
-    "no OpenCL driver was found. Install your GPU vendor's or, to run on the CPU, PoCL: "
+    "no OpenCL driver was found, of version 1.2 or later. Install your GPU vendor's or, to run on the CPU, PoCL: "
     "`pip install pocl-binary-distribution` on x86-64 Linux, else the system's package, such as pocl-opencl-icd"
 )
 
@@ -32,7 +32,8 @@ def _rank(device: Any) -> tuple[int, bool]:
 
 def _is_usable(device: Any) -> bool:
     has_int64 = device.profile == "FULL_PROFILE" or "cles_khr_int64" in device.extensions
-    return bool(device.available and device.compiler_available and has_int64)
+    is_too_old = device.version.startswith(("OpenCL 1.0", "OpenCL 1.1"))
+    return bool(device.available and device.compiler_available and has_int64 and not is_too_old)
 
 
 @cache

@@ -61,6 +61,7 @@ _BOOLS: dict[str, str] = {
 }
 
 NAMES = sorted({*_ANY, *_FLOATS, *_INTEGERS, "cast"})
+_DOUBLE_LITERAL = re.compile(r"(?<![\w.])((\d+\.\d*|\.\d+)([eE][-+]?\d+)?|\d+[eE][-+]?\d+)(?![\w.])")
 
 
 class Formula(NamedTuple):
@@ -81,6 +82,11 @@ class Formula(NamedTuple):
         return f"{{ {declarations} {target} = {self.text}; }}"
 
 
+def literals_as(dtype: str, text: str) -> str:
+    """Give an expression's literals the precision of a dtype. A device without doubles may not even accept theirs."""
+    return text if dtype == "float64" else _DOUBLE_LITERAL.sub(r"\g<0>f", text)
+
+
 def _cast(source: str, target: str) -> str:
     if target == "bool":
         return "x != 0"
@@ -99,7 +105,6 @@ def find(name: str, dtype: str, args: Mapping[str, Any]) -> Formula | None:
     text = (_FLOATS if dtype in FLOATS else _BOOLS if dtype == "bool" else _INTEGERS).get(name, _ANY.get(name))
     if text is None:
         return None
-    if dtype == "float32":  # a device without doubles may not even accept their literals
-        text = re.sub(r"\d+\.\d+(e-?\d+)?", r"\g<0>f", text)
     numbers = tuple(word for word in dict.fromkeys(re.findall(r"[a-z_]+", text)) if word in args)
-    return Formula(text, numbers, takes_vectors=dtype in FLOATS and name not in ("less", "equal", "where"))
+    takes_vectors = dtype in FLOATS and name not in ("less", "equal", "where")
+    return Formula(literals_as(dtype, text), numbers, takes_vectors)

@@ -52,7 +52,7 @@ class Launch(NamedTuple):
     #: Each is bytes, passed by value; or a `Tensor`, an array to upload or None, passed as a buffer and an offset.
     args: Sequence[Any]
     #: Work-groups, and the work-items in each. The size of a group never depends on the size of a tensor.
-    groups: tuple[int, ...]
+    groups: int
     group_size: int
     #: If the kernel can fail, the message, with `{}` for the offending number. It then takes `FAULT` after `args`.
     fault: str | None = None
@@ -60,7 +60,7 @@ class Launch(NamedTuple):
 
 def spread(program: str, kernel: str, args: Sequence[Any], items: int, group_size: int, **more: Any) -> Launch:
     """Return a launch of at least `items` work-items. The kernel takes their number after `args`."""
-    return Launch(program, kernel, [*args, ints(items)], (ceil_div(items, group_size),), group_size, **more)
+    return Launch(program, kernel, [*args, ints(items)], ceil_div(items, group_size), group_size, **more)
 
 
 def ints(*numbers: int | Iterable[int]) -> bytes:

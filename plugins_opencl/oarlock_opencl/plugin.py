@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import dataclasses
 import importlib
 import pkgutil
-from functools import partial
 from typing import Any
 
 import oarlock
@@ -25,10 +23,6 @@ def _open(place: oarlock.Place) -> oarlock.Device:
     return device.OpenCLDevice(place, discovery.devices()[place.id])
 
 
-def _bind(bind: Any, call: Any) -> Any:
-    return call.device.bind_within_limits(bind, call)
-
-
 @oarlock.hookimpl
 def oarlock_device_types() -> list[oarlock.DeviceType]:
     return [oarlock.DeviceType("opencl", _discover, _open, layout=oarlock.Layout.NHWC)]
@@ -41,8 +35,7 @@ def oarlock_kernels(backend: str) -> list[oarlock.Kernel]:
     from oarlock_opencl import kernels
 
     families = pkgutil.iter_modules(kernels.__path__, f"{kernels.__name__}.")
-    found = (kernel for family in families for kernel in importlib.import_module(family.name).KERNELS)
-    return [dataclasses.replace(kernel, bind=partial(_bind, kernel.bind)) for kernel in found]
+    return [kernel for family in families for kernel in importlib.import_module(family.name).KERNELS]
 
 
 @oarlock.hookimpl

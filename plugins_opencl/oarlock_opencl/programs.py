@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import os
 import sys
 import threading
 import warnings
@@ -83,7 +84,9 @@ class Programs:
             return cl.Kernel(self._programs[source], name)
 
     def _load(self, source: str, name: str) -> Any:
-        key = hashlib.sha256(repr((source, self._options)).encode())
+        # pyopencl adds these, and a binary built with fast maths must not serve a process that did not ask for it.
+        added = os.environ.get("PYOPENCL_BUILD_OPTIONS", "").split()
+        key = hashlib.sha256(repr((source, self._options + added)).encode())
         path = cache_folder(self._device) / f"{key.hexdigest()[:32]}.bin"
 
         def checksum(binary: bytes) -> bytes:

@@ -51,12 +51,13 @@ class FakeDevice(SimpleNamespace):
 
 
 def pretend(monkeypatch, *platforms):
-    def device(name, kind, extensions="", unified=False):
+    def device(name, kind, extensions="", unified=False, version="3.0"):
         about = {
             "vendor": "Acme",
             "global_mem_size": 2**31,
             "platform": SimpleNamespace(name="P"),
             "profile": "FULL_PROFILE",
+            "version": f"OpenCL {version} Acme",
         }
         flags = {"available": True, "compiler_available": True, "host_unified_memory": unified}
         return FakeDevice(name=name, type=getattr(cl.device_type, kind), extensions=extensions, **about, **flags)
@@ -88,8 +89,9 @@ def test_devices_of_every_platform_are_listed_gpus_first_and_chosen_by_name(monk
         } == dtypes
 
 
-def test_without_a_driver_the_message_says_what_to_install(monkeypatch):
-    pretend(monkeypatch)
+@pytest.mark.parametrize("platforms", [[], [[("Old", "GPU", "", False, "1.1")]]])
+def test_without_a_usable_driver_the_message_says_what_to_install(monkeypatch, platforms):
+    pretend(monkeypatch, *platforms)
     with pytest.raises(OarlockError, match=r"no OpenCL driver was found.*pocl"):
         Session(build(ops.relu, x=(1,)), "opencl")
 
@@ -140,13 +142,24 @@ def test_programs_come_from_the_disk_cache_unless_it_is_damaged(device, monkeypa
     (entry,) = tmp_path.rglob("*.bin")
     entry.write_bytes(entry.read_bytes()[:-9])
     assert [build_anew(), build_anew()] == [True, False]
+    monkeypatch.setenv("PYOPENCL_BUILD_OPTIONS", "-cl-fast-relaxed-math")
+    assert [build_anew(), build_anew()] == [True, False]
     monkeypatch.setenv("OARLOCK_CACHE_DIR", str(entry))  # no folder can be made there
     assert build_anew()
 
 
+def test_a_driver_that_cannot_divide_its_cores_runs_on_all_and_says_so(device, monkeypatch):
+    if device.queue.device.max_compute_units == 1 or discovery.kind_of(device.queue.device) != "CPU":
+        pytest.skip("there are no cores to divide")
+    monkeypatch.setattr(cl, "device_partition_property", SimpleNamespace(EQUALLY=1))  # which no driver knows
+    with pytest.warns(oarlock.OarlockWarning, match="cannot keep to 1 threads"):
+        (result,) = Session(build(ops.relu, x=(2,)), "opencl", threads=1).run({"x": np.float32([-1, 2])})
+    assert result.tolist() == [0, 2]
+
+
 def test_a_failed_build_is_a_clear_error(device):
     with pytest.raises(OarlockError, match=r"failed to build the kernel broken: .*undeclared"):
-        device.link([[Launch("kernel void broken() { nothing = 1; }", "broken", [], (1,), 1)]], None)
+        device.link([[Launch("kernel void broken() { nothing = 1; }", "broken", [], 1, 1)]], None)
 
 
 def test_the_pool_reuses_buffers_up_to_its_cap(device):

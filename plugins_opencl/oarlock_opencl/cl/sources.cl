@@ -13,8 +13,8 @@ INLINE ulong scramble(ulong bits) {
     return bits ^ (bits >> 31);
 }
 
-// Each number is a hash of the seed's bytes and its own position.
-kernel void uniform(IN(seed), OUT(out), int seed_bytes, int items) {
+// Each number is a hash of the seed's bytes and its own position. `uniform` is a keyword since OpenCL C 2.0.
+kernel void draw_uniform(IN(seed), OUT(out), int seed_bytes, int items) {
     ITEM(item);
     READ(uchar, seed); WRITE(float, out);
     ulong key = 1;

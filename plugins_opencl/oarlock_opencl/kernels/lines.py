@@ -98,8 +98,8 @@ def _bind_iota(call: BoundCall) -> list[Launch]:
 def _bind_uniform(call: BoundCall) -> list[Launch]:
     (given,), (out,), program = call.inputs, call.outputs, _program("sources", "int32")
     seed = given or call.device.upload(np.frombuffer(os.urandom(8), np.int64))
-    launches = [_spread(call, program, "uniform", [seed, out, ints(seed.nbytes)], out.size)]
-    return launches if given else [*launches, Launch(program, "next_seed", [seed], (1,), 1)]
+    launches = [_spread(call, program, "draw_uniform", [seed, out, ints(seed.nbytes)], out.size)]
+    return launches if given else [*launches, Launch(program, "next_seed", [seed], 1, 1)]
 
 
 KERNELS = [

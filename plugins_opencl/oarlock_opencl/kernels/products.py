@@ -99,7 +99,7 @@ class _Product:
             filler = np.zeros(zeros, self.out.dtype) if zeros else None
         panels, blocks = ceil_div(outputs, width), ceil_div(rows, height)
         args = [*self.tensors, int_table(starts), filler, described, self.epilogue, ints(panels), ints(blocks)]
-        return Launch(self.program, kernel, args, (panels * blocks * count,), items)
+        return Launch(self.program, kernel, args, panels * blocks * count, items)
 
     def matrices(self, starts: Any) -> Launch:
         depth, columns = self.x.shape[-1], self.out.shape[-1]

@@ -18,7 +18,7 @@ def _bind(call: BoundCall) -> list[Launch]:
     options = call.args["reverse"], lengths is not None and lengths.dtype == "int64"
     args = [*call.inputs, *call.outputs, *map(ints, (steps, batch, width, *options))]
     fault = f"{call.origin}: length {{}} is out of range for sequences of {steps} steps"
-    return [Launch(program, "recurrence", args, (batch,), geometry.group_size, fault)]
+    return [Launch(program, "recurrence", args, batch, geometry.group_size, fault)]
 
 
 KERNELS = [Kernel("recurrence", _bind, FLOATS, converts=HALF_AS_FLOAT)]

@@ -30,7 +30,7 @@ def _bind_normalization(call: BoundCall) -> list[Launch]:
     (out,), geometry = call.outputs, geometry_of(call)
     args = [*call.inputs, out, ints(out.shape[-1]), *(scalars(out.dtype, number) for number in call.args.values())]
     rows = out.size // out.shape[-1]
-    return [Launch(_program(geometry, out.dtype, "normalization"), call.spec.name, args, (rows,), geometry.group_size)]
+    return [Launch(_program(geometry, out.dtype, "normalization"), call.spec.name, args, rows, geometry.group_size)]
 
 
 def _initial(kind: str, dtype: str) -> Any:
@@ -57,7 +57,7 @@ def _reduce_range(call: BoundCall, x: Tensor, first: int, end: int, out: Tensor)
         numbers = _initial(kind, x.dtype), count if kind == "mean" and runs == 1 else 1
         args = [x, target, ints(length, run, runs, columns), *(scalars(x.dtype, number) for number in numbers)]
         if columns == 1:
-            launches.append(Launch(program, "reduce_along", args, (stacks * runs,), team))
+            launches.append(Launch(program, "reduce_along", args, stacks * runs, team))
         else:
             launches.append(spread(program, "reduce_down", args, stacks * runs * ceil_div(columns, lanes), team))
         if runs == 1:
