@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import gc
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
@@ -16,18 +15,10 @@ from oarlock_xpu.hardware.costs import TICKS_PER_SECOND, Meter
 from oarlock_xpu.hardware.faults import Faults
 from oarlock_xpu.hardware.instructions import Core
 from oarlock_xpu.hardware.memory import AddressSpace, DeviceMemory, TensorCells
-from oarlock_xpu.hardware.streams import Download, Scheduler, Stream, labelled
+from oarlock_xpu.hardware.streams import Download, Scheduler, Stream
 
 #: What a kernel is: a function that issues instructions to a core.
 Program = Callable[[Core, BoundCall], None]
-
-
-@contextmanager
-def _naming(label: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        raise labelled(label, error) from error
 
 
 class XpuDevice(oarlock.Device):
@@ -47,11 +38,6 @@ class XpuDevice(oarlock.Device):
     def counters(self) -> Counter[str]:
         """What the cost model has counted so far."""
         return self._meter.counts.copy()
-
-    @property
-    def bytes_in_use(self) -> int:
-        with self._scheduler.host():
-            return self._space.used
 
     def allocate(self, nbytes: int) -> DeviceMemory:
         with self._scheduler.host():
@@ -77,11 +63,11 @@ class XpuDevice(oarlock.Device):
 
     def bind_kernel(self, kernel: oarlock.Kernel, call: BoundCall) -> Callable[[], None]:
         """Name a kernel that was not made by `kernel`, too, when it fails: it runs on the host, outside any stream."""
-        with _naming(self._label(call)):
+        with oarlock.blame(self._label(call)):
             launch: Callable[[], None] = kernel.bind(call)
         if isinstance(launch, partial) and launch.func == self.launch:
             return launch
-        return _naming(f"{call.origin}: {self._label(call)}")(launch)
+        return oarlock.blame(f"{call.origin}: {self._label(call)}")(launch)
 
     def submit_upload(self, stream: Stream, target: Tensor, source: Array) -> None:
         self._require_alike(target, source)

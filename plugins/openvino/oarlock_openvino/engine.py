@@ -10,6 +10,7 @@ import numpy as np
 import oarlock
 from oarlock import Call, OarlockError, Subgraph, is_static
 from oarlock_openvino.builders import BUILDERS
+from oarlock_openvino.builders.table import ANY
 from oarlock_openvino.cache import ModelCache
 from oarlock_openvino.network import is_ordinary
 
@@ -32,7 +33,7 @@ class OpenVino(oarlock.Engine):
         if call.dtype not in builder.dtypes:
             return f"OpenVINO does not compute it exactly in {call.dtype}"
         for value in (*call.operands, *call.outputs):
-            if value.dtype not in ("float32", "int32", "int64", "bool"):
+            if value.dtype not in ANY:
                 return f"OpenVINO does not compute in {value.dtype}"
             if value.ndim > _MAX_RANK:
                 return f"a tensor has more than {_MAX_RANK} axes"

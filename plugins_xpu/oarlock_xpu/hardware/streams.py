@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from oarlock import Array, OarlockError, Tensor
+from oarlock import Array, OarlockError, Tensor, blame
 from oarlock_xpu.hardware.costs import Meter
 from oarlock_xpu.hardware.faults import Faults
 
@@ -53,13 +53,6 @@ class _Access(NamedTuple):
     start: int
     end: int
     writes: bool
-
-
-def labelled(label: str, error: Exception) -> OarlockError:
-    cause = str(error) if isinstance(error, OarlockError) else f"{type(error).__name__}: {error}"
-    failure = OarlockError(f"{label}: {cause}")
-    failure.__cause__ = error
-    return failure
 
 
 def _merge(clock: dict[Stream, _Ticket], other: dict[Stream, _Ticket]) -> None:
@@ -179,10 +172,11 @@ class Scheduler:
         start, ticks = max(task.submitted_at, *(ticket.end for ticket in task.after.values())), self._meter.ticks
         self._is_executing = True
         try:
-            self._faults.require_card()
-            task.work()
-        except Exception as error:
-            self._failures.setdefault(task.thread, labelled(task.label, error))
+            with blame(task.label):
+                self._faults.require_card()
+                task.work()
+        except OarlockError as error:
+            self._failures.setdefault(task.thread, error)
         finally:
             self._is_executing = False
             task.ticket.end = start + self._meter.ticks - ticks

@@ -10,16 +10,12 @@ from collections.abc import Callable
 from functools import partial
 
 from oarlock import Call, Value, is_static
-from oarlock_openvino.builders.table import ANY, FLOAT, NUMBER, builds
+from oarlock_openvino.builders.table import ANY, FLOAT, NUMBER, always, builds
 from oarlock_openvino.network import Network, Node
 
 
 def _direct(operation: str, net: Network, *inputs: Value) -> Node:
     return getattr(net.ops, operation)(*(net[x] for x in inputs))
-
-
-def _always(call: Call) -> bool:
-    return True
 
 
 def _may_divide_by_zero(call: Call) -> bool:
@@ -32,12 +28,12 @@ for _name in ("relu", "sigmoid", "swish", "tanh", "floor", "sin", "cos", "atan")
 for _name in ("maximum", "minimum", "abs", "less"):
     builds(_name, NUMBER)(partial(_direct, _name))
 for _name in ("asin", "acos", "sinh", "cosh", "tan", "power"):
-    builds(_name, leaves_finite=_always)(partial(_direct, _name))
+    builds(_name, leaves_finite=always)(partial(_direct, _name))
 for _name in ("and", "or", "xor"):
     builds(f"bitwise_{_name}", {"bool"})(partial(_direct, f"logical_{_name}"))
 builds("equal", ANY)(partial(_direct, "equal"))
 builds("hard_swish")(partial(_direct, "hswish"))
-builds("sqrt", ieee=True, leaves_finite=_always)(partial(_direct, "sqrt"))
+builds("sqrt", ieee=True, leaves_finite=always)(partial(_direct, "sqrt"))
 builds("divide", FLOAT, ieee=True, leaves_finite=_may_divide_by_zero)(partial(_direct, "divide"))
 
 

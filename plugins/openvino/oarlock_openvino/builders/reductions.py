@@ -6,7 +6,7 @@ import math
 from functools import partial
 
 from oarlock import Value
-from oarlock_openvino.builders.table import FLOAT, NUMBER, builds
+from oarlock_openvino.builders.table import FLOAT, NUMBER, always, builds
 from oarlock_openvino.network import Network, Node
 
 
@@ -19,7 +19,7 @@ def _reduce(operation: str, net: Network, x: Value, *, axes: tuple[int, ...]) ->
 
 builds("reduce_sum", NUMBER, ieee=True)(partial(_reduce, "reduce_sum"))
 builds("reduce_mean", FLOAT, ieee=True)(partial(_reduce, "reduce_mean"))
-builds("reduce_prod", FLOAT, leaves_finite=lambda call: True)(partial(_reduce, "reduce_prod"))
+builds("reduce_prod", FLOAT, leaves_finite=always)(partial(_reduce, "reduce_prod"))
 builds("reduce_max", NUMBER)(partial(_reduce, "reduce_max"))
 builds("reduce_min", NUMBER)(partial(_reduce, "reduce_min"))
 

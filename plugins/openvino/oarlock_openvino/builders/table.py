@@ -16,6 +16,10 @@ NUMBER = FLOAT | INTEGER
 ANY = NUMBER | {"bool"}
 
 
+def always(call: Call) -> bool:
+    return True
+
+
 class Builder(NamedTuple):
     #: Takes the network, then the kernel's own parameters, and returns a node for each output.
     build: Callable[..., Any]
