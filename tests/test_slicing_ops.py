@@ -60,7 +60,6 @@ def test_paddle_3_reads_bounds_as_python_does(size, start, end, step):
 
 def test_other_differences_of_paddle_3():
     assert ops.range(index(5), index(0), index(1), paddle3_may_be_empty=True).shape == (0,)
-    assert ops.expand_as_v2(noise(1), noise(4), target_shape=[2], paddle3_prefers_y=True).shape == (4,)
     assert ops.tile(noise(2), repeat_times=[0]).shape == ops.expand_v2(noise(1), shape=[0]).shape == (0,)
 
 

@@ -276,5 +276,4 @@ def test_rows_use_only_declared_names(name):
 def test_no_difference_of_paddle_3_is_forgotten():
     declared = {name for info in oarlock.op_info_map().values() for name in info.attrs if name.startswith("paddle3_")}
     from_the_file = {f"paddle3_{name}" for name in ("ceil_mode", "decimals", "exclusive", "qmax", "reverse", "value")}
-    unneeded = {"paddle3_prefers_y"}  # `expand_as` is read as `expand_v2`
-    assert declared - from_the_file - unneeded == SWITCHES.keys()
+    assert declared - from_the_file == SWITCHES.keys()

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from oarlock import FLOATS, KernelSpec, TensorType, Value
-from oarlock_ops.kernels import activations, convolution, elementwise, linalg, movement
+from oarlock_ops.kernels import activations, convolution, linalg, movement
 from oarlock_ops.shapes import require_same_dtype, require_shape
 
 
@@ -26,8 +26,8 @@ class Epilogue:
 
 class Fusion(NamedTuple):
     spec: KernelSpec[Value]
-    #: The result's axis of channels, or None if the kernel takes no bias.
-    channel_axis: int | None
+    #: The result's axis of channels.
+    channel_axis: int
 
 
 #: By the spec that has no epilogue.
@@ -43,14 +43,14 @@ _SAMPLE_EPILOGUES = (
 )
 
 
-def _fused(base: KernelSpec[Value], channel_axis: int | None) -> KernelSpec[Value]:
+def _fused(base: KernelSpec[Value], channel_axis: int) -> KernelSpec[Value]:
     def infer(
         a: Value, b: Value, bias: Value | None, residual: Value | None, *, epilogue: Epilogue, **args: Any
     ) -> Any:
         result: TensorType = base.infer(a, b, **args)
         require_same_dtype(a, bias, residual)
         if bias is not None:
-            require_shape(bias, "the bias", () if channel_axis is None else (result.shape[channel_axis],))
+            require_shape(bias, "the bias", (result.shape[channel_axis],))
         if residual is not None:
             require_shape(residual, "the residual", result.shape)
         return result
@@ -61,7 +61,7 @@ def _fused(base: KernelSpec[Value], channel_axis: int | None) -> KernelSpec[Valu
     @spec.decomposition
     def _(a: Value, b: Value, bias: Value | None, residual: Value | None, *, epilogue: Epilogue, **args: Any) -> Value:
         result = base(a, b, **args)
-        if bias is not None and channel_axis is not None:
+        if bias is not None:
             result += movement.along(bias, channel_axis % result.ndim, result.ndim)
         if residual is not None:
             result += residual
@@ -71,7 +71,7 @@ def _fused(base: KernelSpec[Value], channel_axis: int | None) -> KernelSpec[Valu
 
     for index, (shapes, args) in enumerate(base.samples):
         shape = base.infer(*(Value(TensorType(shape, "float32")) for shape in shapes), **args).shape
-        bias = None if channel_axis is None or index % 4 == 3 else (shape[channel_axis],)
+        bias = None if index % 4 == 3 else (shape[channel_axis],)
         epilogue = _SAMPLE_EPILOGUES[index % len(_SAMPLE_EPILOGUES)]
         spec.sample(*shapes, bias, shape if index % 3 < 2 else None, epilogue=epilogue, **args)
     FUSIONS[base] = Fusion(spec, channel_axis)
@@ -81,5 +81,3 @@ def _fused(base: KernelSpec[Value], channel_axis: int | None) -> KernelSpec[Valu
 fused_conv2d = _fused(convolution.conv2d, 1)
 fused_conv2d_transpose = _fused(convolution.conv2d_transpose, 1)
 fused_matmul = _fused(linalg.matmul, -1)
-fused_add = _fused(elementwise.add, None)
-fused_multiply = _fused(elementwise.multiply, None)

@@ -48,13 +48,12 @@ def expand_as_v2(op: OpMaker) -> None:
     op.input("Y", "The tensor that has the shape, if `target_shape` is empty or has a -1.").dispensable()
     op.output("Out", "The broadcast tensor.")
     op.attr("target_shape", list[int], "The shape, as far as it was known at export.").default(())
-    op.attr("paddle3_prefers_y", bool, "Y overrides even a complete `target_shape`.").default(False)
     op.example(X=(3, 1), Y=(2, 3, 4))
 
 
 @expand_as_v2.signature
-def _(x: Value, y: Value | None, *, target_shape: Shape, paddle3_prefers_y: bool) -> Value:
-    if y is not None and (paddle3_prefers_y or min(target_shape, default=-1) < 0):
+def _(x: Value, y: Value | None, *, target_shape: Shape) -> Value:
+    if y is not None and min(target_shape, default=-1) < 0:
         target_shape = y.shape
     return movement.expanded(x, target_shape)
 

@@ -48,7 +48,7 @@ class _Chain:
         """Take a constant with one element, or one per channel, into the weights or the bias."""
         head = self.calls[0]
         axis = FUSIONS[head.spec].channel_axis
-        if axis is None or other.constant is None or not oarlock.is_static(result.shape[axis]):
+        if other.constant is None or not oarlock.is_static(result.shape[axis]):
             return None
         if other.size != other.shape[axis] or other.size not in (1, result.shape[axis]):
             return None

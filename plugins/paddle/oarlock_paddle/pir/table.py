@@ -162,14 +162,11 @@ RULES.update(
 
 # Simulated quantization
 RULES.update(
-    {
-        name: Row(name, operands, neutral={"round_type": 1})
-        for name, operands in {
-            "fake_channel_wise_quantize_dequantize_abs_max": "X",
-            "fake_quantize_dequantize_abs_max": "X",
-            "fake_quantize_dequantize_moving_average_abs_max": "X InScale - -",
-        }.items()
-    }
+    fake_channel_wise_quantize_dequantize_abs_max=Row("fake_channel_wise_quantize_dequantize_abs_max"),
+    fake_quantize_dequantize_abs_max=Row("fake_quantize_dequantize_abs_max"),
+    fake_quantize_dequantize_moving_average_abs_max=Row(
+        "fake_quantize_dequantize_moving_average_abs_max", "X InScale - -"
+    ),
 )
 
 

@@ -87,5 +87,5 @@ def expand(draft: Draft, op: Op) -> None:
 
 
 def expand_as(draft: Draft, op: Op) -> None:
-    if (op.attrs.pop("paddle3_prefers_y") or not op.attrs["target_shape"]) and "Y" in op.inputs:
+    if not op.attrs["target_shape"] and "Y" in op.inputs:
         become(op, "expand_v2", {"X": op.inputs["X"], "Shape": draft.sizes(op.inputs["Y"][0])})
