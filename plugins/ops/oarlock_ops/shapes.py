@@ -1,8 +1,11 @@
-"""Arithmetic on shapes and axes, for shape rules and signatures. Sizes may be unknown; see `oarlock.derive`."""
+"""Arithmetic on shapes and axes, and checks of tensors, for shape rules and signatures.
+
+Sizes may be unknown; see `oarlock.derive`.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, TypeVar
 
 import oarlock
@@ -17,6 +20,15 @@ def axis_of(axis: int, rank: int, name: str = "axis") -> int:
     axis = int(axis)
     require(-rank <= axis < rank, f"{name} {axis} is out of range for a tensor of rank {rank}")
     return axis % rank
+
+
+def ceil_div(a: int, b: int) -> int:
+    return (a + b - 1) // b
+
+
+def reduced_shape(shape: Sequence[int], axes: Collection[int], keep: bool = True) -> Shape:
+    """Return a shape with size 1 along the axes or, unless they are to be kept, without them."""
+    return tuple(1 if axis in axes else size for axis, size in enumerate(shape) if keep or axis not in axes)
 
 
 def replaced(items: Sequence[T], index: int, item: T) -> tuple[T, ...]:
@@ -41,6 +53,11 @@ def require_shape(x: Value, name: str, shape: Sequence[int]) -> None:
     require(x.ndim == len(shape), message)
     for found, expected in zip(x.shape, shape, strict=True):
         require(found == expected, message)
+
+
+def require_floats(x: Value, name: str = "X", complex_too: bool = False) -> None:
+    fits = x.dtype in oarlock.FLOATS or (complex_too and x.dtype in oarlock.COMPLEX)
+    require(fits, f"{name} must be a floating-point tensor, found {x}")
 
 
 def require_same_dtype(*tensors: Value | None) -> None:

@@ -45,7 +45,7 @@ def _(start: Value, end: Value, *, size: int, count: int, may_be_empty: bool, wr
     asked = where(length, count, equal(movement.full((1,), count, "int64"), -1))
     fits = bitwise_or(equal(length, asked), equal(length, 0)) if may_be_empty else equal(length, asked)
     index = where(first, where(start, -1, less(size, start)), fits)
-    return movement.take(movement.positions(size + 1, "int64"), index, axis=0), length
+    return movement.take(movement.position_table(size + 1, "int64"), index, axis=0), length
 
 
 for _start, _end, _count in [(2, 3, 1), (-1, 0, 1), (-3, 99, 3), (-99, -1, -1), (7, 8, 1), (3, 1, -1)]:

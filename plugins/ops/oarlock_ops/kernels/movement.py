@@ -253,8 +253,8 @@ def vector(function: Callable[..., Array], count: int, dtype: str, *sizes: objec
     return oarlock.table(function, TensorType((count,), dtype), count, *sizes)
 
 
-def positions(count: int, dtype: str = "int32") -> Value:
-    """Return 0, 1, ... up to but not including `count`."""
+def position_table(count: int, dtype: str = "int32") -> Value:
+    """Return 0, 1, ..., count - 1 as a table, for which a device needs no kernel. For long ones, see `scans.iota`."""
     return vector(np.arange, count, dtype)
 
 

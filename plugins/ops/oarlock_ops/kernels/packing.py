@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from oarlock import TensorType, Value, kernel_spec, require
 from oarlock_ops.kernels import movement
+from oarlock_ops.shapes import ceil_div
 
 
 @kernel_spec()
@@ -11,14 +12,14 @@ def pack_panels(matrix: Value, *, width: int, depth_axes: int = 1) -> TensorType
     """Turn [..., *depth, columns] into [..., panels, *depth, width], padded with zeros."""
     require(width > 0 and 0 <= depth_axes < matrix.ndim, f"cannot pack {matrix} into panels")
     *outer, columns = matrix.shape
-    outer.insert(len(outer) - depth_axes, (columns + width - 1) // width)
+    outer.insert(len(outer) - depth_axes, ceil_div(columns, width))
     return TensorType((*outer, width), matrix.dtype)
 
 
 @pack_panels.decomposition
 def _(matrix: Value, *, width: int, depth_axes: int) -> Value:
     *outer, columns = matrix.shape
-    panels, none = (columns + width - 1) // width, (0,) * len(outer)
+    panels, none = ceil_div(columns, width), (0,) * len(outer)
     padded = movement.pad(matrix, before=(*none, 0), after=(*none, panels * width - columns))
     split = movement.reshape(padded, shape=(*outer, panels, width))
     return movement.moved_axis(split, len(outer), len(outer) - depth_axes)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import oarlock
 from oarlock import FLOATS, Array, OarlockError, TensorType, Value, kernel_spec, require
 from oarlock_ops.kernels import activations, functions, movement
 from oarlock_ops.kernels.elementwise import less, where
@@ -151,7 +150,7 @@ def running_at(steps: int, lengths: Value | None) -> list[Value | None]:
     """Return for each step which sequences have not ended, as [1, batch, 1], or None if they never do."""
     if lengths is None:
         return [None] * steps
-    checked = movement.take(oarlock.constant(np.arange(steps + 1), "int32"), lengths, axis=0)
+    checked = movement.take(movement.position_table(steps + 1), lengths, axis=0)
     return [less(step, movement.along(checked, 1, 3)) for step in range(steps)]
 
 

@@ -13,7 +13,7 @@ from oarlock_ops.kernels.elementwise import NUMBERS, REALS, as_dtype, multiply, 
 from oarlock_ops.kernels.logic import bitwise_not, equal
 from oarlock_ops.kernels.movement import expanded, narrowed
 from oarlock_ops.kernels.scans import positions_along, scan_from_neutral
-from oarlock_ops.shapes import Shape, replaced
+from oarlock_ops.shapes import Shape, reduced_shape, replaced
 
 
 def reduction(
@@ -25,7 +25,7 @@ def reduction(
         require(list(axes) == sorted(set(axes) & set(range(x.ndim))), f"{list(axes)} are not distinct axes of {x}")
         for axis in axes if needs_elements else ():
             require(x.shape[axis] > 0, f"cannot reduce the empty axis {axis} of {x}")
-        return TensorType(tuple(1 if axis in axes else size for axis, size in enumerate(x.shape)), x.dtype)
+        return TensorType(reduced_shape(x.shape, axes), x.dtype)
 
     def decorate(function: Callable[..., Array]) -> KernelSpec[Value]:
         spec: KernelSpec[Value] = KernelSpec(function.__name__, infer, dtypes)

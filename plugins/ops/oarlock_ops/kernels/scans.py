@@ -1,4 +1,4 @@
-"""Running sums and products."""
+"""Running sums and products, and counting."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def scan_from_neutral(x: Value, axis: int, mode: str) -> Value:
 
 @kernel_spec({"int64"})
 def iota(*, size: int) -> TensorType:
-    """0, 1, ..., size - 1. Unlike a table, it takes no memory until it runs."""
+    """0, 1, ..., size - 1. Unlike `movement.position_table`, it takes no memory until it runs."""
     return TensorType((size,), "int64")
 
 

@@ -8,8 +8,15 @@ import oarlock
 from oarlock import COMPLEX, OpMaker, Value, require
 from oarlock_ops.kernels import activations, functions, logic, movement, normalization
 from oarlock_ops.kernels.elementwise import as_dtype, exp, less, where
-from oarlock_ops.operators.common import FROM_RESULT, declare_layout, is_channels_last, mapping, unary
-from oarlock_ops.shapes import axis_of, require_same_dtype
+from oarlock_ops.operators.common import (
+    FROM_RESULT,
+    at_least_vector,
+    channel_axis,
+    declare_layout,
+    mapping,
+    unary,
+)
+from oarlock_ops.shapes import axis_of, require_floats, require_same_dtype
 
 relu = unary("relu", "max(x, 0).")
 relu.gradient(activations.relu_gradient, reads=FROM_RESULT)
@@ -96,7 +103,7 @@ thresholded_relu = mapping(
 
 def _floating(x: Value) -> Value:
     """Refuse integers, for which an activation's numbers would be truncated."""
-    require(x.dtype not in logic.BITS, f"X must hold floating-point numbers, found {x}")
+    require_floats(x, complex_too=True)
     return x
 
 
@@ -180,8 +187,7 @@ def _slopes(x: Value, alpha: Value, data_format: str, mode: str) -> Value:
     """Return Alpha so that it broadcasts to X."""
     require_same_dtype(x, alpha)
     require(x.ndim >= {"all": 0, "element": 1, "channel": 2}[mode], f"X has too few axes for mode {mode!r}: {x}")
-    channel_axis = x.ndim - 1 if is_channels_last(data_format) else 1
-    varying = {"all": [], "channel": [channel_axis], "element": list(range(1, x.ndim))}[mode]
+    varying = {"all": [], "channel": [channel_axis(x, data_format)], "element": list(range(1, x.ndim))}[mode]
     shape = tuple(size if axis in varying else 1 for axis, size in enumerate(x.shape))
     require(alpha.size == math.prod(shape), f"in mode {mode!r}, Alpha must fill the shape {list(shape)}, found {alpha}")
     return movement.reshaped(alpha, shape)
@@ -216,7 +222,7 @@ def softmax(op: OpMaker) -> None:
 
 @softmax.signature
 def _(x: Value, *, axis: int) -> Value:
-    rows = movement.reshaped(x, x.shape or (1,))
+    rows = at_least_vector(x)
     axis = axis_of(axis, rows.ndim)
     result = normalization.softmax(movement.moved_axis(rows, axis, -1))
     return movement.reshaped(movement.moved_axis(result, rows.ndim - 1, axis), x.shape)

@@ -12,8 +12,8 @@ import numpy as np
 import oarlock
 from oarlock import EMPTY_NAME, INTEGERS, GradContext, Op, OpMaker, Scope, Value, require
 from oarlock_ops.kernels import activations, elementwise, functions, movement
-from oarlock_ops.operators.block_gradients import total
-from oarlock_ops.operators.common import flat, promoted
+from oarlock_ops.operators.common import gradient_by, promoted, without_gradient
+from oarlock_ops.operators.scopes import total
 from oarlock_ops.shapes import require_same_dtype, require_shape
 
 
@@ -71,7 +71,7 @@ elementwise_add = binary("elementwise_add", "x + y.", elementwise.add).derive_gr
 elementwise_sub = binary("elementwise_sub", "x - y.", elementwise.subtract).derive_gradient()
 elementwise_mul = binary("elementwise_mul", "x * y.", elementwise.multiply).derive_gradient()
 elementwise_div = binary("elementwise_div", "x / y. Integers round towards zero.", _divide).derive_gradient()
-elementwise_floordiv = flat(binary("elementwise_floordiv", "floor(x / y).", functions.floor_divide))
+elementwise_floordiv = without_gradient(binary("elementwise_floordiv", "floor(x / y).", functions.floor_divide))
 elementwise_mod = binary(
     "elementwise_mod", "The remainder of x / y, with the sign of y.", functions.remainder
 ).derive_gradient()
@@ -218,9 +218,7 @@ def _(x: Value, *, step: float) -> Value:
     return x + elementwise.as_dtype(oarlock.constant(step), x.dtype)
 
 
-@increment.grad_maker
-def _(context: GradContext) -> list[Op]:
-    return [Op("assign", {"X": context.output_grad("Out")}, {"Out": context.input_grad("X")})]
+increment.grad_maker(gradient_by("assign"))
 
 
 @oarlock.operator

@@ -8,17 +8,10 @@ import numpy as np
 
 import oarlock
 from oarlock import GradContext, OarlockError, Op, OpMaker, Scope
-from oarlock_ops.operators.block_gradients import PADDLES_PASS, TensorArray, zeros
-from oarlock_ops.operators.control import one_element, only
+from oarlock_ops.operators.block_gradients import PADDLES_PASS
+from oarlock_ops.operators.scopes import TensorArray, array_in, one_element, only, zeros
 
 MAX_LENGTH = 2**20
-
-
-def _array(scope: Scope, name: str) -> TensorArray:
-    held = scope.get(name)
-    if held is not None and not isinstance(held, TensorArray):
-        raise OarlockError(f"the variable {name!r} is not a tensor array")
-    return held or TensorArray()
 
 
 def _with(array: TensorArray, index: int, tensor: Any) -> TensorArray:
@@ -38,7 +31,7 @@ def write_to_array(op: OpMaker) -> None:
 @write_to_array.control
 def _(scope: Scope) -> None:
     (name,) = scope.outputs("Out")
-    scope.set(name, _with(_array(scope, name), one_element(scope, "I", "iu"), only(scope, "X")))
+    scope.set(name, _with(array_in(scope, name), one_element(scope, "I", "iu"), only(scope, "X")))
 
 
 @write_to_array.grad_maker
@@ -59,7 +52,7 @@ def write_to_array_grad(op: OpMaker) -> None:
 
 @write_to_array_grad.control
 def _(scope: Scope) -> None:
-    array, index = _array(scope, *scope.inputs("Out@GRAD")), one_element(scope, "I", "iu")
+    array, index = array_in(scope, *scope.inputs("Out@GRAD")), one_element(scope, "I", "iu")
     grad = array[index] if 0 <= index < len(array) else None
     for name in scope.outputs("X@GRAD"):
         scope.set(name, zeros(scope, only(scope, "X")) if grad is None else grad)
@@ -77,7 +70,7 @@ def read_from_array(op: OpMaker) -> None:
 
 @read_from_array.control
 def _(scope: Scope) -> None:
-    array, index = _array(scope, *scope.inputs("X")), one_element(scope, "I", "iu")
+    array, index = array_in(scope, *scope.inputs("X")), one_element(scope, "I", "iu")
     if scope.inputs("X_W"):
         raise OarlockError(PADDLES_PASS)
     if not 0 <= index < len(array) or array[index] is None:
@@ -110,7 +103,7 @@ def lod_array_length(op: OpMaker) -> None:
 
 @lod_array_length.control
 def _(scope: Scope) -> None:
-    scope.set(scope.outputs("Out")[0], np.array([len(_array(scope, *scope.inputs("X")))], "int64"))
+    scope.set(scope.outputs("Out")[0], np.array([len(array_in(scope, *scope.inputs("X")))], "int64"))
 
 
 lod_array_length.grad_maker(oarlock.empty_grad_maker)
@@ -132,7 +125,7 @@ def tensor_array_to_tensor(op: OpMaker) -> None:
 
 @tensor_array_to_tensor.control
 def _(scope: Scope, *, axis: int, use_stack: bool) -> None:
-    array = _array(scope, *scope.inputs("X"))
+    array = array_in(scope, *scope.inputs("X"))
     if not array or any(tensor is None for tensor in array):
         raise OarlockError("the array is empty, or has positions that were never written")
     joined = scope.call("stack" if use_stack else "concat", {"X": list(array)}, axis=axis)
@@ -157,7 +150,7 @@ def tensor_array_to_tensor_grad(op: OpMaker) -> None:
 def _(scope: Scope, *, axis: int, use_stack: bool) -> None:
     grad, pieces, start = only(scope, "Out@GRAD"), [], 0
     axis %= len(grad.shape)
-    for tensor in _array(scope, *scope.inputs("X")):
+    for tensor in array_in(scope, *scope.inputs("X")):
         end = start + (1 if use_stack else abs(tensor.shape[axis]))
         dropped = [axis] if use_stack else []
         piece = scope.call("slice", {"Input": [grad]}, axes=[axis], starts=[start], ends=[end], decrease_axis=dropped)

@@ -16,7 +16,7 @@ from oarlock_ops.kernels.bounds import slice_bounds
 from oarlock_ops.kernels.elementwise import as_dtype, less, maximum, minimum, subtract, where
 from oarlock_ops.kernels.logic import bitwise_and
 from oarlock_ops.operators.bounds import Cut, Rule, bounds, cuts_of, declare_python_bounds, python_rule
-from oarlock_ops.operators.creation import declare_listed_values, listed_values
+from oarlock_ops.operators.elements import declare_listed_values, listed_values
 from oarlock_ops.shapes import Shape, axis_of
 
 
@@ -58,7 +58,7 @@ def _from_tensors(cut: Cut, size: int, length: int, decreased: bool, wraps: bool
     """Return which positions along an axis are written, and the position in the value that each gets."""
     wanted = 1 if decreased else derive(_count_for, length)
     first, count = slice_bounds(*cut.tensors(), size=size, count=wanted, may_be_empty=True, wraps=wraps)
-    offsets = subtract(movement.positions(size, "int64"), first)
+    offsets = subtract(movement.position_table(size, "int64"), first)
     return bitwise_and(less(-1, offsets), less(offsets, count)), minimum(maximum(offsets, 0), length - 1)
 
 

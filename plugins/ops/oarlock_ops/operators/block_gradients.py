@@ -7,32 +7,15 @@ from typing import Any
 
 import oarlock
 from oarlock import EMPTY_NAME, GRAD, AttrType, GradContext, OarlockError, Op, OpMaker, Scope, TypedAttr
+from oarlock_ops.operators.scopes import total, zeros
 
 # A loop's parts of a gradient are added up when there are this many.
 _MAX_PARTS = 32
 PADDLES_PASS = "Paddle's own gradient is unreliable here; read the program with oarlock.load, which derives it again"
 
 
-class TensorArray(tuple[Any, ...]):
-    """Its tensors, with None where none has been written or, in a gradient, for zeros. It never changes."""
-
-
 class Passes(list[Mapping[str, Any]]):
     """What each pass through a block left for its gradient."""
-
-
-def zeros(scope: Scope, like: Any) -> Any:
-    return scope.call("fill_zeros_like", {"X": [like]}) if hasattr(like, "dtype") else TensorArray()
-
-
-def total(scope: Scope, parts: Sequence[Any]) -> Any:
-    """Return the sum of tensors, or of tensor arrays."""
-    if len(parts) < 2:
-        return parts[0] if parts else None
-    if hasattr(parts[0], "dtype"):
-        return scope.call("sum", {"X": list(parts)})
-    columns = ([array[index] for array in parts if index < len(array)] for index in range(max(map(len, parts))))
-    return TensorArray(total(scope, [x for x in column if x is not None]) for column in columns)
 
 
 def block_gradient(context: GradContext, inputs: str, passes: str) -> list[Op]:

@@ -8,16 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 
 import oarlock
-from oarlock import FLOATS, Array, OpMaker, TensorType, Value, require
+from oarlock import Array, OpMaker, TensorType, Value, require
 from oarlock_ops.kernels import activations, functions, movement
 from oarlock_ops.kernels.elementwise import as_dtype, exp, less, where
-from oarlock_ops.shapes import require_rank, require_same_dtype, require_shape
+from oarlock_ops.shapes import require_floats, require_rank, require_same_dtype, require_shape
 
 _MAX_PRIOR_SIZES = 256
-
-
-def _require_floats(x: Value, name: str) -> None:
-    require(x.dtype in FLOATS, f"{name} must be a floating-point tensor, found {x}")
 
 
 def _cells(height: int, width: int) -> Array:
@@ -60,7 +56,7 @@ def _(
     iou_aware_factor: float,
 ) -> tuple[Value, Value]:
     require_rank(x, "X", 4)
-    _require_floats(x, "X")
+    require_floats(x)
     require(anchors and len(anchors) % 2 == 0, f"anchors must be pairs, found {len(anchors)} numbers")
     (images, _, height, width), count, fields = x.shape, len(anchors) // 2, 5 + class_num
     require_shape(x, f"for {count} anchors, X", (images, count * (fields + iou_aware), height, width))
@@ -168,7 +164,7 @@ def _(
 ) -> tuple[Value, Value]:
     require_rank(x, "Input", 4)
     require_rank(image, "Image", 4)
-    _require_floats(x, "Input")
+    require_floats(x, "Input")
     require(len(variances) == 4, f"variances must be 4 numbers, found {len(variances)}")
     halves = _prior_sides(min_sizes, max_sizes, aspect_ratios, flip, min_max_aspect_ratios_order) / 2
     cells, pixels = x.shape[:1:-1], image.shape[:1:-1]
@@ -222,7 +218,7 @@ def _(
 ) -> Value:
     encoding, extra = code_type == "encode_center_size", 0 if box_normalized else 1
     require_same_dtype(prior, prior_var, target)
-    _require_floats(prior, "PriorBox")
+    require_floats(prior, "PriorBox")
     require_rank(prior, "PriorBox", 2)
     require_shape(prior, "PriorBox", (prior.shape[0], 4))
     require_rank(target, f"for {code_type}, TargetBox", 2 if encoding else 3)

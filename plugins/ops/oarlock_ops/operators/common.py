@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import oarlock
-from oarlock import COMPLEX, FLOATS, OpMaker, Value
+from oarlock import COMPLEX, FLOATS, Attribute, GradContext, Op, OpMaker, Value
 from oarlock_ops.kernels import movement
 from oarlock_ops.kernels.elementwise import as_dtype
 
@@ -36,10 +36,28 @@ def mapping(name: str, doc: str, function: Callable[..., Value], **attrs: tuple[
 FROM_RESULT = "Out Out@GRAD"
 
 
-def flat(defined: oarlock.Operator) -> oarlock.Operator:
+def without_gradient(defined: oarlock.Operator) -> oarlock.Operator:
     """Say that nothing flows back through an op."""
     defined.grad_maker(oarlock.empty_grad_maker)
     return defined
+
+
+def gradient_by(op_type: str, **attrs: Any) -> Callable[[GradContext], list[Op]]:
+    """Return the grad maker that applies an ordinary op from X to Out to the gradient of Out."""
+    return lambda context: [Op(op_type, {"X": context.output_grad("Out")}, {"Out": context.input_grad("X")}, {**attrs})]
+
+
+def at_least_vector(x: Value) -> Value:
+    """Ops that work along an axis take a tensor of rank 0 for a vector."""
+    return movement.reshaped(x, x.shape or (1,))
+
+
+def of_length(attribute: Attribute, count: int) -> Attribute:
+    return attribute.satisfies(lambda items: len(items) == count, f"{count} numbers")
+
+
+def declare_force_cpu(op: OpMaker) -> None:
+    op.attr("force_cpu", bool, "Keep it in host memory; placement decides that instead.").default(False).extra()
 
 
 def promoted(x: Value, y: Value) -> tuple[Value, Value]:
@@ -61,6 +79,10 @@ def declare_layout(op: OpMaker, name: str = "data_format", default: str = "NCHW"
 
 def is_channels_last(layout: str) -> bool:
     return layout.upper().endswith("C")
+
+
+def channel_axis(x: Value, layout: str) -> int:
+    return x.ndim - 1 if is_channels_last(layout) else 1
 
 
 def channels_first(x: Value, layout: str) -> Value:

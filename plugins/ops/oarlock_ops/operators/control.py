@@ -8,27 +8,8 @@ from typing import Any
 
 import oarlock
 from oarlock import AttrType, GradContext, OarlockError, Op, OpMaker, Scope
-from oarlock_ops.operators.block_gradients import Passes, block_gradient, zeros
-
-
-def only(scope: Scope, slot: str) -> Any:
-    """Return what the one variable in an input slot holds."""
-    names = scope.inputs(slot)
-    if len(names) != 1:
-        raise OarlockError(f"input {slot!r} takes one variable, found {len(names)}")
-    held = scope.get(names[0])
-    if held is None:
-        raise OarlockError(f"it reads the variable {names[0]!r} before anything has written it")
-    return held
-
-
-def one_element(scope: Scope, slot: str, kinds: str) -> Any:
-    """Return the element of the tensor in an input slot, whose dtype is of one of NumPy's `kinds`."""
-    array = scope.read(only(scope, slot))
-    if array.dtype.kind not in kinds or (array.size != 1 and not scope.dry):
-        wanted = "bool" if kinds == "b" else "integer"
-        raise OarlockError(f"input {slot!r} must be one {wanted}, found {array.dtype}{list(array.shape)}")
-    return 0 if scope.dry else array.item()
+from oarlock_ops.operators.block_gradients import Passes, block_gradient
+from oarlock_ops.operators.scopes import one_element, only, zeros
 
 
 def _keep(scope: Scope, slot: str, passes: Iterable[Any]) -> None:

@@ -12,7 +12,7 @@ import oarlock
 from oarlock import Array, KernelSpec, OpMaker, TensorType, Value, require
 from oarlock_ops.kernels import convolution, movement
 from oarlock_ops.kernels.windows import gathered_windows, padded_values, span
-from oarlock_ops.operators.common import channels_first, in_layout
+from oarlock_ops.operators.common import channels_first, in_layout, of_length
 from oarlock_ops.operators.windows import (
     Padding,
     cropped,
@@ -151,10 +151,10 @@ def unfold(op: OpMaker) -> None:
     op.input("X", "[batch, channels, height, width].")
     op.output("Y", "[batch, channels * taps, windows].")
     window = op.attr("kernel_sizes", list[int], "The window's height and width.").greater_than(0)
-    window.satisfies(lambda items: len(items) == 2, "2 numbers")
+    of_length(window, 2)
     declare_steps(op, "strides", 2)
     paddings = op.attr("paddings", list[int], "The zeros at the top, left, bottom and right.")
-    paddings.satisfies(lambda items: len(items) == 4, "4 numbers")
+    of_length(paddings, 4)
     declare_steps(op, "dilations", 2)
     op.example(X=(1, 2, 5, 6), kernel_sizes=[2, 3], paddings=[1, 0, 0, 1])
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import oarlock
-from oarlock import COMPLEX, INTEGERS, GradContext, Op, OpMaker, Value
+from oarlock import COMPLEX, INTEGERS, OpMaker, Value
 from oarlock_ops.kernels import elementwise, functions, logic, movement
 from oarlock_ops.kernels.elementwise import as_dtype, less, where
-from oarlock_ops.operators.common import FROM_RESULT, mapping
+from oarlock_ops.operators.common import FROM_RESULT, gradient_by, mapping
 from oarlock_ops.shapes import require_same_dtype
 
 
@@ -57,9 +57,7 @@ sign = mapping("sign", "-1, 0 or 1, as x is negative, 0 or positive.", _sign)
 square = mapping("square", "x * x.", lambda x: x * x).derive_gradient()
 
 
-@sign.grad_maker
-def _(context: GradContext) -> list[Op]:
-    return [Op("scale", {"X": context.output_grad("Out")}, {"Out": context.input_grad("X")}, {"scale": 0.0})]
+sign.grad_maker(gradient_by("scale", scale=0.0))
 
 
 def _rounding(name: str, doc: str, function: Callable[..., Value], **attrs: tuple[object, str]) -> oarlock.Operator:

@@ -12,9 +12,9 @@ from oarlock_ops.kernels.indexing import checked_indices, looked_up, require_ind
 from oarlock_ops.kernels.logic import equal
 from oarlock_ops.kernels.reductions import reduce_max
 from oarlock_ops.kernels.scans import iota
+from oarlock_ops.operators.common import at_least_vector
 from oarlock_ops.operators.indices import (
     addressed_rows,
-    at_least_vector,
     declare_paddle3_indexing,
     from_start,
     index_vector,

@@ -74,11 +74,6 @@ def merged_around(x: Value, axis: int) -> Value:
     return movement.reshaped(x, (math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :])))
 
 
-def at_least_vector(x: Value) -> Value:
-    """Ops that work along an axis take a tensor of rank 0 for a vector."""
-    return movement.reshaped(x, x.shape or (1,))
-
-
 def one_integer(tensor: Value | None, attribute: int | Value, name: str) -> int:
     """Return a size or an axis from a tensor if there is one, or else from an attribute."""
     source = attribute if tensor is None else tensor

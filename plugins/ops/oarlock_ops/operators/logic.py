@@ -11,7 +11,7 @@ from oarlock import OpMaker, Value
 from oarlock_ops.kernels import elementwise, functions, logic, movement
 from oarlock_ops.kernels.elementwise import as_dtype, less
 from oarlock_ops.operators.arithmetic import align, declare_axis, declare_operands
-from oarlock_ops.operators.common import flat, mapping
+from oarlock_ops.operators.common import declare_force_cpu, mapping, without_gradient
 
 Binary = Callable[[Value, Value], Value]
 
@@ -22,13 +22,13 @@ _EQUALITY_LIMITS = {"float32": np.nextafter(np.float32(1e-8), np.float32(1)), "f
 def _declare_comparison(op: OpMaker) -> None:
     declare_operands(op)
     declare_axis(op)
-    op.attr("force_cpu", bool, "Keep it in host memory; placement decides that instead.").default(False).extra()
+    declare_force_cpu(op)
 
 
 def _ordering(name: str, doc: str, function: Binary) -> oarlock.Operator:
     defined = oarlock.operator(_declare_comparison, name=name, doc=doc)
     defined.signature(lambda x, y, *, axis: function(*align(x, y, axis)))
-    return flat(defined)
+    return without_gradient(defined)
 
 
 less_than = _ordering("less_than", "x < y.", less)
@@ -51,7 +51,7 @@ def _equality(name: str, doc: str, negated: bool) -> oarlock.Operator:
             same = logic.bitwise_or(same, less(functions.abs_(x - y), _EQUALITY_LIMITS[x.dtype]))
         return logic.bitwise_not(same) if negated else same
 
-    return flat(defined)
+    return without_gradient(defined)
 
 
 equal = _equality("equal", "x == y. As in Paddle 2, floats within 1e-8 are equal.", negated=False)
@@ -61,7 +61,7 @@ not_equal = _equality("not_equal", "x != y. As in Paddle 2, floats within 1e-8 a
 def _connective(name: str, doc: str, function: Binary) -> oarlock.Operator:
     defined = oarlock.operator(declare_operands, name=name, doc=doc)
     defined.signature(lambda x, y: function(x, y))
-    return flat(defined)
+    return without_gradient(defined)
 
 
 def _truth(x: Value) -> Value:
@@ -75,7 +75,7 @@ def _on_truths(function: Binary) -> Binary:
 logical_and = _connective("logical_and", "Whether neither x nor y is 0.", _on_truths(logic.bitwise_and))
 logical_or = _connective("logical_or", "Whether x or y is not 0.", _on_truths(logic.bitwise_or))
 logical_xor = _connective("logical_xor", "Whether just one of x and y is 0.", _on_truths(logic.bitwise_xor))
-logical_not = flat(mapping("logical_not", "Whether x is 0.", lambda x: logic.bitwise_not(_truth(x))))
+logical_not = without_gradient(mapping("logical_not", "Whether x is 0.", lambda x: logic.bitwise_not(_truth(x))))
 
 bitwise_and = _connective("bitwise_and", "x & y.", logic.bitwise_and)
 bitwise_or = _connective("bitwise_or", "x | y.", logic.bitwise_or)
@@ -87,7 +87,7 @@ def _inverted(x: Value) -> Value:
     return logic.bitwise_not(x)
 
 
-bitwise_not = flat(mapping("bitwise_not", "~x.", _inverted))
+bitwise_not = without_gradient(mapping("bitwise_not", "~x.", _inverted))
 
 
 def _is_infinite(x: Value) -> Value:
@@ -100,9 +100,9 @@ def _is_finite(x: Value) -> Value:
     return movement.full(x.shape, True, "bool") if x.dtype in logic.BITS else less(functions.magnitude(x), np.inf)
 
 
-isnan_v2 = flat(mapping("isnan_v2", "Whether x is NaN.", lambda x: logic.bitwise_not(logic.equal(x, x))))
-isinf_v2 = flat(mapping("isinf_v2", "Whether x is infinite.", _is_infinite))
-isfinite_v2 = flat(mapping("isfinite_v2", "Whether x is neither infinite nor NaN.", _is_finite))
+isnan_v2 = without_gradient(mapping("isnan_v2", "Whether x is NaN.", lambda x: logic.bitwise_not(logic.equal(x, x))))
+isinf_v2 = without_gradient(mapping("isinf_v2", "Whether x is infinite.", _is_infinite))
+isfinite_v2 = without_gradient(mapping("isfinite_v2", "Whether x is neither infinite nor NaN.", _is_finite))
 
 
 @oarlock.operator

@@ -5,15 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 import oarlock
-from oarlock import FLOATS, INTEGERS, OpMaker, Value, require
+from oarlock import INTEGERS, OpMaker, Value, require
 from oarlock_ops.kernels import movement, normalization
-from oarlock_ops.kernels.elementwise import as_dtype, exp, maximum, minimum, where
-from oarlock_ops.kernels.functions import log
+from oarlock_ops.kernels.elementwise import as_dtype, exp, less, maximum, minimum, where
+from oarlock_ops.kernels.functions import abs_, log, log1p
 from oarlock_ops.kernels.indexing import take_along
 from oarlock_ops.kernels.logic import equal
 from oarlock_ops.kernels.reductions import reduce_sum
-from oarlock_ops.operators.common import FROM_RESULT
-from oarlock_ops.shapes import axis_of, replaced, require_shape
+from oarlock_ops.operators.common import FROM_RESULT, at_least_vector
+from oarlock_ops.shapes import axis_of, replaced, require_floats, require_shape
 
 
 @oarlock.operator
@@ -26,8 +26,8 @@ def log_softmax(op: OpMaker) -> None:
 
 @log_softmax.signature
 def _(x: Value, *, axis: int) -> Value:
-    require(x.dtype in FLOATS, f"X must be a floating-point tensor, found {x}")
-    rows = movement.reshaped(x, x.shape or (1,))
+    require_floats(x)
+    rows = at_least_vector(x)
     axis = axis_of(axis, rows.ndim)
     return movement.reshaped(normalization.log_softmax(rows, axis), x.shape) if oarlock.likely(x.size > 0) else x
 
@@ -64,7 +64,7 @@ def _class_numbers(label: Value) -> Value:
 def _(
     x: Value, label: Value, *, soft_label: bool, use_softmax: bool, ignore_index: int, axis: int
 ) -> tuple[Value, Value]:
-    require(x.dtype in FLOATS, f"Logits must be a floating-point tensor, found {x}")
+    require_floats(x, "Logits")
     axis = axis_of(axis, x.ndim)
     require_shape(label, "Label", x.shape if soft_label else replaced(x.shape, axis, 1))
     if use_softmax:
@@ -101,7 +101,7 @@ def _(
         weights = label
     else:
         label = _class_numbers(label)
-        classes = movement.along(movement.positions(softmax.shape[axis], label.dtype), axis, softmax.ndim)
+        classes = movement.along(movement.position_table(softmax.shape[axis], label.dtype), axis, softmax.ndim)
         weights = as_dtype(equal(classes, label), softmax.dtype)
     if not use_softmax:
         slopes = -weights / where(1, softmax, equal(weights, 0))
@@ -109,3 +109,46 @@ def _(
         slopes = (softmax * reduce_sum(weights, axes=(axis,)) if soft_label else softmax) - weights
     grad = slopes * loss_grad if soft_label else where(0, slopes * loss_grad, equal(label, ignore_index))
     return grad if softmax_grad is None else grad + softmax_grad
+
+
+@oarlock.operator
+def sigmoid_cross_entropy_with_logits(op: OpMaker) -> None:
+    """The cross entropy of sigmoid(x) and a label, for each element."""
+    op.input("X", "The logits.")
+    op.input("Label", "A probability for each logit.")
+    op.input("pos_weight", "For each logit, a factor on the loss's term log(1 + exp(-|x|)).").dispensable()
+    op.output("Out", "The losses, like X.")
+    op.attr("normalize", bool, "Divide by the number of labels that are not ignored.").default(False)
+    op.attr("ignore_index", int, "The label whose loss is 0.").default(-100)
+    op.attr("paddle3_weights_log_sigmoid", bool, "`pos_weight` is a factor on -log(sigmoid(x)) instead.").default(False)
+    op.example(X=(2, 3), Label=(2, 3), pos_weight=(2, 3), normalize=True)
+
+
+@sigmoid_cross_entropy_with_logits.signature
+def _(
+    x: Value,
+    label: Value,
+    pos_weight: Value | None,
+    *,
+    normalize: bool,
+    ignore_index: int,
+    paddle3_weights_log_sigmoid: bool,
+) -> Value:
+    require_shape(label, "Label", x.shape)
+    # One test chooses the side for every term, so that their kinks at 0 cancel in the gradient.
+    is_positive = less(0, x)
+    linear, curved = where(x, 0, is_positive) - x * label, log1p(exp(where(-x, x, is_positive)))
+    if pos_weight is not None:
+        require_shape(pos_weight, "pos_weight", x.shape)
+        if paddle3_weights_log_sigmoid:
+            linear, curved = (1 - label) * x, curved + where(0, -x, is_positive)
+        curved = curved * pos_weight
+    # Paddle truncates the labels to find the ignored ones, but not to count the others.
+    loss = where(0, linear + curved, equal(as_dtype(label, "int32"), ignore_index))
+    if not normalize:
+        return loss
+    counted = as_dtype(less(1e-6, abs_(label - ignore_index)), x.dtype)
+    return loss / reduce_sum(counted, axes=tuple(range(x.ndim)))
+
+
+sigmoid_cross_entropy_with_logits.derive_gradient(wrt="X")

@@ -1,4 +1,4 @@
-"""Normalisation layers, and dropout."""
+"""Normalisation layers."""
 
 from __future__ import annotations
 
@@ -8,15 +8,15 @@ from functools import partial
 from typing import Any
 
 import oarlock
-from oarlock import FLOATS, OpMaker, Value, require
-from oarlock_ops.kernels import elementwise, movement, normalization, random
+from oarlock import OpMaker, Value, require
+from oarlock_ops.kernels import elementwise, movement, normalization
 from oarlock_ops.kernels.elementwise import as_dtype
 from oarlock_ops.kernels.reductions import reduce_sum
-from oarlock_ops.operators.common import channels_first, declare_layout, in_layout, is_channels_last
-from oarlock_ops.shapes import require_rank, require_shape
+from oarlock_ops.operators.common import channel_axis, channels_first, declare_layout, in_layout
+from oarlock_ops.shapes import require_floats, require_rank, require_shape
 
 
-def declare_epsilon(op: OpMaker) -> None:
+def _declare_epsilon(op: OpMaker) -> None:
     op.attr("epsilon", float, "Added to the variance.").default(1e-5).at_least(0)
 
 
@@ -41,7 +41,7 @@ def batch_norm(op: OpMaker) -> None:
     op.output("ReserveSpace", "Unused.").dispensable().extra()
     op.attr("is_test", bool, "Use the stored statistics.").default(False)
     op.attr("momentum", float, "The share of the running statistics that an update keeps.").default(0.9)
-    declare_epsilon(op)
+    _declare_epsilon(op)
     declare_layout(op, "data_layout")
     op.attr("use_global_stats", bool, "Use the stored statistics even in training.").default(False)
     op.attr("trainable_statistics", bool, "Use the batch's statistics even if `is_test`.").default(False)
@@ -64,8 +64,8 @@ def _(
     **mode: bool,
 ) -> tuple[Value, ...]:
     require_rank(x, "X", 2, 3, 4, 5)
-    require(x.dtype in FLOATS, f"X must be a floating-point tensor, found {x}")
-    axis = x.ndim - 1 if is_channels_last(data_layout) else 1
+    require_floats(x)
+    axis = channel_axis(x, data_layout)
     for name, vector in {"Scale": scale, "Bias": bias, "Mean": mean, "Variance": variance}.items():
         if vector is not None:
             require_shape(vector, f"for the channels of {x}, {name}", (x.shape[axis],))
@@ -90,7 +90,7 @@ def _(
 def _(
     x: Value, scale: Value | None, bias: Value | None, mean: Value, inverse: Value, grad: Value, **attrs: Any
 ) -> tuple[Value | None, ...]:
-    axis = x.ndim - 1 if is_channels_last(attrs["data_layout"]) else 1
+    axis = channel_axis(x, attrs["data_layout"])
     others = tuple(other for other in range(x.ndim) if other != axis)
     count, dtype = math.prod(x.shape[other] for other in others), x.dtype
     if _uses_batch_statistics(attrs) and not oarlock.likely(count != 1):
@@ -117,7 +117,7 @@ def layer_norm(op: OpMaker) -> None:
     op.output("Y", "A tensor like X.")
     op.output("Mean", "The mean at each position of the leading axes.").intermediate()
     op.output("Variance", "The variance at each position of the leading axes.").intermediate()
-    declare_epsilon(op)
+    _declare_epsilon(op)
     op.attr("begin_norm_axis", int, "The first of the normalised axes.").default(1).at_least(0)
     op.example(X=(2, 3, 4), Scale=(12,), Bias=(12,))
 
@@ -155,7 +155,7 @@ def _declare_affine(op: OpMaker, comment: str) -> None:
     op.input("Scale", "One factor per channel.").dispensable()
     op.input("Bias", "One addend per channel.").dispensable()
     op.output("Y", "A tensor like X.")
-    declare_epsilon(op)
+    _declare_epsilon(op)
 
 
 def _normalised_groups(x: Value, groups: int, channels: int, epsilon: float) -> tuple[Value, Value, Value]:
@@ -236,59 +236,10 @@ def affine_channel(op: OpMaker) -> None:
 @affine_channel.signature
 def _(x: Value, scale: Value, bias: Value, *, data_layout: str) -> Value:
     require(x.ndim >= 2, f"X must have rank 2 or more, found {x}")
-    return _per_channel(x, scale, bias, x.ndim - 1 if is_channels_last(_last_unless_first(data_layout)) else 1)
+    return _per_channel(x, scale, bias, channel_axis(x, _last_unless_first(data_layout)))
 
 
 @affine_channel.gradient(reads="X Scale Out@GRAD")
 def _(x: Value, scale: Value, grad: Value, *, data_layout: str) -> Any:
-    axis = -1 if is_channels_last(_last_unless_first(data_layout)) else 1
+    axis = channel_axis(x, _last_unless_first(data_layout))
     return _gradient_without_bias("affine_channel", x, scale, grad, axis, data_layout=data_layout)
-
-
-@oarlock.operator
-def dropout(op: OpMaker) -> None:
-    """In training, zeroes elements at random; which ones differs from Paddle even with the same seed."""
-    op.input("X", "A floating-point tensor.")
-    op.input("Seed", "One integer, which overrides `seed`.").dispensable()
-    op.output("Out", "A tensor like X.")
-    op.output("Mask", "In training, 1 for each element that was kept, as uint8.").intermediate().extra()
-    op.attr("dropout_prob", float, "The chance of zeroing.").default(0.5).at_least(0).at_most(1).support_tensor()
-    op.attr("is_test", bool, "Zero nothing.").default(False)
-    implementation = op.attr("dropout_implementation", str, "When to make up for the zeroed elements.")
-    implementation.default("downgrade_in_infer").one_of("downgrade_in_infer", "downscale_in_infer", "upscale_in_train")
-    op.attr("fix_seed", bool, "Use `seed`.").default(False).extra()
-    op.attr("seed", int, "With `fix_seed`, a seed other than 0 gives the same mask on every run.").default(0).extra()
-    op.example(X=(2, 3), is_test=True)
-    op.example(X=(2, 3), fix_seed=True, seed=7)
-
-
-@dropout.signature
-def _(
-    x: Value,
-    seed_tensor: Value | None,
-    *,
-    dropout_prob: Any,
-    is_test: bool,
-    dropout_implementation: str,
-    fix_seed: bool,
-    seed: int,
-) -> tuple[Value, ...]:
-    require(x.dtype in FLOATS, f"X must be a floating-point tensor, found {x}")
-    chance, upscale = oarlock.scalar(dropout_prob), dropout_implementation == "upscale_in_train"
-    if is_test:
-        return (x if upscale else x * (1 - chance),)
-    if seed_tensor is None and fix_seed and seed:
-        seed_tensor = oarlock.constant(seed, "int32")
-    dropped = elementwise.less(random.uniform(seed_tensor, shape=x.shape), chance)
-    kept = elementwise.where(0, x / (1 - chance) if upscale else x, dropped)
-    return kept, elementwise.where(oarlock.constant(0, "uint8"), 1, dropped)
-
-
-@dropout.gradient(reads="Mask Out@GRAD", wrt="X")
-def _(mask: Value | None, grad: Value, *, dropout_prob: Any, is_test: bool, dropout_implementation: str) -> Value:
-    chance, upscale = oarlock.scalar(dropout_prob), dropout_implementation == "upscale_in_train"
-    if is_test:
-        return grad if upscale else grad * (1 - chance)
-    if mask is None:
-        raise oarlock.OarlockError("in training it needs the input 'Mask'")
-    return elementwise.where(grad / (1 - chance) if upscale else grad, 0, elementwise.less(0, mask))

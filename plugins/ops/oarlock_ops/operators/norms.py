@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 
 import oarlock
-from oarlock import FLOATS, OpMaker, Value, require
+from oarlock import OpMaker, Value
 from oarlock_ops.kernels import movement, pooling
 from oarlock_ops.kernels.elementwise import as_dtype, sqrt, where
 from oarlock_ops.kernels.functions import abs_, abs_gradient, power
 from oarlock_ops.kernels.logic import equal
 from oarlock_ops.kernels.reductions import extremum_gradient, reduce_max, reduce_min, reduce_sum
-from oarlock_ops.operators.common import channels_first, declare_layout, in_layout
-from oarlock_ops.shapes import Shape, axis_of, require_rank
+from oarlock_ops.operators.common import at_least_vector, channels_first, declare_layout, in_layout
+from oarlock_ops.shapes import Shape, axis_of, reduced_shape, require_floats, require_rank
 
 
 def _norm(x: Value, order: float, axes: Shape) -> Value:
@@ -43,11 +43,10 @@ def p_norm(op: OpMaker) -> None:
 
 @p_norm.signature
 def _(x: Value, *, porder: float, axis: int, keepdim: bool, asvector: bool) -> Value:
-    require(x.dtype in FLOATS, f"X must be a floating-point tensor, found {x}")
-    vectors = movement.reshaped(x, x.shape or (1,))
+    require_floats(x)
+    vectors = at_least_vector(x)
     axes = tuple(range(vectors.ndim)) if asvector else (axis_of(axis, vectors.ndim),)
-    shape = [1 if index in axes else size for index, size in enumerate(x.shape) if keepdim or index not in axes]
-    return movement.reshaped(_norm(vectors, porder, axes), shape)
+    return movement.reshaped(_norm(vectors, porder, axes), reduced_shape(x.shape, axes, keepdim))
 
 
 @p_norm.gradient
@@ -56,7 +55,7 @@ def _(x: Value, out: Value, grad: Value, *, porder: float, axis: int, asvector: 
     if porder == 0:
         return None
     axes = range(x.ndim) if asvector or x.ndim == 0 else (axis_of(axis, x.ndim),)
-    kept = [1 if index in axes else size for index, size in enumerate(x.shape)]
+    kept = reduced_shape(x.shape, axes)
     out, grad = movement.reshaped(out, kept), movement.reshaped(grad, kept)
     if porder == 2:
         return x * where(0, grad / out, equal(out, 0))

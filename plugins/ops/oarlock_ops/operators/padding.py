@@ -9,7 +9,7 @@ import numpy as np
 import oarlock
 from oarlock import Array, OpMaker, Value, derive, require
 from oarlock_ops.kernels import movement
-from oarlock_ops.operators.creation import as_element
+from oarlock_ops.operators.elements import as_element
 from oarlock_ops.shapes import Shape, require_rank
 
 

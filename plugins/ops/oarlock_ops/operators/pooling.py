@@ -13,9 +13,9 @@ from oarlock_ops.kernels.elementwise import less, maximum, where
 from oarlock_ops.kernels.indexing import put_along, take_along
 from oarlock_ops.kernels.logic import equal
 from oarlock_ops.kernels.windows import gathered_windows
-from oarlock_ops.operators.common import channels_first, in_layout
+from oarlock_ops.operators.common import channels_first, in_layout, of_length
 from oarlock_ops.operators.windows import Padding, cropped, declare_steps, declare_window, output_size, resolve_padding
-from oarlock_ops.shapes import Shape, require_rank
+from oarlock_ops.shapes import Shape, require_floats, require_rank
 
 
 def _lower(
@@ -100,10 +100,10 @@ def max_pool2d_with_index(op: OpMaker) -> None:
     op.output("Out", "The maxima. NaN is passed over.")
     op.output("Mask", "As int32, `row * width + column` of each window's first maximum, or -1 if it has none.")
     window = op.attr("ksize", list[int], "The window or, if adaptive, the output's size.")
-    window.satisfies(lambda items: len(items) == 2, "2 numbers")
+    of_length(window, 2)
     declare_steps(op, "strides", 2)
     paddings = op.attr("paddings", list[int], "The padding at both ends of each axis.").default([0, 0]).at_least(0)
-    paddings.satisfies(lambda items: len(items) == 2, "2 numbers")
+    of_length(paddings, 2)
     op.attr("global_pooling", bool, "The window is the whole image.").default(False)
     op.attr("adaptive", bool, "Output `ksize` results, from windows that are spread evenly.").default(False)
     op.attr("paddle3_ceil_mode", bool, "Keep a last window that overhangs.").default(False)
@@ -123,7 +123,7 @@ def _(
     paddle3_ceil_mode: bool,
 ) -> tuple[Value, Value]:
     require_rank(x, "X", 4)
-    require(x.dtype in oarlock.FLOATS, f"X must be a floating-point tensor, found {x}")
+    require_floats(x)
     image, lowest = x.shape[2:], pooling.lowest(x.dtype)
     window, before = (image, (0, 0)) if global_pooling else (ksize, paddings)
     x = where(x, lowest, less(lowest, x))

@@ -15,7 +15,7 @@ import oarlock
 from oarlock import OarlockError, OpMaker, Value, require
 from oarlock_ops.kernels import activations, functions, movement, reductions
 from oarlock_ops.kernels.elementwise import as_dtype, less, maximum, minimum, where
-from oarlock_ops.shapes import axis_of
+from oarlock_ops.shapes import axis_of, require_floats
 
 
 def _declare_grid(op: OpMaker, round_type: int) -> None:
@@ -254,7 +254,7 @@ def _(
     paddle3_qmax: int,
     **of_quantizing: Any,
 ) -> Value:
-    require(scale.dtype in oarlock.FLOATS, f"Scale must hold floating-point numbers, found {scale}")
+    require_floats(scale, "Scale")
     if only_observer:
         return x
     return as_dtype(x, scale.dtype) * _placed(scale, x, quant_axis) / (paddle3_qmax or _top(bit_length))

@@ -11,7 +11,7 @@ from oarlock import AttrType, OpMaker, Value, derive, require
 from oarlock_ops.kernels import movement
 from oarlock_ops.kernels.elementwise import add, as_dtype, divide, less, multiply, subtract, where
 from oarlock_ops.operators.bounds import bounds
-from oarlock_ops.operators.common import declare_layout, is_channels_last
+from oarlock_ops.operators.common import channel_axis, declare_layout, gradient_by, is_channels_last
 from oarlock_ops.shapes import Shape, axis_of, permuted, require_rank
 
 
@@ -34,8 +34,7 @@ def _(x: Value, *, axis: Shape) -> Value:
 
 @flip.grad_maker
 def _(context: oarlock.GradContext) -> list[oarlock.Op]:
-    attrs = {"axis": context.op.attrs["axis"]}
-    return [oarlock.Op("flip", {"X": context.output_grad("Out")}, {"Out": context.input_grad("X")}, attrs)]
+    return gradient_by("flip", axis=context.op.attrs["axis"])(context)
 
 
 def _rolled(x: Value, axis: int, shift: int | Value) -> Value:
@@ -45,7 +44,7 @@ def _rolled(x: Value, axis: int, shift: int | Value) -> Value:
         moved = shift % period
         tail, head = movement.narrowed(x, axis, size - moved, moved), movement.narrowed(x, axis, 0, size - moved)
         return movement.concat(tail, head, axis=axis)
-    index = subtract(movement.positions(size, "int64"), subtract(shift, multiply(divide(shift, period), period)))
+    index = subtract(movement.position_table(size, "int64"), subtract(shift, multiply(divide(shift, period), period)))
     index = where(add(index, size), where(index, subtract(index, size), less(index, size)), less(index, 0))
     return movement.take(x, index, axis=axis)
 
@@ -88,7 +87,7 @@ def tril_triu(op: OpMaker) -> None:
 @tril_triu.signature
 def _(x: Value, *, diagonal: int, lower: bool) -> Value:
     require(x.ndim >= 2, f"X must have rank 2 or more, found {x}")
-    rows, columns = map(movement.positions, x.shape[-2:])
+    rows, columns = map(movement.position_table, x.shape[-2:])
     edge = movement.along(add(rows, min(max(diagonal, -movement.MAX_TABLE), movement.MAX_TABLE)), 0, 2)
     return where(0, x, less(edge, columns) if lower else less(columns, edge))
 
@@ -173,7 +172,7 @@ def channel_shuffle(op: OpMaker) -> None:
 
 @channel_shuffle.signature
 def _shuffled_channels(x: Value, *, groups: int, data_format: str) -> Value:
-    return _interleaved(x, 3 if is_channels_last(data_format) else 1, groups)
+    return _interleaved(x, channel_axis(x, data_format), groups)
 
 
 @channel_shuffle.gradient(reads="Out@GRAD")

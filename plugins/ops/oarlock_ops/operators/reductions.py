@@ -11,9 +11,9 @@ from oarlock import INTEGERS, AttrType, OpMaker, Value, require
 from oarlock_ops.kernels import movement, reductions, scans
 from oarlock_ops.kernels.elementwise import as_dtype, divide, exp
 from oarlock_ops.kernels.functions import log
-from oarlock_ops.operators.common import flat
-from oarlock_ops.operators.indices import at_least_vector, one_integer
-from oarlock_ops.shapes import Shape, axis_of
+from oarlock_ops.operators.common import at_least_vector, without_gradient
+from oarlock_ops.operators.indices import one_integer
+from oarlock_ops.shapes import Shape, axis_of, reduced_shape, require_floats
 
 #: Called as `function(x, axes=...)`; it keeps the axes, like the kernels.
 Reduce = Callable[..., Value]
@@ -68,7 +68,7 @@ def _logical_reduction(name: str, doc: str, function: Reduce) -> oarlock.Operato
     def _(x: Value, *, dim: Shape, keep_dim: bool, reduce_all: bool) -> Value:
         return _reduced(as_dtype(x, "bool"), function, dim, keep_dim, reduce_all)
 
-    return flat(defined)
+    return without_gradient(defined)
 
 
 def _or_if_empty(function: Reduce, value: Any) -> Reduce:
@@ -77,7 +77,7 @@ def _or_if_empty(function: Reduce, value: Any) -> Reduce:
     def reduce(x: Value, *, axes: Shape) -> Value:
         if oarlock.likely(x.size > 0):
             return function(x, axes=axes)
-        return movement.full([1 if axis in axes else size for axis, size in enumerate(x.shape)], value, x.dtype)
+        return movement.full(reduced_shape(x.shape, axes), value, x.dtype)
 
     return reduce
 
@@ -153,30 +153,26 @@ def _logsumexp(x: Value, *, axes: Shape) -> Value:
 
 @logsumexp.signature
 def _(x: Value, *, axis: Shape, keepdim: bool, reduce_all: bool) -> Value:
-    require(x.dtype in oarlock.FLOATS, f"X must be a floating-point tensor, found {x}")
+    require_floats(x)
     return _reduced(x, _or_if_empty(_logsumexp, -math.inf), axis, keepdim, reduce_all)
 
 
 @logsumexp.gradient
 def _(x: Value, out: Value, grad: Value, *, axis: Shape, reduce_all: bool) -> Value:
     axes = _axes(at_least_vector(x), axis, reduce_all)
-    kept = [1 if index in axes else size for index, size in enumerate(x.shape)]
+    kept = reduced_shape(x.shape, axes)
     return movement.reshaped(grad, kept) * exp(x - movement.reshaped(out, kept))
-
-
-def _flipped(x: Value, axis: int) -> Value:
-    return movement.narrowed(x, axis, x.shape[axis] - 1, x.shape[axis], step=-1)
 
 
 def _running(x: Value, axis: int, mode: str, exclusive: bool, reverse: bool) -> Value:
     shape, x = x.shape, at_least_vector(x)
     axis = axis_of(axis, x.ndim)
-    x = _flipped(x, axis) if reverse else x
+    x = movement.reversed_along(x, axis) if reverse else x
     if exclusive:
         x = movement.narrowed(scans.scan_from_neutral(x, axis, mode), axis, 0, x.shape[axis])
     else:
         x = scans.scan(x, axis=axis, mode=mode)
-    return movement.reshaped(_flipped(x, axis) if reverse else x, shape)
+    return movement.reshaped(movement.reversed_along(x, axis) if reverse else x, shape)
 
 
 @oarlock.operator

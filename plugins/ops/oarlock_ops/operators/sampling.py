@@ -11,16 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 import oarlock
-from oarlock import FLOATS, Array, OpMaker, TensorType, Value, require
+from oarlock import Array, OpMaker, TensorType, Value, require
 from oarlock_ops.kernels import convolution, movement
 from oarlock_ops.kernels.elementwise import add, as_dtype, less, maximum, minimum, multiply, where
 from oarlock_ops.kernels.functions import abs_, floor
 from oarlock_ops.kernels.indexing import take_along
 from oarlock_ops.kernels.logic import bitwise_and, bitwise_or, less_equal
 from oarlock_ops.kernels.windows import span
+from oarlock_ops.operators.common import of_length
 from oarlock_ops.operators.convolution import tap_positions
 from oarlock_ops.operators.windows import Padding, declare_steps, output_size
-from oarlock_ops.shapes import Shape, replaced, require_rank, require_same_dtype, require_shape
+from oarlock_ops.shapes import Shape, replaced, require_floats, require_rank, require_same_dtype, require_shape
 
 
 class _Pixels(NamedTuple):
@@ -145,7 +146,7 @@ def affine_grid(op: OpMaker) -> None:
 
 @affine_grid.signature
 def _(theta: Value, shape_tensor: Value | None, *, output_shape: Shape, align_corners: bool) -> Value:
-    require(theta.dtype in FLOATS, f"Theta must be a floating-point tensor, found {theta}")
+    require_floats(theta, "Theta")
     require_rank(theta, "Theta", 3)
     shape = oarlock.int_array(shape_tensor, output_shape)
     require(len(shape) in (4, 5), f"output_shape must be 4 or 5 numbers, found {list(shape)}")
@@ -175,7 +176,7 @@ def deformable_conv(op: OpMaker) -> None:
     op.output("Output", "[batch, output channels, *size].")
     declare_steps(op, "strides", 2)
     paddings = op.attr("paddings", list[int], "The zeros at both ends of each axis.").default([0, 0])
-    paddings.satisfies(lambda items: len(items) == 2, "2 numbers")
+    of_length(paddings, 2)
     declare_steps(op, "dilations", 2)
     op.attr("deformable_groups", int, "How many parts of the channels have their own offsets.").default(1).greater_than(
         0

@@ -13,9 +13,9 @@ from oarlock_ops.kernels import movement
 from oarlock_ops.kernels.elementwise import as_dtype, divide, less, maximum, multiply, subtract, where
 from oarlock_ops.kernels.indexing import put_along
 from oarlock_ops.kernels.scans import NEUTRAL
+from oarlock_ops.operators.common import at_least_vector
 from oarlock_ops.operators.indices import (
     addressed_rows,
-    at_least_vector,
     corner,
     declare_paddle3_indexing,
     from_start,

@@ -7,7 +7,8 @@ import numpy as np
 import oarlock
 from oarlock import OpMaker, Value, require
 from oarlock_ops.kernels import movement, selection
-from oarlock_ops.operators.indices import INDEX_CODES, at_least_vector
+from oarlock_ops.operators.common import at_least_vector
+from oarlock_ops.operators.indices import INDEX_CODES
 from oarlock_ops.shapes import Shape, axis_of
 
 

@@ -10,8 +10,9 @@ import oarlock
 from oarlock import OarlockError, OpMaker, Scope, Value, require
 from oarlock_ops.kernels import movement
 from oarlock_ops.kernels.bounds import slice_bounds
-from oarlock_ops.operators.block_gradients import TensorArray
 from oarlock_ops.operators.bounds import Cut, Rule, bounds, cuts_of, declare_python_bounds, index_end, python_rule
+from oarlock_ops.operators.common import at_least_vector
+from oarlock_ops.operators.scopes import TensorArray, array_in
 from oarlock_ops.shapes import Shape, axis_of
 
 
@@ -107,12 +108,9 @@ def _array_bound(scope: Scope, name: str, numbers: Shape) -> int:
 @slice_.control
 def _(scope: Scope, *, axes: Shape, starts: Shape, ends: Shape, decrease_axis: Shape) -> None:
     (name,), (out,) = scope.inputs("Input"), scope.outputs("Out")
-    array = scope.get(name)
-    if not isinstance(array, TensorArray | None):
-        raise OarlockError(f"the variable {name!r} is not a tensor array")
+    array = array_in(scope, name)
     if axes != (0,) or decrease_axis not in ((), (0,)):
         raise OarlockError(f"a tensor array has only axis 0, found {list(axes)} and {list(decrease_axis)}")
-    array = array or TensorArray()
     start, end = (0, 1) if scope.dry else (_array_bound(scope, "Starts", starts), _array_bound(scope, "Ends", ends))
     chosen = array[start : index_end(start, end, 1, len(array))]
     if not decrease_axis:
@@ -164,7 +162,7 @@ def _(
     steps = bounds("strides", axes, strides_tensor, strides_list, strides)
     rule = python_rule if paddle3_python_bounds else _strided_rule
     part = _sliced(x, cuts_of(x, axes, firsts, lasts, steps), decrease_axis, rule)
-    return movement.reshaped(part, part.shape or (1,))
+    return at_least_vector(part)
 
 
 strided_slice.derive_gradient(wrt="Input")

@@ -8,7 +8,8 @@ from oarlock_ops.kernels import movement, reductions
 from oarlock_ops.kernels.elementwise import as_dtype
 from oarlock_ops.kernels.indexing import added_along, take_along
 from oarlock_ops.kernels.sorting import sort_order
-from oarlock_ops.operators.indices import INDEX_CODES, at_least_vector, one_integer
+from oarlock_ops.operators.common import at_least_vector
+from oarlock_ops.operators.indices import INDEX_CODES, one_integer
 from oarlock_ops.shapes import axis_of
 
 

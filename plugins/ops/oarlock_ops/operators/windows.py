@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from oarlock import OpMaker, Value, derive, is_static, require
 from oarlock_ops.kernels import movement
-from oarlock_ops.operators.common import declare_layout
-from oarlock_ops.shapes import Shape
+from oarlock_ops.operators.common import declare_layout, of_length
+from oarlock_ops.shapes import Shape, ceil_div
 
 
 def declare_steps(op: OpMaker, name: str, rank: int) -> None:
@@ -16,7 +16,7 @@ def declare_steps(op: OpMaker, name: str, rank: int) -> None:
     steps = op.attr(
         name, list[int], f"The distance between {'windows' if name == 'strides' else 'taps'} along each axis."
     )
-    steps.default([1] * rank).greater_than(0).satisfies(lambda items: len(items) == rank, f"{rank} numbers")
+    of_length(steps.default([1] * rank).greater_than(0), rank)
 
 
 def declare_window(op: OpMaker, rank: int) -> None:
@@ -36,7 +36,7 @@ class Padding(NamedTuple):
 
 
 def _same_total(length: int, window: int, stride: int) -> int:
-    return max((-(-length // stride) - 1) * stride + window - length, 0)
+    return max((ceil_div(length, stride) - 1) * stride + window - length, 0)
 
 
 def resolve_padding(image: Shape, window: Shape, strides: Shape, paddings: Shape, algorithm: str) -> Padding:

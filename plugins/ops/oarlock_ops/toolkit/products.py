@@ -10,8 +10,7 @@ import numpy as np
 from oarlock import Array, BoundCall, Tensor, Value, is_static
 from oarlock_ops.kernels import movement
 from oarlock_ops.kernels.packing import pack_panels
-from oarlock_ops.shapes import Shape
-from oarlock_ops.toolkit.strides import ceil_div
+from oarlock_ops.shapes import Shape, ceil_div
 
 
 def filter_matrix(weight: Value, groups: int, transposed: bool) -> Value:

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import oarlock
 from oarlock import AttrType, OarlockError, Variable, VarKind
+from oarlock_paddle.conventions import PADDLE3_PREFIX
 from oarlock_paddle.pir import document
 from oarlock_paddle.pir.document import Dtype, Node, Region, Type
 from oarlock_paddle.pir.writer import Slots, Writer, as_list
@@ -175,7 +176,7 @@ class Row:
         call.ignore(*self.ignored, *(name for name, value in self.neutral.items() if call.attrs.get(name) == value))
         attrs = {}
         for name in list(call.attrs):
-            spellings = self.renamed.get(name, name), f"paddle3_{name}"
+            spellings = self.renamed.get(name, name), PADDLE3_PREFIX + name
             if known := next((spelling for spelling in spellings if spelling in info.attrs), None):
                 value = call.attrs.pop(name)
                 if isinstance(value, Dtype):

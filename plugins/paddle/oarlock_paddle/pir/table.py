@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import oarlock
 from oarlock import AttrType, OarlockError, Variable
+from oarlock_paddle.conventions import INTERPOLATIONS
 from oarlock_paddle.pir.rules import Call, Held, Row, Rules
 
 _UNARY = """
@@ -181,7 +182,7 @@ def _batch_norm(call: Call) -> list[Held]:
     return Row("batch_norm", "X Mean Variance Scale Bias", _LAYOUT)(call, statistics)
 
 
-@RULES(*(f"{method}_interp" for method in ("nearest", "linear", "bilinear", "trilinear", "bicubic")))
+@RULES(*(f"{method}_interp" for method in INTERPOLATIONS))
 def _interpolate(call: Call) -> list[Held]:
     if call.operand(2):  # Paddle 2 reads sizes as int32
         call.operands[2] = [call.writer.converted(size, "int32") for size in call.items(2)]

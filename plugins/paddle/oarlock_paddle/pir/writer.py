@@ -13,19 +13,13 @@ import numpy as np
 
 import oarlock
 from oarlock import AttrType, OarlockError, TypedAttr, Variable, VarKind
+from oarlock_paddle.conventions import VALUE_LISTS
 from oarlock_paddle.pir.differences import SWITCHES
 
 Slots = Mapping[str, Sequence[Variable]]
 
 # A larger constant is data, never an attribute in disguise.
 _MOST_FOLDED = 1024
-_VALUE_ATTRS = {
-    "bool": "bool_values",
-    "int32": "int32_values",
-    "int64": "int64_values",
-    "float32": "fp32_values",
-    "float64": "fp64_values",
-}
 
 
 @dataclass
@@ -124,10 +118,10 @@ class Writer:
         return self.op("fill_any_like", dtype, X=x, value=value, dtype=oarlock.dtype_code(dtype) if dtype else -1)
 
     def literal(self, shape: Sequence[int], values: Sequence[Any], dtype: str) -> Variable:
-        if dtype not in _VALUE_ATTRS:
+        if dtype not in VALUE_LISTS:
             return self.cast(self.literal(shape, values, "int64" if dtype in oarlock.INTEGERS else "float64"), dtype)
         elements = [_element(value, dtype) for value in values]
-        attrs = {_VALUE_ATTRS[dtype]: list(map(int, elements)) if dtype == "bool" else elements}
+        attrs = {VALUE_LISTS[dtype]: list(map(int, elements)) if dtype == "bool" else elements}
         variable = self.op("assign_value", dtype, shape=list(shape), dtype=oarlock.dtype_code(dtype), **attrs)
         variable.shape = tuple(shape)
         if len(elements) <= _MOST_FOLDED:

@@ -11,10 +11,9 @@ import numpy as np
 
 import oarlock
 from oarlock import AttrType, OarlockError, TypedAttr
+from oarlock_paddle.conventions import PADDLE3_PREFIX
 from oarlock_paddle.writer.declarations import Attr
 
-#: Starts the name of an attribute that only Paddle 3 has. Its default is Paddle 2.6.2's behaviour.
-PADDLE3_PREFIX = "paddle3_"
 _ELEMENTS = {
     AttrType.INTS: AttrType.INT,
     AttrType.LONGS: AttrType.LONG,

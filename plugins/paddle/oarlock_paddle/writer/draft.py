@@ -9,7 +9,8 @@ from typing import Any
 
 import oarlock
 from oarlock import Op, Variable
-from oarlock_paddle.writer.attributes import PADDLE3_PREFIX, no_equivalent
+from oarlock_paddle.conventions import PADDLE3_PREFIX
+from oarlock_paddle.writer.attributes import no_equivalent
 
 
 class Draft:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import oarlock
-from oarlock import FLOATS, OpMaker, Value, require
+from oarlock import OpMaker, Value
 from oarlock_ops.kernels.elementwise import maximum, sqrt
 from oarlock_ops.kernels.movement import reshaped
 from oarlock_ops.kernels.reductions import reduce_sum
+from oarlock_ops.shapes import require_floats
 
 
 def _sum_of_squares(x: Value) -> Value:
-    require(x.dtype in FLOATS, f"X must be a floating-point tensor, found {x}")
+    require_floats(x)
     flat = reshaped(x, (x.size,))
     return reshaped(reduce_sum(flat * flat, axes=(0,)), ())
 

@@ -7,6 +7,7 @@ Each function takes an op with all its attributes as Python values, changes it, 
 from collections.abc import Callable
 
 from oarlock import Op
+from oarlock_paddle.conventions import INTERPOLATIONS
 from oarlock_paddle.writer.draft import Draft
 from oarlock_paddle.writer.equivalents import indexing, layers, numbers, slicing
 
@@ -46,8 +47,5 @@ EQUIVALENTS: dict[str, Callable[[Draft, Op], None]] = {
     "hard_shrink": layers.hard_shrink,
     "thresholded_relu": layers.thresholded_relu,
     "grid_sampler": layers.grid_sampler,
-    **{
-        f"{method}_interp_v2": layers.interpolation
-        for method in ("nearest", "linear", "bilinear", "trilinear", "bicubic")
-    },
+    **{f"{method}_interp_v2": layers.interpolation for method in INTERPOLATIONS},
 }

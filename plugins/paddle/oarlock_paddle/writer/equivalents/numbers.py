@@ -9,22 +9,15 @@ import numpy as np
 
 import oarlock
 from oarlock import Op
+from oarlock_paddle.conventions import VALUE_LISTS
 from oarlock_paddle.writer.attributes import fits_float32, names_variables
 from oarlock_paddle.writer.draft import Draft, become
-
-_LISTS = {
-    "bool": "bool_values",
-    "int32": "int32_values",
-    "int64": "int64_values",
-    "float32": "fp32_values",
-    "float64": "fp64_values",
-}
 
 
 def take_listed_values(op: Op, dtype: str) -> Any:
     """Remove an op's lists of elements, and return the one that counts."""
     lists = {name: op.attrs.pop(name) for name in list(op.attrs) if name.endswith("values")}
-    return lists["values"] or lists.get("fp16_values" if dtype == "float16" else _LISTS.get(dtype, ""), ())
+    return lists["values"] or lists.get("fp16_values" if dtype == "float16" else VALUE_LISTS.get(dtype, ""), ())
 
 
 def assign_value(draft: Draft, op: Op) -> None:
@@ -32,10 +25,10 @@ def assign_value(draft: Draft, op: Op) -> None:
     elements = np.array(take_listed_values(op, dtype))
     if elements.dtype.kind == "c":
         raise oarlock.OarlockError("in Paddle 2.6.2 its `values` cannot be complex")
-    listed = dtype if dtype in _LISTS else "int64" if dtype in oarlock.INTEGERS else "float64"
+    listed = dtype if dtype in VALUE_LISTS else "int64" if dtype in oarlock.INTEGERS else "float64"
     with np.errstate(all="ignore"):
         elements = elements.astype(listed).astype("int32" if listed == "bool" else listed)
-    op.attrs.update({"dtype": oarlock.dtype_code(listed), _LISTS[listed]: elements.tolist()})
+    op.attrs.update({"dtype": oarlock.dtype_code(listed), VALUE_LISTS[listed]: elements.tolist()})
     if listed != dtype:
         draft.finish(op, "Out", "cast", "X", in_dtype=op.attrs["dtype"], out_dtype=oarlock.dtype_code(dtype))
 
