@@ -277,3 +277,9 @@ def test_no_difference_of_paddle_3_is_forgotten():
     declared = {name for info in oarlock.op_info_map().values() for name in info.attrs if name.startswith("paddle3_")}
     from_the_file = {f"paddle3_{name}" for name in ("ceil_mode", "decimals", "exclusive", "qmax", "reverse", "value")}
     assert declared - from_the_file == SWITCHES.keys()
+
+
+def test_expm1_of_integers_is_float32(load):
+    pir = Pir()
+    program = load(pir, pir.op("expm1", pir.data(shape=(3,), dtype="int32"), types=[tensor((3,))]))
+    assert_gives(program, [147.41316, -0.9998766, -0.63212055], x=np.array([5, -9, -1], "int32"))  # Paddle 3.3.1's

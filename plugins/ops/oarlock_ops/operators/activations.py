@@ -115,7 +115,7 @@ def _(out: Value, grad: Value, *, scale: float, alpha: float) -> Value:
 
 @logsigmoid.signature
 def _(x: Value) -> Value:
-    is_negative = less(functions.real_part(x), 0)
+    is_negative = less(functions.real_part(_floating(x)), 0)
     return where(x, 0, is_negative) - functions.log1p(exp(where(x, -x, is_negative)))
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import oarlock
-from oarlock import EMPTY_NAME, INTEGERS, GradContext, Op, OpMaker, Scope, Value, require
+from oarlock import COMPLEX, EMPTY_NAME, INTEGERS, GradContext, Op, OpMaker, Scope, Value, require
 from oarlock_ops.kernels import activations, elementwise, functions, movement
 from oarlock_ops.operators.common import gradient_by, promoted, without_gradient
 from oarlock_ops.operators.scopes import total
@@ -103,6 +103,7 @@ def _number(tensor: Value | None, attribute: Any) -> Any:
     if tensor is None:
         return attribute
     require(tensor.size == 1, f"expected a tensor of one element, found {tensor}")
+    require(tensor.dtype not in COMPLEX, f"expected a real number, found {tensor}")
     return movement.reshape(tensor, shape=()) if tensor.constant is None else tensor.constant.item()
 
 

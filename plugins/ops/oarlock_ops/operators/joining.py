@@ -111,7 +111,7 @@ def _unstacked(x: Value, axis: int, count: int) -> list[Value]:
 def unstack(op: OpMaker) -> None:
     """One tensor for each position along an axis, without that axis."""
     op.input("X", "A tensor.")
-    op.output("Y", "The parts.").duplicable()
+    op.output("Y", "The parts; none if the axis is empty.").duplicable().dispensable()
     op.attr("axis", int, "The axis to cut.").default(0)
     op.attr("num", int, "The size of that axis; 0 if it is not stated.").default(0).at_least(0)
 
@@ -126,6 +126,7 @@ def _(x: Value, *, axis: int, num: int) -> list[Value]:
 
 @unstack.gradient(reads="Y@GRAD")
 def _(grads: list[Value], *, axis: int) -> Value:
+    require(grads, "it is given the gradient of no part")
     return _stacked(grads, axis=axis)
 
 
@@ -133,7 +134,7 @@ def _(grads: list[Value], *, axis: int) -> Value:
 def unbind(op: OpMaker) -> None:
     """Like `unstack`, without a stated size."""
     op.input("X", "A tensor.")
-    op.output("Out", "The parts.").duplicable()
+    op.output("Out", "The parts; none if the axis is empty.").duplicable().dispensable()
     op.attr("axis", int, "The axis to cut.").default(0)
 
 

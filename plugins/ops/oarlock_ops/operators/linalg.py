@@ -8,7 +8,7 @@ import oarlock
 from oarlock import OpMaker, Value, require
 from oarlock_ops.kernels import activations, linalg, movement
 from oarlock_ops.operators.common import promoted
-from oarlock_ops.shapes import require_rank, require_shape
+from oarlock_ops.shapes import require_floats, require_rank, require_shape
 
 
 def product(x: Value, y: Value, transpose_x: bool = False, transpose_y: bool = False) -> Value:
@@ -63,7 +63,9 @@ def _(x: Value, y: Value, *, transpose_X: bool, transpose_Y: bool, alpha: float)
     if a.ndim > 2 and b.ndim > 2 and oarlock.likely(math.prod(a.shape[:-2]) == math.prod(b.shape[:-2])):
         b = movement.reshaped(b, a.shape[:-2] + b.shape[-2:])  # Paddle pairs the matrices in order
     result = product(*promoted(a, b), transpose_X, transpose_Y)
-    result = result if alpha == 1 else result * alpha
+    if alpha != 1:
+        require_floats(result, f"with alpha {alpha}, the product", complex_too=True)
+        result = result * alpha
     *batch, rows, columns = result.shape
     drops_rows = x.ndim == 1 and (not transpose_X or oarlock.likely(rows == 1))
     shape = batch + [rows] * (not drops_rows) + [columns]

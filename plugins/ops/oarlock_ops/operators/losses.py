@@ -134,6 +134,7 @@ def _(
     ignore_index: int,
     paddle3_weights_log_sigmoid: bool,
 ) -> Value:
+    require_floats(x)
     require_shape(label, "Label", x.shape)
     # One test chooses the side for every term, so that their kinks at 0 cancel in the gradient.
     is_positive = less(0, x)

@@ -62,28 +62,29 @@ def _(
     epsilon: float,
     data_layout: str,
     **mode: bool,
-) -> tuple[Value, ...]:
+) -> tuple[Value | None, ...]:
     require_rank(x, "X", 2, 3, 4, 5)
     require_floats(x)
     axis = channel_axis(x, data_layout)
     for name, vector in {"Scale": scale, "Bias": bias, "Mean": mean, "Variance": variance}.items():
         if vector is not None:
             require_shape(vector, f"for the channels of {x}, {name}", (x.shape[axis],))
-    running = mean, variance
+    updated: tuple[Value | None, ...] = None, None
     if _uses_batch_statistics(mode):
+        running = mean, variance
         others = tuple(other for other in range(x.ndim) if other != axis)
         if not oarlock.likely(math.prod(x.shape[other] for other in others) != 1):
             zeros = movement.full(mean.shape, 0, mean.dtype)
             return x, *running, zeros, zeros  # with one element per channel, Paddle changes nothing
         moments = normalization.moments(as_dtype(x, mean.dtype), others)
         mean, variance = (movement.reshape(moment, shape=mean.shape) for moment in moments)
-        running = running[0] * momentum + mean * (1 - momentum), running[1] * momentum + variance * (1 - momentum)
+        updated = running[0] * momentum + mean * (1 - momentum), running[1] * momentum + variance * (1 - momentum)
     # One factor and one addend per channel: constants, if the statistics are, which a pass folds into a convolution.
     inverse = 1 / elementwise.sqrt(variance + epsilon)
     factor = inverse if scale is None else inverse * scale
     addend = -(mean * factor) if bias is None else bias - mean * factor
     factor, addend = (movement.along(as_dtype(vector, x.dtype), axis, x.ndim) for vector in (factor, addend))
-    return x * factor + addend, *running, mean, inverse
+    return x * factor + addend, *updated, mean, inverse
 
 
 @batch_norm.gradient(reads="X Scale Bias SavedMean SavedVariance Y@GRAD", wrt="X Scale Bias")

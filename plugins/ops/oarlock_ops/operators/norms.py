@@ -78,6 +78,7 @@ def norm(op: OpMaker) -> None:
 
 @norm.signature
 def _(x: Value, *, axis: int, epsilon: float) -> tuple[Value, Value]:
+    require_floats(x, complex_too=True)
     divisor = sqrt(reduce_sum(x * x, axes=(axis_of(axis, x.ndim),)) + epsilon)
     return x / divisor, divisor
 

@@ -66,12 +66,15 @@ def _moving_average(x: Value, accum: Value | None, state: Value | None, rate: fl
     """Return the new scale, count and sum."""
     if accum is None or state is None:
         raise OarlockError("InAccum and InState are needed unless is_test")
+    require_floats(x)
     state = movement.reshaped(state, (1,)) * rate + 1
     accum = movement.reshaped(accum, (1,)) * rate + _largest_magnitudes(x, -1)
     return accum / state, state, accum
 
 
 def _quantized(x: Value, scale: Value, top: int, round_type: int) -> Value:
+    require_floats(x)
+    require_floats(scale, "the scale")
     factor = 1 / where(scale, scale + 1e-6, less(1e-30, scale)) * top
     if round_type == 0:
         return activations.clip(functions.round_half_even(x * factor), low=-top - 1, high=top)
@@ -169,7 +172,7 @@ def _(
     round_type: int,
 ) -> tuple[Value, ...]:
     if is_test:
-        return _round_trip(x, scale, -1, bit_length, round_type), scale
+        return (_round_trip(x, scale, -1, bit_length, round_type),)
     scale, state, accum = _moving_average(x, accum, state, moving_rate)
     return _round_trip(x, scale, -1, bit_length, round_type), scale, state, accum
 
@@ -224,13 +227,14 @@ def _(
     only_observer: bool,
     paddle3_qmax: int,
 ) -> tuple[Value, ...]:
-    found: tuple[Value, ...] = (scale,)
+    found: tuple[Value, ...] = ()
     if not is_test:
         per_tensor = quant_axis == -1
         found = _moving_average(x, accum, state, moving_rate) if per_tensor else (_largest_magnitudes(x, quant_axis),)
+        scale = found[0]
     if only_observer:
         return x, *found
-    return _quantized(x, _placed(found[0], x, quant_axis), paddle3_qmax or _top(bit_length), round_type), *found
+    return _quantized(x, _placed(scale, x, quant_axis), paddle3_qmax or _top(bit_length), round_type), *found
 
 
 quantize_linear.grad_maker(oarlock.empty_grad_maker)

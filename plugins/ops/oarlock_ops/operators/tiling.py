@@ -10,7 +10,7 @@ import oarlock
 from oarlock import OpMaker, Value, derive, require
 from oarlock_ops.kernels import movement
 from oarlock_ops.kernels.repetition import repeat
-from oarlock_ops.shapes import Shape, axis_of, replaced, require_rank, require_same_dtype, require_shape
+from oarlock_ops.shapes import Shape, axis_of, replaced, require_floats, require_rank, require_same_dtype, require_shape
 
 
 def _kept(size: int, own: int) -> int:
@@ -183,5 +183,6 @@ def meshgrid_grad(op: OpMaker) -> None:
 def _(vectors: list[Value], grads: list[Value]) -> list[Value | None]:
     require(len(grads) == len(vectors), f"it is given {len(grads)} gradients for {len(vectors)} grids")
     for grad in grads:
+        require_floats(grad, "the gradient of a grid")
         require_shape(grad, "the gradient of a grid", [x.size for x in vectors])
     return oarlock.pull_back(lambda *given: _grids(list(given)), vectors, grads)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oarlock import AttrType, OarlockError, Variable
+from oarlock import INTEGERS, AttrType, OarlockError, Variable
 from oarlock_paddle.pir.rules import Call, Row, Rules
 from oarlock_paddle.pir.writer import Writer
 
@@ -62,6 +62,8 @@ def _maxout(call: Call) -> Variable:
 def _expm1(call: Call) -> Variable:
     """As tanh(x / 2) * (exp(x) + 1), which unlike exp(x) - 1 keeps its precision near 0."""
     writer, (x,) = call.writer, call.tensors(1)
+    if x.dtype in INTEGERS:
+        x = writer.cast(x, "float32")
     half = writer.op("tanh", X=_scaled(writer, x, 0.5))
     return writer.op("elementwise_mul", X=half, Y=_scaled(writer, writer.op("exp", X=x), bias=1.0))
 

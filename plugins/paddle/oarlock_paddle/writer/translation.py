@@ -45,6 +45,8 @@ def serialize(program: oarlock.Program) -> bytes:
 def _translate(draft: Draft, original: Op, infos: Mapping[str, oarlock.OpInfo]) -> None:
     info = infos[original.type]
     op = Op(original.type, _in_use(original.inputs), _in_use(original.outputs), dict(original.attrs))
+    if op.type in ("unbind", "unstack") and not op.outputs:  # an empty axis has no parts, but Paddle requires one
+        return
     draft.before, draft.after = [], []
     if op.type in EQUIVALENTS:
         checked = info.check_attrs(op.attrs)
