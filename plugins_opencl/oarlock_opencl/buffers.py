@@ -17,10 +17,12 @@ _LARGE = 2**22
 class Memory:
     """A buffer, which goes back to its pool when nothing refers to it. The queue is in order, so that is safe."""
 
-    __slots__ = ("_pool", "buffer", "size")
+    __slots__ = ("__weakref__", "_pool", "buffer", "derived", "size")
 
     def __init__(self, buffer: Any, size: int, pool: BufferPool) -> None:
         self.buffer, self.size, self._pool = buffer, size, pool
+        #: Tensors that were computed from constant contents, and are to go when those do.
+        self.derived: dict[object, Any] = {}
 
     def __del__(self) -> None:
         self._pool.give_back(self.buffer, self.size)

@@ -8,6 +8,7 @@ import itertools
 import struct
 import threading
 import warnings
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -15,11 +16,11 @@ import numpy as np
 
 import oarlock
 from oarlock import Array, BoundCall, OarlockError, Tensor
-from oarlock_opencl.buffers import BufferPool
+from oarlock_opencl.buffers import BufferPool, Memory
 from oarlock_opencl.discovery import check_process, kind_of
 from oarlock_opencl.driver import cl
 from oarlock_opencl.geometry import choose_geometry
-from oarlock_opencl.launches import Launch, ints
+from oarlock_opencl.launches import SCRATCH_BYTES, Launch, ints
 from oarlock_opencl.programs import Programs, cache_folder
 
 # Copies to the device are staged on the host until the next wait. Past this many bytes, we wait.
@@ -35,10 +36,10 @@ class _Bound(NamedTuple):
 
 
 def _windows(bound: list[_Bound], launches: list[Launch]) -> list[list[_Bound]]:
-    """Cut launches into runs that each touch about `_WINDOW_BYTES`."""
+    """Cut launches into runs that each touch about `_WINDOW_BYTES`. Other threads' runs may come between them."""
     windows, nbytes = list[list[_Bound]](), _WINDOW_BYTES
     for item, launch in zip(bound, launches, strict=True):
-        if nbytes >= _WINDOW_BYTES:
+        if nbytes >= _WINDOW_BYTES and not launch.follows:
             windows.append([])
             nbytes = 0
         windows[-1].append(item)
@@ -69,11 +70,18 @@ class OpenCLDevice(oarlock.Device):
         self.geometry = choose_geometry(is_gpu, device.max_compute_units, *limits, self.cache_folder)
         self._pending, self._enqueueing = _Pending(), threading.Lock()
         self._parts: dict[int, tuple[Any, Any]] = {}
+        self._scratch: Callable[[], Memory | None] = lambda: None
         atexit.register(self._drain)
 
     def allocate(self, nbytes: int) -> Any:
         check_process()
         return self.buffers.take(nbytes)
+
+    def scratch(self) -> Memory:
+        """Return `SCRATCH_BYTES` of memory that all plans share, while there are any. See `Launch.follows`."""
+        memory = self._scratch() or self.allocate(SCRATCH_BYTES)
+        self._scratch = weakref.ref(memory)
+        return memory
 
     def write(self, target: Tensor, source: Array) -> None:
         check_process()

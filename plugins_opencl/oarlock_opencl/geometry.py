@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -53,6 +54,8 @@ class Geometry:
     large: Tile = _LAST_RESORT
     small: Tile = _LAST_RESORT
     cpu_rows: int = CPU_ROWS[0]
+    #: Whether 3x3 convolutions may take Winograd's method.
+    winograd: bool = False
 
     @property
     def lanes(self) -> int:
@@ -68,6 +71,11 @@ class Geometry:
         """For kernels whose work-items are independent, or share one row. It is a power of two."""
         return min(128, 1 << self.most_items.bit_length() - 1) if self.is_gpu else 1
 
+    @property
+    def tile_rows(self) -> int:
+        """A product takes as long as if its rows were a multiple of this."""
+        return self.small.rows if self.is_gpu else self.cpu_rows
+
     def channel_span(self, channels: int) -> int:
         """Return how many of a pixel's channels one work-item takes."""
         return self.lanes if self.is_gpu else channels
@@ -82,11 +90,11 @@ class Geometry:
         large, small = smaller.fitting([self.large, *LARGE_TILES])[0], smaller.fitting([self.small, *SMALL_TILES])[0]
         return replace(smaller, large=large, small=small)
 
-    def choices(self) -> dict[str, list[Tile] | list[int]]:
-        """Return the values that tuning may give to each field."""
-        if self.is_gpu:
-            return {"large": self.fitting(LARGE_TILES), "small": self.fitting(SMALL_TILES)}
-        return {"cpu_rows": CPU_ROWS}
+    def choices(self) -> dict[str, Sequence[object]]:
+        """Return the values that tuning may give to each field, the default first."""
+        if self.is_gpu:  # no GPU has been measured, so Winograd's method has to show its gain on each
+            return {"large": self.fitting(LARGE_TILES), "small": self.fitting(SMALL_TILES), "winograd": [False, True]}
+        return {"cpu_rows": CPU_ROWS, "winograd": [True, False]}
 
     def tuning_file(self, folder: Path) -> Path:
         return folder / f"tiles-{'gpu' if self.is_gpu else 'cpu'}.json"

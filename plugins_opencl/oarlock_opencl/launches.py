@@ -28,6 +28,8 @@ C_TYPES = {
 FLOATS = frozenset({"float32", "float64"})
 NUMBERS = frozenset(C_TYPES) - {"bool"}
 HALF_AS_FLOAT = {"float16": "float32"}
+#: The size of the device's scratch memory.
+SCRATCH_BYTES = 2**24
 
 
 @cache
@@ -56,6 +58,8 @@ class Launch(NamedTuple):
     group_size: int
     #: If the kernel can fail, the message, with `{}` for the offending number. It then takes `FAULT` after `args`.
     fault: str | None = None
+    #: It reads what the launch before it left in the scratch memory, so no other thread's may come between them.
+    follows: bool = False
 
 
 def spread(program: str, kernel: str, args: Sequence[Any], items: int, group_size: int, **more: Any) -> Launch:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
-import pkgutil
 from typing import Any
 
 import oarlock
@@ -32,10 +30,10 @@ def oarlock_device_types() -> list[oarlock.DeviceType]:
 def oarlock_kernels(backend: str) -> list[oarlock.Kernel]:
     if backend != "opencl":
         return []
-    from oarlock_opencl import kernels
+    from oarlock_opencl.kernels import convolutions, images, lines, maps, products, recurrence, regions, rows
 
-    families = pkgutil.iter_modules(kernels.__path__, f"{kernels.__name__}.")
-    return [kernel for family in families for kernel in importlib.import_module(family.name).KERNELS]
+    families = convolutions, images, lines, maps, products, recurrence, regions, rows
+    return [kernel for family in families for kernel in family.KERNELS]
 
 
 @oarlock.hookimpl

@@ -63,6 +63,13 @@ class Programs:
             self._kernels.setdefault((source, name), kernel)
         return self._kernels[source, name]
 
+    def build(self, source: str, name: str) -> None:
+        """Have a program ready. Messages call it `name`."""
+        if source not in self._programs:
+            with self._quietly():
+                if source not in self._programs:
+                    self._programs[source] = self._load(source, name)
+
     def group_limit(self, source: str, name: str) -> int:
         """Return the most work-items that a group of this kernel may have."""
         if (source, name) not in self._limits:
@@ -78,9 +85,8 @@ class Programs:
             yield
 
     def _new_kernel(self, source: str, name: str) -> Any:
+        self.build(source, name)
         with self._quietly():
-            if source not in self._programs:
-                self._programs[source] = self._load(source, name)
             return cl.Kernel(self._programs[source], name)
 
     def _load(self, source: str, name: str) -> Any:

@@ -1,4 +1,4 @@
-"""`oarlock tune`: times the product kernel with each tile on the user's device, and keeps the best."""
+"""`oarlock tune`: times each tile, and Winograd's method, on the user's device, and keeps the best."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ _WORKLOADS = {
     "large": [(128, 64, 3), (96, 256, 1)],
     "small": [(7, 256, 3), (14, 96, 1), (48, 24, 3)],
     "cpu_rows": [(48, 64, 3), (40, 192, 1), (96, 32, 1)],
+    "winograd": [(56, 64, 3), (28, 128, 3), (14, 256, 3)],
 }
 _LAYERS = 8
 
@@ -66,8 +67,9 @@ def _tune_field(device: OpenCLDevice, field: str, values: list[Any]) -> list[dic
     before, rows = device.geometry, list[dict[str, Any]]()
     try:
         for value in values:
-            # The workloads for one GPU tile must not take the other.
-            device.geometry = replace(before, **dict.fromkeys(("large", "small") if before.is_gpu else [field], value))
+            # The workloads for one tile must take neither the other nor Winograd's method.
+            fields = ("large", "small") if field in ("large", "small") else (field,)
+            device.geometry = replace(replace(before, winograd=False), **dict.fromkeys(fields, value))
             try:
                 rows.append({"field": field, "value": value, "seconds": _measure(str(device.place), cases)})
             except OarlockError as error:
@@ -85,7 +87,7 @@ def _tune_field(device: OpenCLDevice, field: str, values: list[Any]) -> list[dic
 @click.option("--device", "-d", "name", default="opencl", help="An OpenCL device. Default: the first.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def tune(name: str, as_json: bool) -> None:
-    """Time the tiles of the OpenCL product kernel on a device, and keep the best for later sessions."""
+    """Time the OpenCL product kernel's tiles, and Winograd's method, and keep the best for later sessions."""
     from oarlock_opencl import device as opened
     from oarlock_opencl.programs import store
 

@@ -246,12 +246,13 @@ def test_tune_keeps_the_fastest_tile(device, monkeypatch, tmp_path):
     from oarlock_opencl import tuning
 
     device.cache_folder, device.geometry = tmp_path, geometry.Geometry(False, 2, 1, 0)
-    monkeypatch.setattr(tuning, "_WORKLOADS", {"cpu_rows": [(6, 5, 3)]})
+    monkeypatch.setattr(tuning, "_WORKLOADS", {"cpu_rows": [(6, 5, 3)], "winograd": [(6, 5, 3)]})
     monkeypatch.setattr(geometry, "CPU_ROWS", [6, 4])
-    monkeypatch.setattr(tuning, "_best_seconds", lambda run: device.geometry.cpu_rows)
+    monkeypatch.setattr(tuning, "_best_seconds", lambda run: device.geometry.cpu_rows + device.geometry.winograd)
     results = json.loads(CliRunner().invoke(main, ["tune", "--device", "opencl", "--json"]).stdout)["results"]
-    assert [(row["value"], "chosen" in row) for row in results] == [(6, False), (4, True)]
-    assert geometry.choose_geometry(False, 2, 1, 0, tmp_path).cpu_rows == 4
+    assert [(row["value"], "chosen" in row) for row in results] == [(6, False), (4, True), (True, False), (False, True)]
+    tuned = geometry.choose_geometry(False, 2, 1, 0, tmp_path)
+    assert (tuned.cpu_rows, tuned.winograd) == (4, False)
     (tmp_path / "tiles-cpu.json").write_text('{"cpu_rows": "1; evil()"}')
     assert geometry.choose_geometry(False, 2, 1, 0, tmp_path).cpu_rows == 6
     assert CliRunner().invoke(main, ["tune", "--device", "cpu"]).exit_code == 2

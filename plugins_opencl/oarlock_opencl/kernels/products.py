@@ -1,10 +1,10 @@
-"""Matrix products and convolutions, channels last. All but the depthwise one are one kernel, over packed weights."""
+"""The product kernel, over packed weights, which does matrix products and dense convolutions."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,6 @@ from oarlock_opencl.launches import (
     part,
     scalars,
     source,
-    spread,
 )
 from oarlock_ops.kernels.fused import Epilogue
 from oarlock_ops.kernels.packing import pack_panels
@@ -32,6 +31,7 @@ from oarlock_ops.toolkit.strides import ceil_div
 # On a CPU, a work-item takes this many tiles of rows through one panel.
 _BLOCK_TILES = 8
 _ACTIVATION_ARGS = 4
+_ONE_PRODUCT = int_table([[0, 0, 0, 0]])
 
 
 def _activation(spec: KernelSpec[Value] | None, args: Mapping[str, Any], dtype: str) -> tuple[str, list[Any]]:
@@ -43,11 +43,13 @@ def _activation(spec: KernelSpec[Value] | None, args: Mapping[str, Any], dtype: 
     return formula.assign("sums", [("TV", "sums")], numbers), [args[name] for name in formula.numbers]
 
 
+def epilogue_source(activation: str) -> str:
+    return part("functions") + part("epilogue", activation=activation)
+
+
 @cache
-def _program(geometry: Geometry, dtype: str, activation: str, depthwise: bool) -> str:
-    epilogue = part("functions") + part("epilogue", activation=activation)
-    if depthwise:
-        return source(dtype, geometry.lanes, epilogue, part("depthwise"), PANEL=PANEL, PIXELS=_pixels(geometry))
+def product_program(geometry: Geometry, dtype: str, activation: str = "") -> str:
+    epilogue = epilogue_source(activation)
     if geometry.is_gpu:
         tiles = (
             part("product_gpu", name=f"{size}_product", **getattr(geometry, size)._asdict())
@@ -58,24 +60,23 @@ def _program(geometry: Geometry, dtype: str, activation: str, depthwise: bool) -
     return source(dtype, PANEL, epilogue, part("product_cpu"), ROWS=rows, BLOCK_ROWS=rows * _BLOCK_TILES)
 
 
-def _pixels(geometry: Geometry) -> int:
-    return 2 if geometry.is_gpu else 8
-
-
-class _Product:
+class Product:
     """What the launches of one call, fused or not, have in common."""
 
-    def __init__(self, call: BoundCall, depthwise: bool = False) -> None:
+    def __init__(self, call: BoundCall) -> None:
         inputs: Any = call.inputs
         self.x, self.weight, self.out = inputs[0], inputs[1], call.outputs[0]
         self.tensors = [self.x, self.weight, *(inputs[2:] or (None, None)), self.out]
         self.geometry = geometry_of(call)
         given: Epilogue = call.args.get("epilogue", Epilogue())
-        activation, numbers = _activation(given.activation, given.activation_args, self.out.dtype)
-        self.program = _program(self.geometry, self.out.dtype, activation, depthwise)
+        self.activation, numbers = _activation(given.activation, given.activation_args, self.out.dtype)
         self.epilogue = scalars(
             self.out.dtype, given.scale, given.shift, *numbers, *[0] * (_ACTIVATION_ARGS - len(numbers))
         )
+
+    @property
+    def program(self) -> str:
+        return product_program(self.geometry, self.out.dtype, self.activation)
 
     def describe(self, down: Axis, across: Axis, *sizes: int) -> bytes:
         """Return a `Geometry`, as cl/epilogue.cl has it."""
@@ -85,8 +86,8 @@ class _Product:
         return ints(down, across, *sizes)
 
     def launch(self, described: bytes, rows: int, outputs: int, starts: Any, zeros: int = 0) -> Launch:
-        """`starts` has, for each product, where its x, weights, output and bias start."""
-        geometry, count = self.geometry, len(starts)
+        """`starts` is a table, or a tensor of one, of where each product's x, weights, output and bias start."""
+        geometry, count = self.geometry, starts.shape[0]
         if geometry.is_gpu:
             large = geometry.large
             tiles = ceil_div(rows, large.rows) * ceil_div(outputs, large.columns) * count
@@ -98,14 +99,14 @@ class _Product:
             height, width, items, kernel = geometry.cpu_rows * _BLOCK_TILES, PANEL, 1, "product"
             filler = np.zeros(zeros, self.out.dtype) if zeros else None
         panels, blocks = ceil_div(outputs, width), ceil_div(rows, height)
-        args = [*self.tensors, int_table(starts), filler, described, self.epilogue, ints(panels), ints(blocks)]
+        args = [*self.tensors, starts, filler, described, self.epilogue, ints(panels), ints(blocks)]
         return Launch(self.program, kernel, args, panels * blocks * count, items)
 
-    def matrices(self, starts: Any) -> Launch:
-        depth, columns = self.x.shape[-1], self.out.shape[-1]
-        rows = self.out.size // (columns * len(starts))
+    def matrices(self, starts: Any = _ONE_PRODUCT) -> Launch:
+        row_step, depth, columns = self.x.shape[-1], self.weight.shape[-2], self.out.shape[-1]
+        rows = self.out.size // (columns * starts.shape[0])
         down, across = Axis(1, 1, 1, 1, 1, 0, 0, 0), Axis(rows, rows, 1, 1, 1, 0, 0, columns)
-        return self.launch(ints(down, across, rows, depth, depth, columns, depth * PANEL, 0), rows, columns, starts)
+        return self.launch(ints(down, across, rows, row_step, depth, columns, depth * PANEL, 0), rows, columns, starts)
 
     def convolution(self, phase: Phase) -> Launch:
         (down, across, weight_start, out_start), shape = phase, self.weight.shape
@@ -114,7 +115,7 @@ class _Product:
         steps = inputs, math.prod(shape[1:]), outputs, outputs
         starts = np.outer(np.arange(groups), steps) + np.array([0, weight_start, out_start, 0])
         described = self.describe(down, across, rows, self.x.shape[-1], inputs, outputs, *sizes)
-        return self.launch(described, rows, outputs, starts, zeros=across.taps * inputs)
+        return self.launch(described, rows, outputs, int_table(starts), zeros=across.taps * inputs)
 
 
 def _prepare_matmul(a: Value, b: Value, *extras: Value | None, **args: Any) -> list[Value | None]:
@@ -122,52 +123,14 @@ def _prepare_matmul(a: Value, b: Value, *extras: Value | None, **args: Any) -> l
 
 
 def _bind_matmul(call: BoundCall) -> list[Launch]:
-    product = _Product(call)
+    product = Product(call)
     if len(product.weight.shape) == 3:
-        return [product.matrices([[0, 0, 0, 0]])]
+        return [product.matrices()]
     starts = [products.batch_starts(tensor, product.out) for tensor in (product.x, product.weight, product.out)]
-    return [product.matrices(np.stack([*starts, 0 * starts[0]], 1))]
+    return [product.matrices(int_table(np.stack([*starts, 0 * starts[0]], 1)))]
 
 
-def _prepare_dense(transposed: bool, x: Value, weight: Value, *extras: Value | None, **args: Any) -> list[Value | None]:
-    matrix = products.filter_matrix(weight, args["groups"], transposed)
-    return [x, pack_panels(matrix, width=PANEL, depth_axes=3), *extras]
-
-
-def _bind_dense(transposed: bool, call: BoundCall) -> list[Launch]:
-    product = _Product(call)
-    groups, _, height, width, inputs, _ = product.weight.shape
-    down, across = products.conv_axes(call, product.x, (height, width), inputs * PANEL)
-    if groups == 1 and down.is_pointwise and across.is_pointwise:
-        return [product.matrices([[0, 0, 0, 0]])]
-    return list(map(product.convolution, products.phases(down, across) if transposed else [Phase(down, across, 0, 0)]))
-
-
-def _prepare_depthwise(x: Value, weight: Value, *extras: Value | None, **args: Any) -> list[Value | None]:
-    return [x, products.pack_depthwise(weight, PANEL), *extras]
-
-
-def _bind_depthwise(call: BoundCall) -> list[Launch]:
-    product = _Product(call, depthwise=True)
-    geometry, x, weight = product.geometry, product.x, product.weight
-    down, across = products.conv_axes(call, x, weight.shape[1:3], PANEL)
-    sizes = math.prod(weight.shape[1:]), math.prod(product.out.shape[1:])
-    span = geometry.channel_span(x.shape[-1])
-    args = [
-        *product.tensors,
-        product.describe(down, across, 0, x.shape[-1], 1, 1, *sizes),
-        product.epilogue,
-        ints(span),
-    ]
-    items = x.shape[0] * down.size * ceil_div(across.size, _pixels(geometry)) * ceil_div(x.shape[-1], span)
-    return [spread(product.program, "depthwise", args, items, geometry.group_size)]
-
-
-def _declines_depthwise(call: Call) -> str | None:
-    return None if products.is_depthwise(call.operands[1], call.args["groups"]) else "it is not depthwise"
-
-
-def _with_fused(
+def with_fused(
     name: str,
     bind: Callable[[BoundCall], Any],
     prepare: Callable[..., Any],
@@ -185,18 +148,8 @@ def _with_fused(
 
     return [
         Kernel(name, bind, dtypes, layout, declines, prepare, HALF_AS_FLOAT),
-        Kernel(f"fused_{name}", bind, FLOATS, layout, declines_fused, prepare, HALF_AS_FLOAT),
+        Kernel(f"fused_{name}", bind, dtypes & FLOATS, layout, declines_fused, prepare, HALF_AS_FLOAT),
     ]
 
 
-KERNELS = [
-    *_with_fused("matmul", _bind_matmul, _prepare_matmul, Layout.ANY, dtypes=FLOATS | {"int32", "int64"}),
-    *_with_fused("conv2d", _bind_depthwise, _prepare_depthwise, declines=_declines_depthwise),
-    *_with_fused("conv2d", partial(_bind_dense, False), partial(_prepare_dense, False)),
-    *_with_fused(
-        "conv2d_transpose",
-        partial(_bind_dense, True),
-        partial(_prepare_dense, True),
-        declines=lambda call: products.declines_phases(call.args["strides"]),
-    ),
-]
+KERNELS = with_fused("matmul", _bind_matmul, _prepare_matmul, Layout.ANY, dtypes=FLOATS | {"int32", "int64"})
