@@ -118,6 +118,17 @@ def test_a_run_waits_once_and_a_chain_is_one_kernel(calls):
     assert_allclose(result, 1 / (1 + np.exp(-np.maximum(x @ weight + 1, 0) * x)) - x / 2, atol=1e-5)
 
 
+@pytest.mark.parametrize("outputs", [1, 8])
+def test_a_convolution_with_very_few_outputs_leaves_its_activation_to_another_kernel(device, outputs):
+    bound, bind = [], device.bind_kernel
+    device.bind_kernel = lambda kernel, call: bound.append(kernel.name) or bind(kernel, call)
+    weight, bias, x = noise(outputs, 4, 1, 1), noise(outputs, 1, 1), noise(5, 4, 1, 1)
+    program = build(lambda x: ops.relu(ops.conv2d(x, weight) + bias), x=x.shape)
+    (result,) = Session(program, "opencl", fallback=False).run({"x": x})
+    assert "fused_conv2d" in bound and ("relu" in bound) == (outputs == 1)
+    assert_allclose(result, np.maximum(np.einsum("nihw,oihw->nohw", x, weight) + bias, 0), atol=1e-5)
+
+
 def test_new_widths_build_no_program(device):
     session = Session(oarlock.load(ocr_models.fetch()["rec"]), "opencl", fallback=False)
     session.run({"x": noise(1, 3, 48, 320)})

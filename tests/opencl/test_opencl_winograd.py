@@ -122,7 +122,8 @@ def test_a_batch_fits_the_scratch_memory(device, side, patches, panels, cores):
     assert batch >= 1 and 4 * (side + 2) ** 2 * (batch * channels + 2 * geometry.PANEL) <= winograd.SCRATCH_BYTES
 
 
-def test_float64_keeps_its_digits():
+@pytest.mark.parametrize("device", ["cpu"], indirect=True)
+def test_float64_keeps_its_digits(device):
     weight, x = noise(16, 16, 3, 3, dtype="float64"), noise(1, 16, 30, 30, dtype="float64", seed=1)
     (result,) = Session(layer(weight, "float64"), "opencl").run({"x": x})
     assert_allclose(result, ops.conv2d(x, weight, paddings=[1, 1]), atol=1e-11)

@@ -62,8 +62,15 @@ INLINE void store_some(TV value, global T *pointer, int count) {
     }
     T lanes[LANES];
     STORE(value, lanes);
-    for (int i = 0; i < LANES; i++)
-        if (i < count) pointer[i] = lanes[i];
+    // In halves, quarters and so on. A plain loop becomes a masked store, which is very slow on some processors.
+#pragma unroll
+    for (int piece = LANES / 2; piece > 0; piece /= 2) {
+        const int start = count & -2 * piece;
+        if (count & piece) {
+#pragma unroll
+            for (int i = 0; i < piece; i++) pointer[start + i] = lanes[start + i];
+        }
+    }
 }
 
 // As in NumPy, a NaN in either operand is the result.

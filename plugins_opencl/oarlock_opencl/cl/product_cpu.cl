@@ -3,9 +3,20 @@
 
 #define EACH_ROW _Pragma("unroll") for (int r = 0; r < ROWS; r++)
 
-INLINE void add_products(TV *sums, global const T *const *sources, global const TV *weights, int depth) {
+// Unlike OpenCL's prefetch, this may be given any address.
+#if defined __clang__ && (defined __x86_64__ || defined __aarch64__)
+#define PREFETCH(address) __builtin_prefetch((const void *)(address), 0, 2)
+#else
+#define PREFETCH(address)
+#endif
+
+// Each step also fetches `pace` more bytes from the address `ahead` into the cache.
+INLINE void add_products(TV *sums, global const T *const *sources, global const TV *weights, int depth, size_t *ahead,
+                         int pace) {
 #pragma unroll 1
     for (long k = 0; k < depth; k++) {
+        PREFETCH(*ahead);
+        *ahead += pace;
         const TV row = weights[k];
         EACH_ROW sums[r] += sources[r][k] * row;
     }
@@ -22,6 +33,9 @@ kernel void product(PRODUCT_PARAMETERS, int panels, int blocks) {
     const Axis down = g.down, across = g.across;
     TV sums[ROWS];
     global const T *sources[ROWS];
+    // The tiles share the fetching of the next panel, which would otherwise stall its first tile.
+    const int pace = ceil_div(sizeof(TV), ceil_div(end - first, ROWS));
+    size_t ahead = (size_t)(weight + g.panel_size);
 
     if (g.image_size == 0) {  // a plain matrix
         for (int top = first; top < end; top += ROWS) {
@@ -29,7 +43,7 @@ kernel void product(PRODUCT_PARAMETERS, int panels, int blocks) {
                 sums[r] = initial;
                 sources[r] = x + least(top + r, end - 1) * g.channels;
             }
-            add_products(sums, sources, (global const TV *)weight, g.inputs);
+            add_products(sums, sources, (global const TV *)weight, g.inputs, &ahead, pace);
             EACH_ROW if (top + r < end) finish(sums[r], epilogue, residual, out, (top + r) * across.out_step + column, count);
         }
         return;
@@ -61,7 +75,7 @@ kernel void product(PRODUCT_PARAMETERS, int panels, int blocks) {
                     sources[r] = inside ? x + ((images[r] + y) * across.length + left) * g.channels : zeros;
                 }
                 global const T *factors = weight + ty * down.weight_step + tx * across.weight_step;
-                add_products(sums, sources, (global const TV *)factors, merged ? g.inputs * across.taps : g.inputs);
+                add_products(sums, sources, (global const TV *)factors, merged ? g.inputs * across.taps : g.inputs, &ahead, pace);
             }
         }
         EACH_ROW if (top + r < end) finish(sums[r], epilogue, residual, out, targets[r], count);

@@ -16,6 +16,9 @@ from oarlock_ops.toolkit import products
 from oarlock_ops.toolkit.products import Phase
 from oarlock_ops.toolkit.strides import ceil_div
 
+# An epilogue works on whole vectors of channels, which a mask or a heat map leaves nearly empty.
+_NARROW = 2
+
 
 def _prepare_dense(transposed: bool, x: Value, weight: Value, *extras: Value | None, **args: Any) -> list[Value | None]:
     matrix = products.filter_matrix(weight, args["groups"], transposed)
@@ -29,6 +32,15 @@ def _bind_dense(transposed: bool, call: BoundCall) -> list[Launch]:
     if groups == 1 and down.is_pointwise and across.is_pointwise:
         return [product.matrices()]
     return list(map(product.convolution, products.phases(down, across) if transposed else [Phase(down, across, 0, 0)]))
+
+
+def _declines_dense(transposed: bool, call: Call) -> str | None:
+    weight, epilogue = call.operands[1], call.args.get("epilogue")
+    if epilogue and epilogue.activation and weight.constant is not None:
+        outputs = weight.shape[1] * call.args["groups"] if transposed else weight.shape[0]
+        if outputs <= _NARROW:
+            return "so few channels are activated faster in a pass of their own"
+    return products.declines_phases(call.args["strides"]) if transposed else None
 
 
 def _bind_winograd(call: BoundCall) -> list[Launch]:
@@ -81,11 +93,13 @@ KERNELS = [
         declines=winograd.declines,
         dtypes=frozenset({"float32"}),
     ),
-    *with_fused("conv2d", partial(_bind_dense, False), partial(_prepare_dense, False)),
+    *with_fused(
+        "conv2d", partial(_bind_dense, False), partial(_prepare_dense, False), declines=partial(_declines_dense, False)
+    ),
     *with_fused(
         "conv2d_transpose",
         partial(_bind_dense, True),
         partial(_prepare_dense, True),
-        declines=lambda call: products.declines_phases(call.args["strides"]),
+        declines=partial(_declines_dense, True),
     ),
 ]

@@ -58,9 +58,8 @@ def _transformed(packed: Tensor, side: int) -> Tensor:
         _, panels, _, _, inputs, _ = packed.shape
         taps = packed.numpy().reshape(panels, 9, inputs * PANEL)
         with np.errstate(all="ignore"):  # einsum, unlike BLAS, starts no threads to spin beside the driver's
-            points = np.einsum("pt,ntk->pnk", np.kron(line, line).astype(np.float32), taps, order="C")
-        points.flags.writeable = False  # so that it is not staged
-        derived.setdefault(key, packed.device.upload(points.reshape(-1, panels, inputs, PANEL)))
+            points = np.einsum("pt,ntk->npk", np.kron(line, line).astype(np.float32), taps)
+        derived.setdefault(key, packed.device.upload(points.reshape(panels, -1, inputs, PANEL).swapaxes(0, 1)))
     tensor: Tensor = derived[key]
     return tensor
 
