@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 import oarlock
 from cpu.harness import THREADS, WIDTHS, build, compare, feed, noise, pairs, seeded
 from oarlock import OarlockError, ops
-from oarlock_cpu.kernels import winograd
+from oarlock_cpu import host
+from oarlock_cpu.kernels import recurrence, winograd
 
 
 @pytest.fixture(params=winograd.SIDES)
@@ -47,6 +48,14 @@ def test_winograd_keeps_an_infinity_or_a_nan_within_its_window(side):
     assert side
 
 
+def test_closing_a_session_frees_the_transformed_weights(side):
+    x, before = noise(1, 16, 12, 12), set(winograd._transformed)
+    with oarlock.Session(build(lambda x: ops.conv2d(x, noise(16, 16, 3, 3)), [x]), "cpu") as session:
+        session.run(feed(x))
+        (added,) = set(winograd._transformed) - before
+    assert added not in winograd._transformed
+
+
 def rnn(mode, width):
     gates = {"LSTM": 4, "GRU": 3}.get(mode, 1)
     shapes = [(gates * width, 5), (gates * width, width)] * 2 + [(gates * width,)] * 4
@@ -72,6 +81,15 @@ def rnn(mode, width):
 def test_recurrent_layers(mode, width, steps, batch, masked):
     lengths = [np.arange(batch, dtype=np.int32) * 5 % (steps + 1)] * masked
     compare(rnn(mode, width), [[noise(steps, batch, 5), noise(2, batch, width), *lengths]])
+
+
+@pytest.mark.parametrize("mode", ["LSTM", "GRU"])
+def test_a_long_sequence_is_cut_into_stretches_between_which_ctrl_c_is_noticed(mode, monkeypatch):
+    stretches, task = [], recurrence.Task
+    monkeypatch.setattr(recurrence, "_STRETCH_CYCLES", 160_000 // host.LANES)
+    monkeypatch.setattr(recurrence, "Task", lambda *fields: stretches.append(fields[1][-2:]) or task(*fields))
+    compare(rnn(mode, 64), [[noise(11, 9, 5), noise(2, 9, 64), np.arange(3, 12, dtype=np.int32)]])
+    assert 2 < len(set(stretches)) < 11
 
 
 def test_a_length_out_of_range_is_an_error():

@@ -1,4 +1,4 @@
-"""Recurrent layers. A work item takes some sequences through all their steps."""
+"""Recurrent layers. A work item takes some sequences through a stretch of their steps."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ from oarlock_ops.toolkit.strides import ceil_div
 #: The register tile: few rows, since batches are small.
 ROWS, VECTORS = 2, 4
 _MAX_BLOCK = 8
+# A work item cannot be interrupted, so a long sequence is cut into tasks whose items take about this long.
+_STRETCH_CYCLES = 100_000_000
 
 
 class RecurrenceArgs(NamedTuple):
@@ -32,6 +34,9 @@ class RecurrenceArgs(NamedTuple):
     width: int
     reverse: bool
     block: int
+    #: The stretch, counted in the order in which steps are taken. `last` carries the state between stretches.
+    first_turn: int
+    end_turn: int
 
 
 def _declines(call: Call) -> str | None:
@@ -48,11 +53,15 @@ def _bind(call: BoundCall) -> list[Any]:
     (x, weight, bias, state, given), (out, last) = call.inputs, call.outputs
     steps, batch, width = out.shape
     lengths, block = np.full(batch, steps, np.int64), min(_MAX_BLOCK, ceil_div(batch, 4 * ROWS) * ROWS)
-    args = RecurrenceArgs(x, weight, bias, state, lengths, out, last, steps, batch, width, call.args["reverse"], block)
-    cycles = steps * block * (weight.size if weight else 0) / LANES * 0.7
-    task = Task(("recurrence", "build", call.args["cell"]), args, ceil_div(batch, block), cycles)
+    common = x, weight, bias, state, lengths, out, last, steps, batch, width, call.args["reverse"], block
+    loop, step_cycles = ("recurrence", "build", call.args["cell"]), block * (weight.size if weight else 0) / LANES * 0.7
+    stretch, tasks = max(1, int(_STRETCH_CYCLES / step_cycles)), []
+    for first in range(0, max(steps, 1), stretch):
+        end = min(first + stretch, steps)
+        args = RecurrenceArgs(*common, first, end)
+        tasks.append(Task(loop, args, ceil_div(batch, block), (end - first) * step_cycles))
     if given is None:
-        return [task]
+        return tasks
 
     def take_lengths() -> None:
         lengths[:] = HostDevice.view(given)
@@ -61,7 +70,7 @@ def _bind(call: BoundCall) -> list[Any]:
         except OarlockError as error:
             raise OarlockError(f"{call.origin}: {error}") from error
 
-    return [take_lengths, task]
+    return [take_lengths, *tasks]
 
 
 KERNELS = [Kernel("recurrence", _bind, FLOAT32, declines=_declines, prepare=_prepare)]

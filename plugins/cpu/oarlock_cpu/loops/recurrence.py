@@ -53,10 +53,11 @@ def build(cell: str) -> Any:
             longest = 0
             for row in range(first, end):
                 longest = max(longest, args.lengths[row])
-            for part in range(2 if gates == 4 else 1):
-                for index in range((part * batch + first) * width, (part * batch + end) * width):
-                    args.last[index] = args.state[index]
-            for turn in range(args.steps):
+            if args.first_turn == 0:
+                for part in range(2 if gates == 4 else 1):
+                    for index in range((part * batch + first) * width, (part * batch + end) * width):
+                        args.last[index] = args.state[index]
+            for turn in range(args.first_turn, args.end_turn):
                 step = args.steps - 1 - turn if args.reverse else turn
                 # Every other step takes the panels backwards, and so starts with those that are still in the cache.
                 for number in range(0, padded if step < longest else 0, _PANEL):
