@@ -128,7 +128,7 @@ def close_frees_weights():
 
 
 def interrupt():
-    """The whole run would be 14,000 GFLOP, minutes of work, so ending at all within the time-out is the test."""
+    """The whole run would be 400 products. Processor time tells how many were done, however fast or busy the host."""
     with oarlock.Builder() as builder:
         x, weight = builder.input("x", (-1, 1024)), builder.input("weight", (1024, 1024))
         for _ in range(400):
@@ -139,10 +139,24 @@ def interrupt():
         {"x": noise(1, 1024), "weight": np.eye(1024, dtype="float32")},
     )
     session.run(small)
-    threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
+    large = small | {"x": np.ones((4096, 1024), "float32")}
+    one = session_of(small["weight"], threads=1)
+    one.run({"x": large["x"]})
+    start = time.process_time()
+    one.run({"x": large["x"]})
+    product, sent = time.process_time() - start, []
+
+    def send():
+        sent.append(time.process_time())
+        os.kill(os.getpid(), signal.SIGINT)
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+    threading.Timer(1, send).start()
     try:
-        session.run(small | {"x": np.ones((16384, 1024), "float32")})
+        session.run(large)
     except KeyboardInterrupt:
+        products = (time.process_time() - sent[0]) / product
+        assert products < 20, products
         assert_array_equal(session.run(small)[0], small["x"])
     else:
         raise AssertionError("the run was not interrupted")
