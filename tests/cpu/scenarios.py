@@ -32,7 +32,15 @@ def network(x):
 
 
 def lanes():
-    compare(network, [[noise(1, 5, 3, 2)], [noise(2, 5, 23, 37)]])
+    """With the tiles of NEON and AVX-512, whatever this processor's own are."""
+    host.TILES = host.TILES_BY_REGISTERS[32]
+    assert "oarlock_cpu.kernels.matmul" not in sys.modules
+
+    def function(x):
+        y, shares = network(x)
+        return [y, shares, ops.conv2d(y, noise(61, 61, 3, 3), paddings=[1, 1])]  # the larger image by Winograd's method
+
+    compare(function, [[noise(1, 5, 3, 2)], [noise(2, 5, 23, 37)]])
     print(host.LANES)
 
 

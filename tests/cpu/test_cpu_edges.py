@@ -8,7 +8,7 @@ import pytest
 import oarlock
 from cpu.harness import assert_close, build, compare, feed, guarded_session, kernels_used, noise
 from oarlock import ops
-from oarlock_cpu import jobs, tasks
+from oarlock_cpu import jobs, library, tasks
 from oarlock_cpu.kernels.epilogue import Activation, EpilogueArgs
 
 LARGEST = 2**31 - 1
@@ -105,6 +105,13 @@ def test_a_scale_whose_inverse_overflows_is_refused(method):
 def test_numpy_scalars_are_packed_like_python_numbers():
     args = EpilogueArgs(None, None, Activation(np.int32(-3), np.float32(0.5)), np.True_, np.float64(2))
     assert tasks.packer(EpilogueArgs)(args) == struct.pack("qqqddddqdd", 0, 0, -3, 0.5, 1, 1, 0, 1, 2, 0)
+
+
+@pytest.mark.parametrize(("name", "changed"), [("Axis", Activation), ("GATES", {})])
+def test_the_cache_is_left_when_what_the_loops_take_from_the_ops_package_changes(name, changed, monkeypatch):
+    before = library._fingerprint()
+    monkeypatch.setattr(library, name, changed)
+    assert library._fingerprint.__wrapped__() != before
 
 
 def test_other_dtypes_use_reference_kernels_between_tuned_ones():

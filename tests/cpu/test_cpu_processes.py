@@ -10,16 +10,16 @@ from pathlib import Path
 import pytest
 
 
-def start(scenario, **variables):
+def start(*arguments, script="scenarios", **variables):
     environment = {**os.environ, **{name: str(value) for name, value in variables.items()}}
-    command = [sys.executable, "-m", "cpu.scenarios", scenario]
+    command = [sys.executable, "-m", f"cpu.{script}", *arguments]
     return subprocess.run(
         command, cwd=Path(__file__).parents[1], env=environment, capture_output=True, text=True, timeout=600
     )
 
 
-def run(scenario, **variables):
-    result = start(scenario, **variables)
+def run(*arguments, **options):
+    result = start(*arguments, **options)
     assert result.returncode == 0, result.stderr
     return result
 
@@ -86,3 +86,20 @@ def test_new_image_and_batch_sizes_compile_nothing():
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
 def test_a_child_forked_after_use_works():
     run("fork")
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
+@pytest.mark.parametrize(
+    ("event", "module"),
+    [
+        ("fork", "oarlock_cpu.host"),
+        ("fork", "oarlock_cpu.kernels.convolution"),
+        ("fork", "oarlock_cpu.jobs"),
+        ("fork", "numba.core.dispatcher"),
+        ("interrupt", "numba.core.types.npytypes"),
+    ],
+)
+def test_a_fork_or_ctrl_c_during_the_first_run_spoils_nothing(event, module, cache):
+    if module.startswith("numba"):
+        files(cache)[0].unlink()
+    assert "Traceback" not in run(event, module, script="first_use", OARLOCK_CACHE_DIR=cache).stderr

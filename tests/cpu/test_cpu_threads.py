@@ -8,7 +8,7 @@ import pytest
 import oarlock
 from cpu.harness import assert_same_bits, build, feed, noise
 from oarlock import ops
-from oarlock_cpu import jobs
+from oarlock_cpu import jobs, library
 
 IMAGES = [noise(n, 16, height, width) for n, height, width in [(1, 3, 4), (2, 40, 51), (1, 64, 33), (3, 17, 60)]]
 
@@ -62,6 +62,27 @@ def test_late_workers_neither_hold_up_a_run_nor_spoil_a_later_one(program, seria
     assert [arrival.result() for arrival in arrivals] == [None] * len(arrivals)
 
 
+def test_ctrl_c_returns_only_when_the_workers_have_left_the_arena(monkeypatch):
+    x, weight = noise(4096, 512), noise(512, 512)
+    session = oarlock.Session(build(lambda x: x @ weight @ weight, [x]), "cpu", threads=3)
+    (expected,) = session.run(feed(x))
+    runs, invite = [], jobs._workers.invite
+
+    def interrupt(threads, join, args, counters):
+        invite(threads, join, args, counters)
+        runs.append(counters)
+        while not any(counters[jobs.HEADER :]):  # until a worker has taken a chunk
+            pass
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(jobs._workers, "invite", interrupt)
+        session.run(feed(x))
+    progress = runs[0][jobs.HEADER :]
+    assert_same_bits(session.run(feed(x))[0], expected)
+    assert runs[0][jobs.HEADER :] == progress
+
+
 def test_a_system_with_no_threads_to_spare(program, serial, monkeypatch):
     refusals = []
 
@@ -74,3 +95,5 @@ def test_a_system_with_no_threads_to_spare(program, serial, monkeypatch):
     check_all(oarlock.Session(program, "cpu", threads=4), serial)
     assert refusals
     assert jobs._workers._calls.empty()
+    library._shielded(refusals.clear)
+    assert not refusals

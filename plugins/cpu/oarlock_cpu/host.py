@@ -12,7 +12,10 @@ from oarlock import OarlockError
 
 TRIPLE: str = llvm.get_process_triple()
 CPU: str = llvm.get_host_cpu_name()
-FEATURES: str = llvm.get_host_cpu_features().flatten()
+try:
+    FEATURES: str = llvm.get_host_cpu_features().flatten()
+except RuntimeError:  # LLVM cannot tell on this system, and goes by the processor's name
+    FEATURES = ""
 IS_X86 = TRIPLE.startswith("x86_64")
 
 _has = set(FEATURES.split(","))
@@ -22,9 +25,10 @@ if _lanes not in ("4", "8", "16"):
 #: Floats in a vector.
 LANES = int(_lanes)
 
-#: The register tiles of a matrix product, best first: rows by vectors across. A tile, one row of weights and one
+#: The register tiles of a matrix product, best first: vectors across, and rows. A tile, one row of weights and one
 #: broadcast input must fit in the 16 registers of AVX2, or in the 32 of AVX-512 and NEON.
-TILES = {2: 6, 3: 4, 1: 8} if IS_X86 and LANES < 16 else {4: 6, 3: 8, 2: 8, 1: 8}
+TILES_BY_REGISTERS = {16: {2: 6, 3: 4, 1: 8}, 32: {4: 6, 3: 8, 2: 8, 1: 8}}
+TILES = TILES_BY_REGISTERS[16 if IS_X86 and LANES < 16 else 32]
 
 #: Bytes after each allocation that may be read.
 SLACK = 4 * 4 * LANES

@@ -6,11 +6,11 @@ The cache holds plain object files, so a process that finds all it needs there n
 from __future__ import annotations
 
 import hashlib
-import os
+import queue
 import sys
 import threading
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -18,16 +18,15 @@ from typing import Any
 from llvmlite import binding as llvm
 
 import oarlock
-from oarlock_cpu import host
+from oarlock_cpu import forks, host
 from oarlock_cpu.tasks import Loop
+from oarlock_ops.kernels.recurrent import GATES
+from oarlock_ops.toolkit.products import Axis
 
 ENTRY = "oarlock_entry"
 
 _addresses: dict[Loop, int] = {}
 _engines: list[Any] = []  # each owns the memory of its code
-_lock = threading.Lock()
-if hasattr(os, "register_at_fork"):  # a child must not inherit a compilation that is half done
-    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 def target_machine() -> Any:
@@ -42,6 +41,7 @@ def _fingerprint() -> str:
     """Return a hash of everything that the machine code depends on."""
     versions = [metadata.version(name) for name in ("numba", "llvmlite")]
     digest = hashlib.sha256(repr((versions, host.TRIPLE, host.CPU, host.FEATURES, host.LANES)).encode())
+    digest.update(repr((Axis._fields, GATES)).encode())  # what the loops take from another distribution
     for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:16]
@@ -85,20 +85,50 @@ def _load(loop: Loop, code: bytes) -> None:
     _addresses[loop] = engine.get_function_address(ENTRY)
 
 
+def _compile(loop: Loop, progress: str) -> None:
+    with forks.BUILDING:
+        if loop not in _addresses:  # another thread may have been first
+            print(f"oarlock-cpu: compiling {_name(loop)} ({progress}), to be cached", file=sys.stderr)
+            from oarlock_cpu.loops import compiler
+
+            code = compiler.compile_loop(loop, ENTRY, target_machine())
+            _store(loop, code)
+            _load(loop, code)
+
+
+def _shielded(work: Callable[[], None]) -> None:
+    """Do some work on another thread, so that Ctrl-C ends only the wait. A half-imported Numba never recovers."""
+    outcome: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
+
+    def run() -> None:
+        try:
+            work()
+        except BaseException as error:
+            outcome.put(error)
+        else:
+            outcome.put(None)
+
+    thread = threading.Thread(target=run, name="oarlock-cpu-compiler", daemon=False)
+    try:
+        thread.start()
+    except RuntimeError:  # the system has no more threads to give
+        work()
+        return
+    error = outcome.get()
+    thread.join()
+    if error:
+        raise error
+
+
 def addresses(loops: Iterable[Loop]) -> dict[Loop, int]:
     """Return where the code of each loop starts."""
     wanted = dict.fromkeys(loops)
     if not wanted.keys() <= _addresses.keys():
-        with _lock:
+        with forks.BUILDING:
             for loop in wanted:
                 if loop not in _addresses and (code := _read(loop)):
                     _load(loop, code)
-            missing = [loop for loop in wanted if loop not in _addresses]
-            for number, loop in enumerate(missing, 1):
-                print(f"oarlock-cpu: compiling {_name(loop)} ({number}/{len(missing)}), to be cached", file=sys.stderr)
-                from oarlock_cpu.loops import compiler
-
-                code = compiler.compile_loop(loop, ENTRY, target_machine())
-                _store(loop, code)
-                _load(loop, code)
+        missing = [loop for loop in wanted if loop not in _addresses]
+        for number, loop in enumerate(missing, 1):
+            _shielded(partial(_compile, loop, f"{number}/{len(missing)}"))
     return {loop: _addresses[loop] for loop in wanted}

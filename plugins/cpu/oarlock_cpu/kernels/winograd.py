@@ -50,11 +50,8 @@ def declines(call: Call) -> str | None:
     if weight.constant is None or weight.shape[2:] != (3, 3) or args["groups"] != 1:
         return "it has no constant, dense 3x3 filter"
     plain = tuple(args["strides"]) == tuple(args["dilations"]) == (1, 1)
-    return (
-        None
-        if plain and min(weight.shape[:2]) >= _MIN_CHANNELS and weight.shape[1] <= _MAX_CHANNELS
-        else "it would not pay"
-    )
+    sized = min(weight.shape[:2]) >= _MIN_CHANNELS and weight.shape[1] <= _MAX_CHANNELS
+    return None if plain and sized else "it would not pay"
 
 
 def _filter_transform(side: int) -> Array:
@@ -112,15 +109,8 @@ def task(direct: Task, packed: Tensor, spoilt: Tensor) -> Task | None:
     best = min(_choice(side, args.batch, args.vertical, args.horizontal, packed) for side in SIDES)
     if best.cycles > 0.95 * direct.items * direct.cycles:
         return None
-    tensors: Any = args.x, _weights(packed, best.side), args.out, args.zeros, spoilt
-    sizes: Any = (
-        args.batch,
-        args.vertical,
-        args.horizontal,
-        args.inputs,
-        args.outputs,
-        best.block_patches,
-        best.block_panels,
-    )
+    tensors = args.x, _weights(packed, best.side), args.out, args.zeros, spoilt
+    sizes = args.batch, args.vertical, args.horizontal, args.inputs, args.outputs
+    fast = WinogradArgs._make([*tensors, *sizes, best.block_patches, best.block_panels, args.epilogue])
     loop = "winograd", "build", *direct.loop[2:], best.side
-    return Task(loop, WinogradArgs._make([*tensors, *sizes, args.epilogue]), best.items, best.cycles / best.items)
+    return Task(loop, fast, best.items, best.cycles / best.items)

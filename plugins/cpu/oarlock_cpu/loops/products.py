@@ -31,10 +31,8 @@ def gemm(tile_rows: int, vectors: int) -> Any:
         panels, blocks = (columns + width - 1) // width, (rows + args.block_rows - 1) // args.block_rows
         for item in range(start, stop):
             panel, block, product = item % panels, item // panels % blocks, item // panels // blocks
-            a, b = (
-                at(args.a, args.starts[2 * product]),
-                at(args.b, args.starts[2 * product + 1] + panel * depth * width),
-            )
+            a = at(args.a, args.starts[2 * product])
+            b = at(args.b, args.starts[2 * product + 1] + panel * depth * width)
             column = panel * width
             ahead, pace = at(b, depth * width), pace_for(width, args.block_rows // tile_rows)
             for top in range(block * args.block_rows, min((block + 1) * args.block_rows, rows), tile_rows):

@@ -19,10 +19,7 @@ def _locate(grid: Grid, item: int) -> tuple[int, int, int, int]:
     item, across = divmod(item, (columns.size + grid.block_columns - 1) // grid.block_columns)
     item, down = divmod(item, (rows.size + grid.block_rows - 1) // grid.block_rows)
     row, column = down * grid.block_rows, across * grid.block_columns
-    a, out = (
-        row * rows.a + column * columns.a,
-        row * rows.out + column * columns.out,
-    )
+    a, out = row * rows.a + column * columns.a, row * rows.out + column * columns.out
     for index in range(grid.plane_dimensions):
         plane = at(grid.planes, 3 * index)
         item, position = divmod(item, plane[0])
