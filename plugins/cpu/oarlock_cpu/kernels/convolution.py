@@ -23,6 +23,8 @@ from oarlock_ops.toolkit.strides import ceil_div
 DEPTHWISE_PIXELS = 8
 # The depthwise loop is unrolled along a row of the window.
 _MAX_DEPTHWISE_SPAN = 64
+# A task that seldom has work is cheapest to skip as one chunk, but one longer than this would hold up Ctrl-C.
+_MAX_UNDIVIDED_CYCLES = 1_000_000_000
 
 
 class ConvArgs(NamedTuple):
@@ -84,7 +86,8 @@ def _bind_winograd(call: BoundCall) -> list[Task]:
         return [direct]
     # The transforms would spread an infinity or a NaN over its whole patch, so the direct method then has its turn.
     args: Any = direct.args
-    return [cleared(spoilt), fast, direct._replace(args=args._replace(only_if=spoilt), cycles=0)]
+    cycles = direct.cycles if direct.items * direct.cycles > _MAX_UNDIVIDED_CYCLES else 0
+    return [cleared(spoilt), fast, direct._replace(args=args._replace(only_if=spoilt), cycles=cycles)]
 
 
 def _declines_depthwise(call: Call) -> str | None:
