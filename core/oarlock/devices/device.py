@@ -63,6 +63,9 @@ class Device(abc.ABC):
 
     #: Tensors start at offsets that are multiples of this many bytes.
     alignment = 64
+    #: A plan may take this many bytes even if fewer would do, so that tensors succeed others of their own size. Threads
+    #: that share out a tensor then write the bytes that are in their own caches, and not in each other's.
+    roomy_bytes = 0
 
     def __init__(self, place: Place) -> None:
         self.place = place

@@ -20,16 +20,28 @@ def trim_heap() -> None:
 
 
 class OffsetAllocator:
-    """Gives each tensor the lowest gap that fits among those alive."""
+    """Gives each tensor the lowest gap that fits among those alive.
 
-    def __init__(self, alignment: int) -> None:
+    Until it has `roomy_bytes` it would rather grow than cut up a freed block: see `Device.roomy_bytes`.
+    """
+
+    def __init__(self, alignment: int, roomy_bytes: int = 0) -> None:
         self.size = 0
-        self._alignment = alignment
+        self._alignment, self._roomy_bytes = alignment, roomy_bytes
         self._gaps: list[tuple[int, int]] = []
+        #: The starts of the freed blocks that wait for a tensor of their own size, by that size.
+        self._whole: dict[int, list[int]] = {}
 
     def allocate(self, nbytes: int) -> tuple[int, int]:
         """Return the start and end of a block."""
         nbytes += -nbytes % self._alignment
+        if starts := self._whole.get(nbytes):
+            start = starts.pop()
+            return start, start + nbytes
+        if self.size + nbytes > self._roomy_bytes and all(end - start < nbytes for start, end in self._gaps):
+            for size, starts in self._whole.items():
+                while starts:
+                    self._open_up(start := starts.pop(), start + size)
         for index, (start, end) in enumerate(self._gaps):
             if end - start >= nbytes or end == self.size:
                 self._gaps[index : index + 1] = [(start + nbytes, end)] if start + nbytes < end else []
@@ -40,8 +52,12 @@ class OffsetAllocator:
         return start, start + nbytes
 
     def free(self, start: int, end: int) -> None:
-        if start == end:
-            return
+        if start < end and self._roomy_bytes:
+            self._whole.setdefault(end - start, []).append(start)
+        elif start < end:
+            self._open_up(start, end)
+
+    def _open_up(self, start: int, end: int) -> None:
         apart = []
         for gap in self._gaps:
             if gap[1] == start or gap[0] == end:

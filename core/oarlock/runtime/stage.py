@@ -127,7 +127,8 @@ class Stage(Locked):
             with blame(f"cannot put the weights on {place}"):
                 self._constants[index] = pool.get(place).upload(array)
             del schedule.constants[index]
-        allocators = {place: OffsetAllocator(pool.get(place).alignment) for place in {s.place for s in schedule.slots}}
+        devices = {place: pool.get(place) for place in {slot.place for slot in schedule.slots}}
+        allocators = {place: OffsetAllocator(x.alignment, x.roomy_bytes) for place, x in devices.items()}
         blocks = {}
         for births, deaths in [(schedule.loads, []), *((step.outputs, step.frees) for step in schedule.steps)]:
             for index in births:
@@ -135,7 +136,7 @@ class Stage(Locked):
                 blocks[index] = allocators[place].allocate(math.prod(values[shape]) * ITEM_SIZE[dtype])
             for index in deaths:
                 allocators[schedule.slots[index].place].free(*blocks[index])
-        sizes = {pool.get(place): allocator.size for place, allocator in allocators.items()}
+        sizes = {devices[place]: allocator.size for place, allocator in allocators.items()}
         return Plan(values, {index: start for index, (start, _) in blocks.items()}, sizes)
 
     def run(self, plan: Plan, arena: Arena, variables: Mapping[str, Stored]) -> dict[str, Stored]:

@@ -15,6 +15,8 @@ from oarlock_cpu.tasks import Memory
 class CpuDevice(oarlock.HostDevice):
     """A launch is a function, as a reference kernel's is, or a list of tasks and functions."""
 
+    roomy_bytes = 32 * 2**20
+
     def allocate(self, nbytes: int) -> oarlock.Array:
         return Memory.of(super().allocate(nbytes + host.SLACK))
 

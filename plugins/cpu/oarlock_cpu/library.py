@@ -32,6 +32,7 @@ _engines: list[Any] = []  # each owns the memory of its code
 def target_machine() -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
+    llvm.initialize_native_asmparser()
     target = llvm.Target.from_triple(host.TRIPLE)
     return target.create_target_machine(host.CPU, host.FEATURES, opt=3, codemodel="jitdefault", jit=True)
 

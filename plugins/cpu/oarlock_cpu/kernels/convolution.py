@@ -10,19 +10,14 @@ import numpy as np
 
 from oarlock import Array, BoundCall, Call, Layout, Tensor, Value
 from oarlock_cpu.host import LANES
-from oarlock_cpu.kernels import winograd
+from oarlock_cpu.kernels import depthwise, winograd
 from oarlock_cpu.kernels.epilogue import EpilogueArgs, operands, with_fused
 from oarlock_cpu.kernels.matmul import Blocking, gemm_task, pack
 from oarlock_cpu.kernels.movement import cleared
 from oarlock_cpu.tasks import Floats, Task, shifted
 from oarlock_ops.toolkit import products
 from oarlock_ops.toolkit.products import Axis, conv_axes
-from oarlock_ops.toolkit.strides import ceil_div
 
-#: Output pixels in a depthwise tile.
-DEPTHWISE_PIXELS = 8
-# The depthwise loop is unrolled along a row of the window.
-_MAX_DEPTHWISE_SPAN = 64
 # A task that seldom has work is cheapest to skip as one chunk, but one longer than this would hold up Ctrl-C.
 _MAX_UNDIVIDED_CYCLES = 1_000_000_000
 
@@ -43,7 +38,7 @@ class ConvArgs(NamedTuple):
     #: Floats in a panel of weights, and in an output image.
     panel_size: int
     image_size: int
-    block_rows: int
+    blocks: int
     epilogue: EpilogueArgs
     #: If given, the task does nothing while this is 0.
     only_if: Floats = None
@@ -60,7 +55,7 @@ def _dense_task(x: Tensor, packed: Any, out: Any, vertical: Axis, horizontal: Ax
     blocking = Blocking.of(rows, vertical.taps * horizontal.taps * inputs, packed, epilogue)
     zeros = _zeros(horizontal.taps * inputs + LANES)
     channels = groups, inputs, out.shape[-1] // groups
-    sizes = math.prod(packed.shape[2:]), math.prod(out.shape[1:]), blocking.block_rows
+    sizes = math.prod(packed.shape[2:]), math.prod(out.shape[1:]), blocking.blocks
     args = ConvArgs(x, packed, out, zeros, x.shape[0], vertical, horizontal, *channels, *sizes, epilogue)
     return Task(("products", "convolution", *blocking.tile), args, blocking.blocks * groups * panels, blocking.cycles)
 
@@ -90,30 +85,6 @@ def _bind_winograd(call: BoundCall) -> list[Task]:
     return [cleared(spoilt), fast, direct._replace(args=args._replace(only_if=spoilt), cycles=cycles)]
 
 
-def _declines_depthwise(call: Call) -> str | None:
-    shape, args = call.operands[1].shape, call.args
-    if not products.is_depthwise(call.operands[1], args["groups"]):
-        return "it is not depthwise"
-    span = (DEPTHWISE_PIXELS - 1) * args["strides"][1] + (shape[3] - 1) * args["dilations"][1]
-    return "its window is too wide" if span > _MAX_DEPTHWISE_SPAN else None
-
-
-def _prepare_depthwise(x: Value, weight: Value, *extras: Value | None, **args: Any) -> list[Value | None]:
-    return [x, products.pack_depthwise(weight, LANES), *extras]
-
-
-def _bind_depthwise(call: BoundCall) -> list[Task]:
-    (x, packed, epilogue), (out,) = operands(call), call.outputs
-    vectors, height, width, _ = packed.shape
-    vertical, horizontal = conv_axes(call, x, (height, width), LANES)
-    sizes = x.shape[-1], 1, 1, height * width * LANES, math.prod(out.shape[1:]), 0
-    args = ConvArgs(x, packed, out, _zeros(LANES), x.shape[0], vertical, horizontal, *sizes, epilogue)
-    items = x.shape[0] * vertical.size * ceil_div(horizontal.size, DEPTHWISE_PIXELS)
-    cycles = vectors * DEPTHWISE_PIXELS * (height * width * 0.7 + epilogue.cycles)
-    variant = int(width), int(horizontal.stride), int(horizontal.dilation) if width > 1 else 1
-    return [Task(("depthwise", "build", *variant), args, items, cycles)]
-
-
 def _declines_transposed(call: Call) -> str | None:
     return products.declines_phases(call.args["strides"])
 
@@ -134,7 +105,7 @@ def _bind_transposed(call: BoundCall) -> list[Task]:
 
 _OPTIONS: dict[str, Any] = {"layout": Layout.NHWC, "converts": {"float16": "float32"}}
 KERNELS = [
-    *with_fused("conv2d", _bind_depthwise, _declines_depthwise, prepare=_prepare_depthwise, **_OPTIONS),
+    *with_fused("conv2d", depthwise.bind, depthwise.declines, prepare=depthwise.prepare, **_OPTIONS),
     *with_fused("conv2d", _bind_winograd, winograd.declines, prepare=_prepare_dense, **_OPTIONS),
     *with_fused("conv2d", _bind_dense, prepare=_prepare_dense, **_OPTIONS),
     *with_fused("conv2d_transpose", _bind_transposed, _declines_transposed, prepare=_prepare_transposed, **_OPTIONS),

@@ -26,7 +26,7 @@ class GemmArgs(NamedTuple):
     rows: int
     depth: int
     columns: int
-    block_rows: int
+    blocks: int
     epilogue: EpilogueArgs
 
 
@@ -46,7 +46,6 @@ class Blocking(NamedTuple):
     """How the rows of a product with one packed weight divide into tiles and blocks."""
 
     tile: tuple[int, int]
-    block_rows: int
     blocks: int
     cycles: float
 
@@ -55,9 +54,10 @@ class Blocking(NamedTuple):
         vectors = packed.shape[-1] // LANES
         tile_rows = TILES[vectors]
         tiles = ceil_div(rows, tile_rows)
-        block_rows = ceil_div(tiles, ceil_div(tiles, MAX_BLOCK_TILES)) * tile_rows
-        cycles = block_rows * vectors * (depth / 2 + epilogue.cycles)
-        return cls((tile_rows, vectors), block_rows, ceil_div(rows, block_rows), cycles)
+        blocks = ceil_div(tiles, MAX_BLOCK_TILES)
+        if blocks > 1:  # so that threads take whole rows, as they do in the kernels before and after
+            blocks += blocks % 2
+        return cls((tile_rows, vectors), blocks, tiles * tile_rows / blocks * vectors * (depth / 2 + epilogue.cycles))
 
 
 _ONE_PRODUCT = ints([0], [0])
@@ -67,7 +67,7 @@ def gemm_task(a: Tensor, packed: Tensor, out: Tensor, epilogue: EpilogueArgs, st
     depth, columns = a.shape[-1], out.shape[-1]
     rows = out.size // (columns * len(starts))
     blocking = Blocking.of(rows, depth, packed, epilogue)
-    args = GemmArgs(a, packed, out, starts, rows, depth, columns, blocking.block_rows, epilogue)
+    args = GemmArgs(a, packed, out, starts, rows, depth, columns, blocking.blocks, epilogue)
     items = len(starts) * blocking.blocks * ceil_div(columns, packed.shape[-1])
     return Task(("products", "gemm", *blocking.tile), args, items, blocking.cycles)
 

@@ -35,7 +35,7 @@ def _walk(shape: Shape, reads: Shape, writes: Shape, words: int) -> tuple[Grid, 
     columns = dimensions[0]
     if columns.a in (0, 1) and columns.out == 1 and columns.size >= LANES:
         grid, items = make_grid(dimensions)
-        cycles = 2 / LANES
+        cycles = 0.6
     else:
         # Pair the dimension that is dense in the output with the one that is densest in the source, longer one inside.
         rows = min(dimensions[1:], key=lambda dimension: abs(dimension.a) or np.inf)

@@ -117,7 +117,12 @@ def distance(typing: Any, origin: Any, target: Any) -> Any:
     return types.int64(origin, target), generate
 
 
-def prefetch(builder: Any, pointer: Any) -> None:
+def opaque(builder: Any, value: Any) -> Any:
+    """Hide how a value came about. LLVM would otherwise keep a counter for each address, and run out of registers."""
+    return builder.asm(ir.FunctionType(value.type, [value.type]), "", "=r,0", [value], side_effect=False)
+
+
+def emit_prefetch(builder: Any, pointer: Any) -> None:
     """Emit a hint that the line at `pointer` will be read, after enough else to push it out of the first cache."""
     byte_pointer, flags = ir.IntType(8).as_pointer(), [ir.IntType(32)(flag) for flag in (0, 2, 1)]
     kind = ir.FunctionType(ir.VoidType(), [byte_pointer, *(flag.type for flag in flags)])

@@ -10,7 +10,8 @@ from oarlock_cpu.kernels.recurrence import ROWS, VECTORS, RecurrenceArgs
 from oarlock_cpu.loops.compiler import helper
 from oarlock_cpu.loops.epilogue import curved
 from oarlock_cpu.loops.memory import at, stack_ints
-from oarlock_cpu.loops.tiles import add_products, at_least, filled, fma, load_row, store, store_row, zeros
+from oarlock_cpu.loops.multiplying import ONCE, add_products
+from oarlock_cpu.loops.tiles import at_least, filled, fma, load_row, store, store_row, zeros
 from oarlock_ops.kernels.recurrent import GATES
 
 _PANEL, _PIECE = VECTORS * LANES, 2 * LANES
@@ -66,9 +67,8 @@ def build(cell: str) -> Any:
                         for r in range(ROWS):
                             sources[r], targets[r] = min(top + r, end - 1) * width, (top - first + r) * padded
                         tile = filled(like, load_row(like, at(args.bias, column)))
-                        tile = add_products(
-                            tile, args.last, sources, at(args.weight, column * width), width, scratch, 0
-                        )
+                        weight = at(args.weight, column * width)
+                        tile = add_products(tile, args.last, sources, weight, width, ONCE, (weight, 0))
                         store(tile, at(scratch, column), targets, _PANEL)
                 for row in range(first, end):
                     x, out = at(args.x, (step * batch + row) * columns), at(args.out, (step * batch + row) * width)

@@ -6,7 +6,6 @@ repeated.
 
 from __future__ import annotations
 
-import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -19,7 +18,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from oarlock_cpu.host import LANES
 from oarlock_cpu.loops.compiler import primitive
-from oarlock_cpu.loops.memory import I64, prefetch
+from oarlock_cpu.loops.memory import I64
 
 _I32 = ir.IntType(32)
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -40,7 +39,7 @@ class _TileModel(models.PrimitiveModel):  # type: ignore[misc]
 register_model(Tile)(_TileModel)
 
 
-def _splat(builder: Any, scalar: Any) -> Any:
+def splat(builder: Any, scalar: Any) -> Any:
     empty = ir.Constant(ir.VectorType(scalar.type, LANES), ir.Undefined)
     return builder.shuffle_vector(builder.insert_element(empty, scalar, _I32(0)), empty, ir.Constant(_INT_VECTOR, None))
 
@@ -49,10 +48,10 @@ def _all(number: float) -> Any:
     return ir.Constant(_VECTOR, [number] * LANES)
 
 
-def _vectors(context: Any, builder: Any, value: Any, kind: Any, like: Tile) -> list[Any]:
+def vectors_of(context: Any, builder: Any, value: Any, kind: Any, like: Tile) -> list[Any]:
     if isinstance(kind, Tile):
         return [builder.extract_value(value, i) for i in range(kind.rows * kind.vectors)] * (like.rows // kind.rows)
-    return [_splat(builder, context.cast(builder, value, kind, types.float32))] * (like.rows * like.vectors)
+    return [splat(builder, context.cast(builder, value, kind, types.float32))] * (like.rows * like.vectors)
 
 
 def _llvm(builder: Any, name: str, *operands: Any) -> Any:
@@ -60,7 +59,7 @@ def _llvm(builder: Any, name: str, *operands: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32"), operands)
 
 
-def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
+def emit_fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     return _llvm(builder, "fmuladd", a, b, c)
 
 
@@ -75,7 +74,7 @@ def _define(name: Any, arity: int, on_vectors: Callable[..., Any]) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         like = signature.return_type
-        operands = [_vectors(context, builder, *pair, like) for pair in zip(args, signature.args, strict=True)]
+        operands = [vectors_of(context, builder, *pair, like) for pair in zip(args, signature.args, strict=True)]
         return cgutils.pack_array(builder, [on_vectors(builder, *vectors) for vectors in zip(*operands, strict=True)])
 
     lower_builtin(name, Tile, *[types.Any] * (arity - 1))(generate)
@@ -97,7 +96,7 @@ for _name, _method in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "
 @_elementwise
 def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c."""
-    return _fma(builder, a, b, c)
+    return emit_fma(builder, a, b, c)
 
 
 @_elementwise
@@ -154,13 +153,13 @@ def exp(builder: Any, x: Any) -> Any:
     x = _bounded(builder, _bounded(builder, x, ">", _all(-88.0)), "<", _all(89.0))
     # Adding 1.5 * 2**23 rounds to a whole number, which lands in the low bits; 127 is the exponent's bias.
     magic = _all(1.5 * 2**23 + 127)
-    shifted = _fma(builder, x, _all(1 / math.log(2)), magic)
+    shifted = emit_fma(builder, x, _all(1 / math.log(2)), magic)
     whole = builder.fsub(shifted, magic)
     coarse_log2 = 0.693359375  # few enough bits for an exact product
-    rest = _fma(builder, whole, _all(coarse_log2 - math.log(2)), _fma(builder, whole, _all(-coarse_log2), x))
+    rest = emit_fma(builder, whole, _all(coarse_log2 - math.log(2)), emit_fma(builder, whole, _all(-coarse_log2), x))
     series = _all(1 / math.factorial(6))
     for power in range(5, -1, -1):
-        series = _fma(builder, series, rest, _all(1 / math.factorial(power)))
+        series = emit_fma(builder, series, rest, _all(1 / math.factorial(power)))
     power_of_two = builder.shl(builder.bitcast(shifted, _INT_VECTOR), ir.Constant(_INT_VECTOR, [23] * LANES))
     return builder.fmul(series, builder.bitcast(power_of_two, _VECTOR))
 
@@ -177,11 +176,11 @@ def _vector_at(builder: Any, pointer: Any, vector: int) -> Any:
     return builder.bitcast(builder.gep(pointer, [I64(vector * LANES)]), _VECTOR.as_pointer())
 
 
-def _load_row(builder: Any, pointer: Any, vectors: int) -> list[Any]:
+def load_vectors(builder: Any, pointer: Any, vectors: int) -> list[Any]:
     return [builder.load(_vector_at(builder, pointer, vector), align=4) for vector in range(vectors)]
 
 
-def _row_pointers(builder: Any, pointer: Any, offsets: Any, rows: int) -> list[Any]:
+def row_pointers(builder: Any, pointer: Any, offsets: Any, rows: int) -> list[Any]:
     return [builder.gep(pointer, [builder.load(builder.gep(offsets, [I64(row)]))]) for row in range(rows)]
 
 
@@ -190,7 +189,7 @@ def load_row(typing: Any, like: Any, pointer: Any) -> Any:
     """One row as wide as `like`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return cgutils.pack_array(builder, _load_row(builder, args[1], like.vectors))
+        return cgutils.pack_array(builder, load_vectors(builder, args[1], like.vectors))
 
     return Tile(1, like.vectors)(like, pointer), generate
 
@@ -200,8 +199,10 @@ def load(typing: Any, like: Any, pointer: Any, offsets: Any) -> Any:
     """Row `r` is at `pointer + offsets[r]`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        rows = _row_pointers(builder, args[1], args[2], like.rows)
-        return cgutils.pack_array(builder, [vector for row in rows for vector in _load_row(builder, row, like.vectors)])
+        rows = row_pointers(builder, args[1], args[2], like.rows)
+        return cgutils.pack_array(
+            builder, [vector for row in rows for vector in load_vectors(builder, row, like.vectors)]
+        )
 
     return like(like, pointer, offsets), generate
 
@@ -211,7 +212,7 @@ def load_dense(typing: Any, like: Any, pointer: Any) -> Any:
     """The rows lie back to back."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return cgutils.pack_array(builder, _load_row(builder, args[1], like.rows * like.vectors))
+        return cgutils.pack_array(builder, load_vectors(builder, args[1], like.rows * like.vectors))
 
     return like(like, pointer), generate
 
@@ -219,7 +220,7 @@ def load_dense(typing: Any, like: Any, pointer: Any) -> Any:
 @primitive
 def store_dense(typing: Any, tile: Any, pointer: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        for index, vector in enumerate(_vectors(context, builder, args[0], tile, tile)):
+        for index, vector in enumerate(vectors_of(context, builder, args[0], tile, tile)):
             builder.store(vector, _vector_at(builder, args[1], index), align=4)
         return context.get_dummy_value()
 
@@ -231,73 +232,10 @@ def floats_in(typing: Any, tile: Any) -> Any:
     return types.int64(tile), lambda *_: I64(tile.rows * tile.vectors * LANES)
 
 
-@primitive
-def add_products(typing: Any, tile: Any, a: Any, offsets: Any, b: Any, depth: Any, ahead: Any, pace: Any) -> Any:
-    """The heart of a matrix product: add `a[offsets[r] + k] * b[k]` to each row `r`, for every k below `depth`.
-
-    `b` holds rows as wide as the tile, back to back. Meanwhile the floats from `ahead` on, `pace` of them for each k,
-    are fetched into the cache. They need not exist.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        sums = [
-            cgutils.alloca_once_value(builder, vector) for vector in _vectors(context, builder, args[0], tile, tile)
-        ]
-        rows = _row_pointers(builder, args[1], args[2], tile.rows)
-
-        def step(k: Any) -> None:
-            weights = _load_row(
-                builder, builder.gep(args[3], [builder.mul(k, I64(tile.vectors * LANES))]), tile.vectors
-            )
-            for r, row in enumerate(rows):
-                factor = _splat(builder, builder.load(builder.gep(row, [k])))
-                for total, weight in zip(sums[r * tile.vectors :], weights, strict=False):
-                    builder.store(_fma(builder, factor, weight, builder.load(total)), total)
-
-        unrolled = builder.and_(args[4], I64(-4))
-        with cgutils.for_range_slice(builder, I64(0), unrolled, I64(4)) as (k, _):
-            for offset in range(4):
-                if offset % 2 == 0:
-                    prefetch(builder, builder.gep(args[5], [builder.mul(builder.add(k, I64(offset)), args[6])]))
-                step(builder.add(k, I64(offset)))
-        with cgutils.for_range_slice(builder, unrolled, args[4], I64(1)) as (k, _):
-            step(k)
-        return cgutils.pack_array(builder, [builder.load(total) for total in sums])
-
-    return tile(tile, a, offsets, b, types.int64, ahead, types.int64), generate
-
-
-@primitive
-def add_sliding_products(
-    typing: Any, tile: Any, x: Any, offsets: Any, weights: Any, taps: Any, stride: Any, dilation: Any
-) -> Any:
-    """Add `x[offsets[r * stride + t * dilation]] * weights[t]`, both vectors, to each row `r` for every tap `t`.
-
-    The last three are constants, so that each vector of `x` is loaded once.
-    """
-    constants = taps, stride, dilation
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        count, step, gap = (constant.literal_value for constant in constants)
-        sums, factors = _vectors(context, builder, args[0], tile, tile), _load_row(builder, args[3], count)
-        for i, pointer in enumerate(
-            _row_pointers(builder, args[1], args[2], (tile.rows - 1) * step + (count - 1) * gap + 1)
-        ):
-            (vector,) = _load_row(builder, pointer, 1)
-            for r, t in itertools.product(range(tile.rows), range(count)):
-                if r * step + t * gap == i:
-                    sums[r] = _fma(builder, vector, factors[t], sums[r])
-        return cgutils.pack_array(builder, sums)
-
-    if all(isinstance(constant, types.IntegerLiteral) for constant in constants):
-        return tile(tile, x, offsets, weights, *constants), generate
-    return None
-
-
 def _first_lanes(builder: Any, count: Any) -> Any:
     limit = builder.select(builder.icmp_signed("<", count, I64(LANES)), count, I64(LANES))
     return builder.icmp_signed(
-        "<", ir.Constant(_INT_VECTOR, list(range(LANES))), _splat(builder, builder.trunc(limit, _I32))
+        "<", ir.Constant(_INT_VECTOR, list(range(LANES))), splat(builder, builder.trunc(limit, _I32))
     )
 
 
@@ -343,8 +281,8 @@ def store(typing: Any, tile: Any, pointer: Any, offsets: Any, columns: Any) -> A
     """Write the first `columns` of row `r` at `pointer + offsets[r]`. Of rows with one offset, the first wins."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        rows = _row_pointers(builder, args[1], args[2], tile.rows)
-        _store_rows(builder, _vectors(context, builder, args[0], tile, tile), rows, args[3])
+        rows = row_pointers(builder, args[1], args[2], tile.rows)
+        _store_rows(builder, vectors_of(context, builder, args[0], tile, tile), rows, args[3])
         return context.get_dummy_value()
 
     return types.void(tile, pointer, offsets, types.int64), generate
@@ -353,7 +291,7 @@ def store(typing: Any, tile: Any, pointer: Any, offsets: Any, columns: Any) -> A
 @primitive
 def store_row(typing: Any, row: Any, pointer: Any, columns: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        _store_rows(builder, _vectors(context, builder, args[0], row, row), [args[1]], args[2])
+        _store_rows(builder, vectors_of(context, builder, args[0], row, row), [args[1]], args[2])
         return context.get_dummy_value()
 
     return types.void(row, pointer, types.int64), generate
@@ -364,8 +302,8 @@ def first(typing: Any, row: Any, columns: Any, filler: Any) -> Any:
     """The row with `filler` in place of all but its first `columns`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        other = _splat(builder, args[2])
-        vectors = enumerate(_vectors(context, builder, args[0], row, row))
+        other = splat(builder, args[2])
+        vectors = enumerate(vectors_of(context, builder, args[0], row, row))
         kept = [
             builder.select(_first_lanes(builder, builder.sub(args[1], I64(i * LANES))), v, other) for i, v in vectors
         ]
@@ -378,7 +316,7 @@ def _across(combine: Callable[..., Any]) -> Callable[..., Any]:
     @primitive
     def reduce(typing: Any, tile: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            result, *others = _vectors(context, builder, args[0], tile, tile)
+            result, *others = vectors_of(context, builder, args[0], tile, tile)
             for vector in others:
                 result = combine(builder, result, vector)
             for level in range(LANES.bit_length() - 1):

@@ -13,8 +13,9 @@ from oarlock_cpu.kernels.winograd import FAR, NEAR, WinogradArgs
 from oarlock_cpu.loops.compiler import helper
 from oarlock_cpu.loops.epilogue import begin, finish
 from oarlock_cpu.loops.memory import at, below, distance, stack_floats, stack_ints
+from oarlock_cpu.loops.multiplying import ONCE, add_products
 from oarlock_cpu.loops.products import pace_for
-from oarlock_cpu.loops.tiles import add_products, fma, load_dense, load_row, store_dense, total, zeros
+from oarlock_cpu.loops.tiles import fma, load_dense, load_row, store_dense, total, zeros
 
 _NEAR2, _FAR2 = NEAR**2, FAR**2
 
@@ -131,7 +132,8 @@ def build(tile_rows: int, vectors: int, side: int) -> Any:
                     for top in range(0, count, tile_rows):
                         for r in range(tile_rows):
                             rows[r] = point * in_step + min(top + r, count - 1) * depth
-                        tile = add_products(zeros(tile_rows, vectors), scratch, rows, weight, inputs, ahead, pace)
+                        tile = zeros(tile_rows, vectors)
+                        tile = add_products(tile, scratch, rows, weight, inputs, ONCE, (ahead, pace))
                         ahead = at(ahead, pace * inputs)
                         store_dense(tile, at(products, point * out_step + top * width))
                 for patch in range(count):
