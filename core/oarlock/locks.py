@@ -1,12 +1,34 @@
-"""Locks that a forked child can still take."""
+"""Locks that a fork does not leave held for ever."""
 
 from __future__ import annotations
 
+# Hooks run before a fork in the reverse of their registration. That of `logging` takes a lock which a plugin may need
+# while it holds `LOADING` or one of its own, so it must be registered first.
+import logging  # noqa: F401
 import os
 import threading
 import weakref
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
-_owners: weakref.WeakSet[Locked] = weakref.WeakSet()
+T = TypeVar("T")
+
+#: Held wherever a plugin may import something. A fork waits for it, since a child cannot finish an import.
+LOADING = threading.RLock()
+
+
+class loaded_once(Generic[T]):
+    """`functools.cached_property`, under `LOADING`. Before Python 3.12 that has a lock which a fork ignores."""
+
+    def __init__(self, function: Callable[[Any], T]) -> None:
+        self._function = function
+
+    def __get__(self, instance: Any, owner: type) -> T:
+        known: dict[str, T] = vars(instance)
+        with LOADING:
+            if (name := self._function.__name__) not in known:
+                known[name] = self._function(instance)
+        return known[name]
 
 
 class Locked:
@@ -20,10 +42,14 @@ class Locked:
         _owners.add(self)
 
 
+_owners: weakref.WeakSet[Locked] = weakref.WeakSet()
+
+
 def _renew() -> None:
     for owner in _owners:
         owner._lock = threading.RLock()
+    LOADING.release()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_renew)
+    os.register_at_fork(before=LOADING.acquire, after_in_parent=LOADING.release, after_in_child=_renew)

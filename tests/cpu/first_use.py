@@ -29,11 +29,11 @@ class Trigger:
             self.actions.pop()()
 
 
-def use(device="cpu"):
+def use():
     x = np.arange(12, dtype=np.float32).reshape(3, 4)
     with oarlock.Builder() as builder:
         builder.output(ops.transpose2(builder.input("x", (-1, -1)), axis=[1, 0]))
-    assert (oarlock.Session(builder.program, device).run({"x": x})[0] == x.T).all()
+    assert (oarlock.Session(builder.program, "cpu").run({"x": x})[0] == x.T).all()
 
 
 def fork():
@@ -65,5 +65,4 @@ def interrupt():
 
 if __name__ == "__main__":
     faulthandler.dump_traceback_later(120, exit=True)
-    use("reference")  # so that the core has found its plugins, and only the cpu device is new
     globals()[EVENT]()

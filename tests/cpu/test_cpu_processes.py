@@ -92,6 +92,7 @@ def test_a_child_forked_after_use_works():
 @pytest.mark.parametrize(
     ("event", "module"),
     [
+        ("fork", "oarlock_ops.passes"),
         ("fork", "oarlock_cpu.host"),
         ("fork", "oarlock_cpu.kernels.convolution"),
         ("fork", "oarlock_cpu.jobs"),

@@ -6,7 +6,6 @@ import itertools
 import os
 import warnings
 from collections.abc import Collection
-from functools import cached_property
 from typing import Any
 
 from oarlock.compiler.engines import EngineUse
@@ -15,6 +14,7 @@ from oarlock.errors import OarlockError, OarlockWarning, blame, listing, suggest
 from oarlock.kernels.factory import Kernel, Refusal
 from oarlock.kernels.graph import Call
 from oarlock.kernels.keys import OpKernelType
+from oarlock.locks import loaded_once
 from oarlock.plugins.registry import Registry
 
 
@@ -96,7 +96,7 @@ class Target:
                 error = unavailable
         raise error
 
-    @cached_property
+    @loaded_once
     def backup(self) -> Target:
         """The device to fall back to."""
         return self._best_host(self.registry, but=self.type)

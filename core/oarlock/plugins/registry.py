@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
 from importlib import metadata
 from typing import Any, TypeVar
 
@@ -18,7 +17,7 @@ from oarlock.kernels.factory import Kernel, KernelFactory
 from oarlock.kernels.operator import Operator
 from oarlock.kernels.rewriting import Pass
 from oarlock.kernels.spec import KernelSpec, Transforms
-from oarlock.locks import Locked
+from oarlock.locks import LOADING, loaded_once
 from oarlock.plugins import hooks
 from oarlock.plugins.catalog import Catalog, Plugin
 
@@ -40,7 +39,8 @@ def _guarded(kind: DeviceType) -> DeviceType:
 
     def discover() -> list[DeviceInfo]:
         try:
-            return [_expect(info, DeviceInfo) for info in kind.discover()]
+            with LOADING:
+                return [_expect(info, DeviceInfo) for info in kind.discover()]
         except SystemExit as error:
             raise OarlockError(explain(error)) from error
 
@@ -75,9 +75,10 @@ class Registry:
                 raise OarlockError(f"its OARLOCK_API is {wanted!r}, and this Oarlock offers {hooks.API_VERSION}")
             self._manager.register(module, key)
             for caller in self._manager.get_hookcallers(module) or ():
-                if not caller.has_spec():
+                own = [each for each in caller.get_hookimpls() if each.plugin is module]
+                if not caller.has_spec() and not all(each.optionalhook for each in own):
                     plugin.report(f"unknown hook {caller.name!r}{suggest(caller.name, vars(hooks))}")
-                if any(x.plugin is module and (x.wrapper or x.hookwrapper) for x in caller.get_hookimpls()):
+                if any(each.wrapper or each.hookwrapper for each in own):
                     raise OarlockError(f"its {caller.name} is a wrapper, but each plugin's hooks are called apart")
             if getattr(module, "OARLOCK_ALL_OR_NOTHING", False):
                 self._indivisible.add(plugin)
@@ -98,9 +99,10 @@ class Registry:
             if not plugin.loaded:
                 continue
             try:
-                answer = implementation.function(*(arguments[name] for name in implementation.argnames))
-                if answer is not None:
-                    found.append((check(answer), plugin))
+                with LOADING:
+                    answer = implementation.function(*(arguments[name] for name in implementation.argnames))
+                    if answer is not None:
+                        found.append((check(answer), plugin))
             except (Exception, SystemExit) as error:
                 plugin.report(f"{hook} failed: {explain(error)}")
                 if plugin is essential:
@@ -122,7 +124,7 @@ class Registry:
     def _catalog(self, kind: str, found: Iterable[tuple[Any, Plugin]], key: str = "name") -> Catalog[Any]:
         return Catalog(kind, ((getattr(item, key), item, plugin) for item, plugin in found), self.plugins)
 
-    @cached_property
+    @loaded_once
     def operators(self) -> Catalog[Operator]:
         found = self.contributions("oarlock_operators", Operator)
         found += [(op.grad_op, owner) for op, owner in found if op.grad_op]
@@ -143,50 +145,50 @@ class Registry:
                 plugin.loaded = False
                 plugin.report(f"not loaded: the {kind} {name!r} is claimed by {' and '.join(map(str, rivals))}")
 
-    @cached_property
+    @loaded_once
     def specs(self) -> Catalog[KernelSpec[Any]]:
         derived = [(op.spec, self.operators.owner(op.type)) for op in self.operators.values() if op.spec]
         return self._catalog("kernel spec", [*self.contributions("oarlock_kernel_specs", KernelSpec), *derived])
 
-    @cached_property
+    @loaded_once
     def device_types(self) -> Catalog[DeviceType]:
         found = self.contributions("oarlock_device_types", DeviceType)
         return self._catalog("device", [(_guarded(kind), plugin) for kind, plugin in found])
 
-    @cached_property
+    @loaded_once
     def engines(self) -> Catalog[EngineType]:
         return self._catalog("engine", self.contributions("oarlock_engines", EngineType))
 
-    @cached_property
+    @loaded_once
     def readers(self) -> Catalog[hooks.ModelReader]:
         return self._catalog("model format", self.contributions("oarlock_model_readers", hooks.ModelReader))
 
-    @cached_property
+    @loaded_once
     def writers(self) -> Catalog[hooks.ModelWriter]:
         return self._catalog("model format", self.contributions("oarlock_model_writers", hooks.ModelWriter))
 
-    @cached_property
+    @loaded_once
     def passes(self) -> list[Pass]:
         found = self._catalog("pass", self.contributions("oarlock_passes", Pass))
         return sorted(found.values(), key=lambda item: item.order)
 
-    @cached_property
+    @loaded_once
     def arithmetic(self) -> Catalog[str]:
         answers = self.answers("oarlock_arithmetic", _table_of(str))
         claims = ((name, op_type, plugin) for table, plugin in answers for name, op_type in table.items())
         return Catalog("arithmetic operator", claims, self.plugins)
 
-    @cached_property
+    @loaded_once
     def op_aliases(self) -> dict[str, str]:
         return {
             name: op for table, _ in self.answers("oarlock_op_aliases", _table_of(str)) for name, op in table.items()
         }
 
-    @cached_property
+    @loaded_once
     def transforms(self) -> Transforms:
         return self._only_answer("oarlock_transforms", Transforms)
 
-    @cached_property
+    @loaded_once
     def gradient_ops(self) -> hooks.GradientOps:
         return self._only_answer("oarlock_gradient_ops", hooks.GradientOps)
 
@@ -239,7 +241,6 @@ class Registry:
         return [op_list for op_list, _ in self.answers("oarlock_op_list", check, place=place)]
 
 
-_process = Locked()
 _registry: Registry | None = None
 
 
@@ -247,7 +248,7 @@ def registry() -> Registry:
     """Return the process's registry, finding the plugins on the first call."""
     global _registry
     if _registry is None:
-        with _process._lock:
+        with LOADING:
             _registry = _registry or Registry()
     return _registry
 
@@ -273,7 +274,7 @@ def register(item: object, name: str | None = None) -> None:
     if isinstance(item, Operator):
         name, item = name or item.type, _OneOperator(item)
     name = name or str(getattr(item, "__name__", type(item).__name__))
-    with _process._lock:
+    with LOADING:
         updated = Registry([*(pair for pair in registry().extra if pair[0] != name), (name, item)])
         _ = updated.specs, updated.device_types  # a clash of names shows once they are asked for
         if updated.plugins[-1].problems:

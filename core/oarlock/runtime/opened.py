@@ -10,11 +10,13 @@ from oarlock.devices.pool import DevicePool
 from oarlock.dtypes import to_array
 from oarlock.errors import OarlockError, blame
 from oarlock.kernels.stored import copy_into, dtype_of
+from oarlock.locks import LOADING
 from oarlock.plugins.registry import registry
 
 
 def _open(place: Place) -> Device:
-    return Target(registry(), place).type.open(place)
+    with LOADING:
+        return Target(registry(), place).type.open(place)
 
 
 _pool = DevicePool(_open)

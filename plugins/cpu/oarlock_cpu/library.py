@@ -6,6 +6,7 @@ The cache holds plain object files, so a process that finds all it needs there n
 from __future__ import annotations
 
 import hashlib
+import os
 import queue
 import sys
 import threading
@@ -18,7 +19,7 @@ from typing import Any
 from llvmlite import binding as llvm
 
 import oarlock
-from oarlock_cpu import forks, host
+from oarlock_cpu import host
 from oarlock_cpu.tasks import Loop
 from oarlock_ops.kernels.recurrent import GATES
 from oarlock_ops.toolkit.products import Axis
@@ -27,6 +28,9 @@ ENTRY = "oarlock_entry"
 
 _addresses: dict[Loop, int] = {}
 _engines: list[Any] = []  # each owns the memory of its code
+_building = threading.Lock()
+if hasattr(os, "register_at_fork"):  # a child must not inherit a compilation that is half done
+    os.register_at_fork(before=_building.acquire, after_in_parent=_building.release, after_in_child=_building.release)
 
 
 def target_machine() -> Any:
@@ -87,7 +91,7 @@ def _load(loop: Loop, code: bytes) -> None:
 
 
 def _compile(loop: Loop, progress: str) -> None:
-    with forks.BUILDING:
+    with _building:
         if loop not in _addresses:  # another thread may have been first
             print(f"oarlock-cpu: compiling {_name(loop)} ({progress}), to be cached", file=sys.stderr)
             from oarlock_cpu.loops import compiler
@@ -125,7 +129,7 @@ def addresses(loops: Iterable[Loop]) -> dict[Loop, int]:
     """Return where the code of each loop starts."""
     wanted = dict.fromkeys(loops)
     if not wanted.keys() <= _addresses.keys():
-        with forks.BUILDING:
+        with _building:
             for loop in wanted:
                 if loop not in _addresses and (code := _read(loop)):
                     _load(loop, code)

@@ -5,31 +5,26 @@ from __future__ import annotations
 import importlib
 import importlib.util
 import platform
-from typing import Any
 
 import oarlock
-from oarlock_cpu import forks
 
 OARLOCK_API = 1
 
 _FAMILIES = "convolution", "elementwise", "matmul", "movement", "pooling", "recurrence", "rows"
 
 
-def _module(name: str) -> Any:
-    with forks.IMPORTING:
-        return importlib.import_module(f"oarlock_cpu.{name}")
-
-
 def _discover() -> list[oarlock.DeviceInfo]:
     if importlib.util.find_spec("numba") is None:
         raise oarlock.OarlockError("numba is not installed; install oarlock-cpu again, with its dependencies")
-    host = _module("host")
+    from oarlock_cpu import host
+
     return [oarlock.DeviceInfo(f"{platform.machine()}, {host.cores()} cores, {host.LANES * 32}-bit vectors")]
 
 
 def _open(place: oarlock.Place) -> oarlock.Device:
-    device: oarlock.Device = _module("device").CpuDevice(place)
-    return device
+    from oarlock_cpu.device import CpuDevice
+
+    return CpuDevice(place)
 
 
 @oarlock.hookimpl
@@ -41,4 +36,4 @@ def oarlock_device_types() -> list[oarlock.DeviceType]:
 @oarlock.hookimpl
 def oarlock_kernels(backend: str) -> list[oarlock.Kernel]:
     families = _FAMILIES if backend == "cpu" else ()
-    return [kernel for name in families for kernel in _module(f"kernels.{name}").KERNELS]
+    return [kernel for name in families for kernel in importlib.import_module(f"oarlock_cpu.kernels.{name}").KERNELS]
