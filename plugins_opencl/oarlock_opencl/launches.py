@@ -12,7 +12,7 @@ import numpy as np
 import numpy.typing as npt
 
 from oarlock import OarlockError, Tensor
-from oarlock_ops.toolkit.strides import ceil_div
+from oarlock_ops.shapes import ceil_div
 
 #: Truth values are bytes of 0 or 1. float16 is only stored: kernels convert it.
 C_TYPES = {

@@ -12,6 +12,7 @@ import ctypes
 import os
 import queue
 import threading
+import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ import numpy as np
 
 from oarlock_cpu import host, library
 from oarlock_cpu.tasks import Ints, Task, packer
-from oarlock_ops.toolkit.strides import ceil_div
+from oarlock_ops.shapes import ceil_div
 
 # A row of the task table.
 CODE, ARGS, ITEMS, CHUNKS, CHUNK_CYCLES, COLUMNS = range(6)
@@ -34,6 +35,8 @@ _MAX_CHUNK_CYCLES = 30_000_000
 _CHUNKS_PER_THREAD = 8
 # Waking a worker takes about this long.
 _MIN_SHARED_CYCLES = 200_000
+# Below this, sharing may cost more than it saves: cores of different chiplets or sockets are slow to exchange data.
+_SURELY_SHARED_CYCLES = 4_000_000
 # The caller returns to Python about this often, so that Ctrl-C is noticed.
 _BUDGET_CYCLES = 100_000_000
 
@@ -41,9 +44,16 @@ _BUDGET_CYCLES = 100_000_000
 class WalkArgs(NamedTuple):
     table: Ints
     tasks: int
-    threads: int
     yield_function: int
+    #: Counts the shared jobs that have started, of which this is to be the `number`th. A worker that has finished
+    #: watches it for a moment: it is then awake for the next job, and wants the GIL only once the caller has let go.
+    started: Ints
+    number: int
+    threads: int
     counters: Ints
+
+
+_WalkWords = ctypes.c_int64 * len(WalkArgs._fields)
 
 
 class _Workers:
@@ -77,6 +87,7 @@ class _Workers:
 _workers = _Workers()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_workers.reset)
+_started = (ctypes.c_int64 * LINE)()
 _YIELD = host.yield_address()
 _Function = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p)
 
@@ -97,12 +108,34 @@ def _chunks(items: int, cycles: int, threads: int) -> int:
     return min(items, max(shared, ceil_div(cycles, _MAX_CHUNK_CYCLES), 1))
 
 
+class _Trial:
+    """Finds whether a job is faster shared or not, from a few runs of each now and then."""
+
+    _RUNS, _PERIOD = 3, 200
+
+    def __init__(self) -> None:
+        self._seconds: list[float] = []
+        self._count, self._shared = 0, True
+
+    def shares(self) -> bool:
+        """The way that won last time goes first."""
+        return self._shared != (self._RUNS <= self._count < 2 * self._RUNS)
+
+    def note(self, seconds: float) -> None:
+        if self._count < 2 * self._RUNS:
+            self._seconds[self._count :] = [seconds]
+        self._count = (self._count + 1) % self._PERIOD
+        if self._count == 2 * self._RUNS and min(self._seconds[self._RUNS :]) < min(self._seconds[: self._RUNS]):
+            self._shared = not self._shared
+
+
 class Job:
     def __init__(self, tasks: Sequence[Task], threads: int) -> None:
         self._tasks = [task for task in tasks if task.items]  # they keep alive what the table points to
         code = library.addresses([_WALK, *(loop for task in self._tasks for loop in (task.loop, *task.siblings))])
         self._walk = _Function(code[_WALK])
-        self._threads = threads if sum(task.items * task.cycles for task in tasks) >= _MIN_SHARED_CYCLES else 1
+        total = sum(task.items * task.cycles for task in tasks)
+        self._threads = threads if total >= _MIN_SHARED_CYCLES else 1
         rows, words = list[int](), bytearray()
         for loop, args, items, cycles, _ in self._tasks:
             chunks = _chunks(items, int(items * cycles), self._threads)
@@ -111,14 +144,25 @@ class Job:
         self._args = np.frombuffer(words, np.int64)
         self._table = np.array(rows, np.int64).reshape(-1, COLUMNS)
         self._table[:, ARGS] += self._args.ctypes.data
-        self._walk_args = WalkArgs(self._table.ctypes.data, len(self._tasks), self._threads, _YIELD, None)[:-1]
+        self._walk_args = self._table.ctypes.data, len(self._tasks), _YIELD, ctypes.addressof(_started)
+        doubtful = self._threads > 1 and total < _SURELY_SHARED_CYCLES
+        self._trial = _Trial() if doubtful else None
 
     def __call__(self) -> None:
+        if self._trial is None:
+            self._run(self._threads)
+        else:
+            shared, began = self._trial.shares(), time.perf_counter()
+            self._run(self._threads if shared else 1)
+            self._trial.note(time.perf_counter() - began)
+
+    def _run(self, threads: int) -> None:
         # Each run has counters of its own, since a late worker may still be looking at the previous run's.
-        counters = (ctypes.c_int64 * (HEADER + len(self._tasks) * (self._threads + 1) * LINE))()
-        args = (ctypes.c_int64 * len(WalkArgs._fields))(*self._walk_args, ctypes.addressof(counters))
+        counters = (ctypes.c_int64 * (HEADER + len(self._tasks) * (threads + 1) * LINE))()
+        args = _WalkWords(*self._walk_args, _started[0] + 1, threads, ctypes.addressof(counters))
         try:
-            _workers.invite(self._threads, self._join, args, counters)
+            if threads > 1:
+                _workers.invite(threads, self._join, args, counters)
             while counters[POSITION] < len(self._tasks):
                 self._walk(args, 0, _BUDGET_CYCLES, _scratch.address)
         except BaseException:

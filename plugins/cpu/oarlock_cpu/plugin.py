@@ -10,7 +10,7 @@ import oarlock
 
 OARLOCK_API = 1
 
-_FAMILIES = "convolution", "elementwise", "matmul", "movement", "pooling", "recurrence", "rows"
+_FAMILIES = "attention", "convolution", "elementwise", "matmul", "movement", "pooling", "recurrence", "rows"
 
 
 def _discover() -> list[oarlock.DeviceInfo]:

@@ -12,9 +12,9 @@ from oarlock_opencl.kernels import winograd
 from oarlock_opencl.kernels.products import Product, epilogue_source, with_fused
 from oarlock_opencl.launches import Launch, ints, part, source, spread
 from oarlock_ops.kernels.packing import pack_panels
+from oarlock_ops.shapes import ceil_div
 from oarlock_ops.toolkit import products
 from oarlock_ops.toolkit.products import Phase
-from oarlock_ops.toolkit.strides import ceil_div
 
 # An epilogue works on whole vectors of channels, which a mask or a heat map leaves nearly empty.
 _NARROW = 2

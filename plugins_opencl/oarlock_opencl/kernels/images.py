@@ -8,8 +8,8 @@ from typing import Any
 from oarlock import BoundCall, Kernel, Layout
 from oarlock_opencl.geometry import geometry_of
 from oarlock_opencl.launches import FLOATS, HALF_AS_FLOAT, Launch, int_table, ints, part, source, spread
+from oarlock_ops.shapes import ceil_div
 from oarlock_ops.toolkit import images
-from oarlock_ops.toolkit.strides import ceil_div
 
 
 @cache

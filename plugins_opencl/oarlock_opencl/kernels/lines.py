@@ -14,7 +14,7 @@ from oarlock_opencl.geometry import geometry_of
 from oarlock_opencl.kernels.maps import copy_launch
 from oarlock_opencl.launches import C_TYPES, HALF_AS_FLOAT, NUMBERS, Launch, bits_dtype, ints, part, source, spread
 from oarlock_ops.kernels import movement
-from oarlock_ops.toolkit.strides import ceil_div
+from oarlock_ops.shapes import ceil_div
 
 _COMBINED = {"assign": "y", "add": "x + y", "multiply": "x * y", "max": "MAXIMUM(x, y)", "min": "MINIMUM(x, y)"}
 

@@ -24,9 +24,9 @@ from oarlock_opencl.launches import (
 )
 from oarlock_ops.kernels.fused import Epilogue
 from oarlock_ops.kernels.packing import pack_panels
+from oarlock_ops.shapes import ceil_div
 from oarlock_ops.toolkit import products
 from oarlock_ops.toolkit.products import Axis, Phase
-from oarlock_ops.toolkit.strides import ceil_div
 
 # On a CPU, a work-item takes this many tiles of rows through one panel.
 _BLOCK_TILES = 8

@@ -12,7 +12,7 @@ import numpy as np
 from oarlock import BoundCall, Kernel, Tensor
 from oarlock_opencl.geometry import Geometry, geometry_of
 from oarlock_opencl.launches import C_TYPES, FLOATS, HALF_AS_FLOAT, Launch, ints, part, scalars, source, spread
-from oarlock_ops.toolkit.strides import ceil_div
+from oarlock_ops.shapes import ceil_div
 
 _COMBINE = {"sum": "SUM", "mean": "SUM", "prod": "PRODUCT", "max": "MAXIMUM", "min": "MINIMUM"}
 

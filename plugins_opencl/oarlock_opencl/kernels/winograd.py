@@ -16,8 +16,8 @@ from oarlock import BoundCall, Call, Tensor
 from oarlock_opencl.geometry import PANEL, Geometry
 from oarlock_opencl.kernels.products import Product, epilogue_source, product_program
 from oarlock_opencl.launches import SCRATCH_BYTES, Launch, int_table, ints, part, source, spread
+from oarlock_ops.shapes import ceil_div
 from oarlock_ops.toolkit.products import Axis
-from oarlock_ops.toolkit.strides import ceil_div
 
 if TYPE_CHECKING:
     from oarlock_opencl.device import OpenCLDevice

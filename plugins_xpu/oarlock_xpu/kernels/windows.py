@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from oarlock import Tensor
+from oarlock_ops.shapes import ceil_div
 from oarlock_ops.toolkit.products import Axis
-from oarlock_ops.toolkit.strides import ceil_div
 from oarlock_xpu.hardware.regions import Box, Region
 
 

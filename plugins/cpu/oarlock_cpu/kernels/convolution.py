@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oarlock import Array, BoundCall, Call, Layout, Tensor, Value
+from oarlock import Array, BoundCall, Call, Layout, Tensor, Value, is_static, likely
 from oarlock_cpu.host import LANES
 from oarlock_cpu.kernels import depthwise, winograd
 from oarlock_cpu.kernels.epilogue import EpilogueArgs, operands, with_fused
 from oarlock_cpu.kernels.matmul import Blocking, gemm_task, pack
 from oarlock_cpu.kernels.movement import cleared
 from oarlock_cpu.tasks import Floats, Task, shifted
+from oarlock_ops.kernels import movement
 from oarlock_ops.toolkit import products
 from oarlock_ops.toolkit.products import Axis, conv_axes
 
@@ -93,6 +94,31 @@ def _prepare_transposed(x: Value, weight: Value, *extras: Value | None, groups: 
     return [x, pack(products.filter_matrix(weight, groups, transposed=True), depth_axes=3), *extras]
 
 
+def _declines_abutting(call: Call) -> str | None:
+    (x, weight, *_), args = call.operands, call.args
+    across = args["strides"][1], args["dilations"][1], args["before"][1]
+    plain = is_static((across, weight.shape)) and across == (weight.shape[3], 1, 0) and args["groups"] == 1
+    abut = plain and likely(args["size"][1] == x.shape[3] * weight.shape[3])
+    return _declines_transposed(call) if abut else "its windows do not lie side by side"
+
+
+def _prepare_abutting(x: Value, weight: Value, *extras: Value | None, **args: Any) -> list[Value | None]:
+    inputs, height, width, outputs = weight.shape
+    weight = movement.reshape(weight, shape=(inputs, height, 1, width * outputs))
+    if extras and (bias := extras[0]) is not None:
+        extras = movement.concat(*[bias] * width, axis=0), *extras[1:]
+    return _prepare_transposed(x, weight, *extras, groups=1)
+
+
+def _bind_abutting(call: BoundCall) -> list[Task]:
+    """The pixels of a window's row count as the channels of one pixel, which fills more of a vector."""
+    (out,), (down, across) = call.outputs, call.args["strides"]
+    batch, height, width, channels = out.shape
+    out = out._replace(shape=(batch, height, width // across, across * channels))
+    args = {**call.args, "strides": (down, 1), "size": out.shape[1:3]}
+    return _bind_transposed(call._replace(outputs=(out,), args=args))
+
+
 def _bind_transposed(call: BoundCall) -> list[Task]:
     (x, packed, epilogue), (out,) = operands(call), call.outputs
     axes, tasks = conv_axes(call, x, packed.shape[2:4], math.prod(packed.shape[4:])), []
@@ -108,5 +134,6 @@ KERNELS = [
     *with_fused("conv2d", depthwise.bind, depthwise.declines, prepare=depthwise.prepare, **_OPTIONS),
     *with_fused("conv2d", _bind_winograd, winograd.declines, prepare=_prepare_dense, **_OPTIONS),
     *with_fused("conv2d", _bind_dense, prepare=_prepare_dense, **_OPTIONS),
+    *with_fused("conv2d_transpose", _bind_abutting, _declines_abutting, prepare=_prepare_abutting, **_OPTIONS),
     *with_fused("conv2d_transpose", _bind_transposed, _declines_transposed, prepare=_prepare_transposed, **_OPTIONS),
 ]

@@ -10,8 +10,8 @@ from oarlock_cpu.host import LANES, TILES
 from oarlock_cpu.kernels.epilogue import EpilogueArgs, operands, with_fused
 from oarlock_cpu.tasks import Floats, Ints, Task, ints
 from oarlock_ops.kernels.packing import pack_panels
+from oarlock_ops.shapes import ceil_div
 from oarlock_ops.toolkit.products import batch_starts
-from oarlock_ops.toolkit.strides import ceil_div
 
 #: A work item is one panel, against at most this many tiles of rows.
 MAX_BLOCK_TILES = 12

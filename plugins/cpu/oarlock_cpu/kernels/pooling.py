@@ -10,8 +10,8 @@ from oarlock import BoundCall, Kernel, Layout
 from oarlock_cpu.host import LANES
 from oarlock_cpu.kernels.epilogue import FLOAT32
 from oarlock_cpu.tasks import Floats, Ints, Task
+from oarlock_ops.shapes import ceil_div
 from oarlock_ops.toolkit import images
-from oarlock_ops.toolkit.strides import ceil_div
 
 
 class ImageArgs(NamedTuple):

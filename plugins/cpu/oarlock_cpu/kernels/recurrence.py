@@ -12,7 +12,7 @@ from oarlock_cpu.kernels.epilogue import FLOAT32
 from oarlock_cpu.tasks import Floats, Ints, Task
 from oarlock_ops.kernels.packing import pack_panels
 from oarlock_ops.kernels.recurrent import check_lengths
-from oarlock_ops.toolkit.strides import ceil_div
+from oarlock_ops.shapes import ceil_div
 
 #: The register tile: few rows, since batches are small.
 ROWS, VECTORS = 2, 4

@@ -9,7 +9,7 @@ from oarlock import BoundCall, Call, Kernel
 from oarlock_cpu.host import LANES
 from oarlock_cpu.kernels.epilogue import FLOAT32
 from oarlock_cpu.tasks import Floats, Task
-from oarlock_ops.toolkit.strides import ceil_div
+from oarlock_ops.shapes import ceil_div
 
 #: The most numbers that a lane adds one after another. Longer sums go in rounds, for accuracy and to be shared.
 RUN = 256

@@ -14,8 +14,8 @@ from oarlock import Array, Call, HostDevice, Tensor
 from oarlock_cpu.host import LANES, SCRATCH, TILES
 from oarlock_cpu.kernels.epilogue import EpilogueArgs
 from oarlock_cpu.tasks import Floats, Task
+from oarlock_ops.shapes import ceil_div
 from oarlock_ops.toolkit.products import Axis
-from oarlock_ops.toolkit.strides import ceil_div
 
 SIDES = 2, 4
 #: Besides 0 and infinity, a 4x4 patch is interpolated at these and their negatives. 1 and 2 would lose more digits.

@@ -30,11 +30,20 @@ def _advance(builder: Any, variable: Any, floats: Any) -> Any:
     return before
 
 
+def _add_outer_product(builder: Any, sums: list[Any], rows: list[Any], k: Any, weights: Any) -> None:
+    across = len(sums) // len(rows)
+    vectors = load_vectors(builder, weights, across)
+    for r, row in enumerate(rows):
+        factor = splat(builder, builder.load(builder.gep(row, [k])))
+        for total, vector in zip(sums[r * across :], vectors, strict=False):
+            builder.store(emit_fma(builder, factor, vector, builder.load(total)), total)
+
+
 @primitive
 def add_products(typing: Any, tile: Any, a: Any, offsets: Any, b: Any, depth: Any, runs: Any, ahead: Any) -> Any:
     """The heart of a matrix product: add `a[offsets[r] + k] * b[k]` to each row `r`, for every k below `depth`.
 
-    `b` holds rows as wide as the tile, back to back. `runs` is how often to do that, at least once, and how much
+    `b` holds rows as wide as the tile, back to back. `runs` is how often to do that, and how much
     further on `a` and `b` start each time. `ahead` is a pointer, and how many floats from there on to fetch into the
     cache for each k. They need not exist.
     """
@@ -47,11 +56,7 @@ def add_products(typing: Any, tile: Any, a: Any, offsets: Any, b: Any, depth: An
         weights, fetched = _variables(builder, [args[3], fetched])
 
         def step(k: Any) -> None:
-            row = load_vectors(builder, _advance(builder, weights, I64(width)), tile.vectors)
-            for r, source in enumerate(rows):
-                factor = splat(builder, builder.load(builder.gep(source, [k])))
-                for total, weight in zip(sums[r * tile.vectors :], row, strict=False):
-                    builder.store(emit_fma(builder, factor, weight, builder.load(total)), total)
+            _add_outer_product(builder, sums, rows, k, _advance(builder, weights, I64(width)))
 
         with cgutils.for_range(builder, count) as run:
             start = builder.mul(run.index, a_step)
@@ -69,6 +74,21 @@ def add_products(typing: Any, tile: Any, a: Any, offsets: Any, b: Any, depth: An
 
     pair = types.Tuple([ahead[0], types.int64])
     return tile(tile, a, offsets, b, types.int64, types.UniTuple(types.int64, 3), pair), generate
+
+
+@primitive
+def add_strided_products(typing: Any, tile: Any, a: Any, offsets: Any, stride: Any, b: Any, depth: Any) -> Any:
+    """Add `a[offsets[r] + k * stride] * b[k]` to each row `r`, for every k below `depth`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums = _variables(builder, vectors_of(context, builder, args[0], tile, tile))
+        rows = [opaque(builder, row) for row in row_pointers(builder, args[1], args[2], tile.rows)]
+        with cgutils.for_range(builder, args[5]) as k:
+            weights = builder.gep(args[4], [builder.mul(k.index, I64(tile.vectors * LANES))])
+            _add_outer_product(builder, sums, rows, opaque(builder, builder.mul(k.index, args[3])), weights)
+        return cgutils.pack_array(builder, [builder.load(total) for total in sums])
+
+    return tile(tile, a, offsets, types.int64, b, types.int64), generate
 
 
 @primitive

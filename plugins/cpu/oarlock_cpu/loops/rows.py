@@ -13,6 +13,7 @@ from oarlock_cpu.loops.tiles import exp, filled, first, fma, largest, load_row, 
 
 _WIDTH = 2 * LANES
 _LOWEST = -math.inf
+_SHORT = 12
 
 
 @helper
@@ -43,9 +44,31 @@ def _sum(row: Any, length: int, centre: float, squared: bool) -> float:
     return result
 
 
+@helper
+def _short_softmaxes(x: Any, out: Any, length: int, rows: int) -> None:
+    """Rows that would leave most lanes empty. Only `exp` takes vectors, which run across rows."""
+    for row in range(rows):
+        peak = x[row * length]
+        for index in range(row * length + 1, (row + 1) * length):
+            peak = x[index] if x[index] > peak else peak
+        for index in range(row * length, (row + 1) * length):
+            out[index] = x[index] - peak
+    for start in range(0, rows * length, _WIDTH):
+        store_row(exp(load_row(zeros(1, 2), at(out, start))), at(out, start), rows * length - start)
+    for row in range(rows):
+        added = out[row * length]
+        for index in range(row * length + 1, (row + 1) * length):
+            added += out[index]
+        for index in range(row * length, (row + 1) * length):
+            out[index] /= added
+
+
 def softmax() -> Any:
     def loop(args: RowArgs, start: int, stop: int) -> None:
         length = args.length
+        if length < _SHORT:
+            _short_softmaxes(at(args.x, start * length), at(args.out, start * length), length, stop - start)
+            return
         for item in range(start, stop):
             row, out = at(args.x, item * length), at(args.out, item * length)
             peak = _largest(row, length)
