@@ -48,7 +48,7 @@ def load_paddle(model: Path, feeds: Feeds, threads: int, *, tuned: bool) -> Pred
     return predict
 
 
-def load_openvino(model: Path, feeds: Feeds, threads: int, *, static: bool) -> Predict:
+def openvino_request(model: Path, feeds: Feeds, threads: int, static: bool, **more: object):
     # Importing the model converter sends telemetry. OpenVINO carries on without it, and reads Paddle's files directly.
     sys.modules["openvino.tools.ovc"] = sys.modules["openvino_telemetry"] = None
     import openvino
@@ -58,7 +58,11 @@ def load_openvino(model: Path, feeds: Feeds, threads: int, *, static: bool) -> P
     if static:
         graph.reshape({name: list(array.shape) for name, array in feeds.items()})
     settings = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads}
-    request = core.compile_model(graph, "CPU", settings).create_infer_request()
+    return core.compile_model(graph, "CPU", settings | more).create_infer_request()
+
+
+def load_openvino(model: Path, feeds: Feeds, threads: int, *, static: bool) -> Predict:
+    request = openvino_request(model, feeds, threads, static)
     return lambda feeds: list(request.infer(feeds, share_inputs=True).to_tuple())
 
 

@@ -61,7 +61,7 @@ def _fuse_around(graph: Rewriter, middle: Call, summand: int) -> bool:
     if any(x.ndim != scores.ndim or x.constant is not None for x in tensors):  # weights are better packed
         return False
     inputs, orders = zip(*(match.untransposed(x, scaled=index < 2) for index, x in enumerate(tensors)), strict=True)
-    calls, order = [*match.calls, first, middle, second], tuple(range(scores.ndim))
+    calls, order = [first, *match.calls, middle, second], tuple(range(scores.ndim))
     if (last := graph.only_reader(second.outputs[0])) and last.spec is transpose:
         calls, order = [*calls, last], last.args["order"]
     return graph.replace(calls, attention, *inputs, mask, scale=match.scale, orders=(*orders, order))
