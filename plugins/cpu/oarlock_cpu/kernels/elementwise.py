@@ -6,20 +6,34 @@ The loop works a block at a time, so that the tensors between the steps never le
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from oarlock import BoundCall, Call, Kernel
 from oarlock_cpu.host import LANES
-from oarlock_cpu.kernels.epilogue import ACTIVATIONS, FLOAT32, SIGMOID, Activation
+from oarlock_cpu.kernels.epilogue import ACTIVATIONS, FLOAT32, SIGMOID, TANH, Activation
 from oarlock_cpu.tasks import Floats, Ints, Task, address
 from oarlock_ops.kernels.chains import Link
 from oarlock_ops.toolkit.strides import ceil_div, merged, strides_of
 
 _OPERATIONS = "add", "subtract", "multiply", "divide", "maximum", "minimum", "prelu", "less", "equal", "where"
 ADD, SUBTRACT, MULTIPLY, DIVIDE, MAXIMUM, MINIMUM, PRELU, LESS, EQUAL, WHERE, ACTIVATE = range(11)
+
+ABS, FLOOR, EXP, LOG, LOG1P, ERF, ELU, MISH = range(TANH + 1, TANH + 9)
+#: Like the activations, but too rare to be compiled into every epilogue.
+FUNCTIONS: Mapping[str, Callable[..., Activation]] = {
+    "abs": lambda: Activation(ABS),
+    "floor": lambda: Activation(FLOOR),
+    "exp": lambda: Activation(EXP),
+    "log": lambda: Activation(LOG),
+    "log1p": lambda: Activation(LOG1P),
+    "erf": lambda: Activation(ERF),
+    "elu": lambda alpha: Activation(ELU, slope=float(alpha)),
+    "mish": lambda threshold: Activation(MISH, high=float(threshold)),
+}
+_UNARY = {**ACTIVATIONS, **FUNCTIONS}
 
 #: Elements in a block, and the floats of a buffer that holds one; a bool is held as 0 or 1.
 BLOCK = 512
@@ -67,8 +81,10 @@ def _declines(call: Call) -> str | None:
     links = _links(call)
     dtypes = [*(value.dtype for value in call.operands), *(link.dtype or call.dtype for link in links)]
     for link in links:
-        if link.spec.name not in (*_OPERATIONS, *ACTIVATIONS) or dtypes[link.operands[0]] != "float32":
+        if link.spec.name not in (*_OPERATIONS, *_UNARY) or dtypes[link.operands[0]] != "float32":
             return f"it has no {link.spec.name} for {dtypes[link.operands[0]]}"
+        if link.spec.name == "mish" and not link.args["threshold"] >= 1:
+            return "its mish would lose digits below a threshold of 1"
     return "it is too long" if max(_buffers(links, len(call.inputs))) >= MAX_BUFFERS else None
 
 
@@ -79,8 +95,8 @@ def _bind(call: BoundCall) -> list[Task]:
     steps, numbers = list[Any](), list[Any]()
     for result, link in enumerate(links, len(inputs)):
         name, operands = link.spec.name, link.operands
-        form, *values = ACTIVATIONS[name](**link.args) if name in ACTIVATIONS else Activation()
-        operation = ACTIVATE if name in ACTIVATIONS else _OPERATIONS.index(name)
+        form, *values = _UNARY[name](**link.args) if name in _UNARY else Activation()
+        operation = ACTIVATE if name in _UNARY else _OPERATIONS.index(name)
         steps.append((operation, *(buffers[operand] for operand in (operands * 3)[:3]), buffers[result], form))
         numbers.append(values)
         cycles += 12 if form >= SIGMOID else 1.5
@@ -94,10 +110,11 @@ def _bind(call: BoundCall) -> list[Task]:
     program = np.array(steps, np.int64), np.array(numbers, np.float32), len(steps)
     args = ChainArgs(out, out.dtype == "bool", table, len(inputs), *walk, *program)
     items = ceil_div(rows, block_rows) * ceil_div(columns, block_columns) * math.prod(planes)
-    return [Task(("chains", "build"), args, items, 40 + cycles * block_rows * block_columns / LANES)]
+    loop = "chains", "build", any(link.spec.name in FUNCTIONS for link in links)
+    return [Task(loop, args, items, 40 + cycles * block_rows * block_columns / LANES)]
 
 
 KERNELS = [
-    *(Kernel(name, _bind, FLOAT32) for name in (*_OPERATIONS, *ACTIVATIONS)),
+    *(Kernel(name, _bind, FLOAT32, declines=_declines) for name in (*_OPERATIONS, *_UNARY)),
     Kernel("chain", _bind, ("float32", "bool"), declines=_declines),
 ]

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 from oarlock import BoundCall, Call, Kernel
 from oarlock_cpu.host import LANES
 from oarlock_cpu.kernels.epilogue import FLOAT32
-from oarlock_cpu.tasks import Floats, Task
+from oarlock_cpu.tasks import Floats, Ints, Task
 from oarlock_ops.shapes import ceil_div
 
 #: The most numbers that a lane adds one after another. Longer sums go in rounds, for accuracy and to be shared.
 RUN = 256
+ARG_MAX_COLUMNS = 256
 
 
 class RowArgs(NamedTuple):
@@ -35,6 +36,15 @@ class ReduceArgs(NamedTuple):
     run: int
     columns: int
     factor: float
+
+
+class ArgMaxArgs(NamedTuple):
+    """A work item is `ARG_MAX_COLUMNS` neighbouring columns of one stack of `length` rows."""
+
+    x: Floats
+    out: Ints
+    length: int
+    columns: int
 
 
 def _bind_rows(call: BoundCall) -> list[Task]:
@@ -67,7 +77,16 @@ def _bind_reduction(call: BoundCall) -> list[Task]:
         x, length = out, runs
 
 
+def _bind_arg_max(call: BoundCall) -> list[Task]:
+    x: Any = call.inputs[0]
+    axis = call.args["axis"]
+    args = ArgMaxArgs(x, call.outputs[0], x.shape[axis], math.prod(x.shape[axis + 1 :]))
+    items = math.prod(x.shape[:axis]) * ceil_div(args.columns, ARG_MAX_COLUMNS)
+    return [Task(("rows", "arg_max"), args, items, 40 + args.length * min(args.columns, ARG_MAX_COLUMNS) * 0.6)]
+
+
 KERNELS = [
+    Kernel("arg_max", _bind_arg_max, FLOAT32),
     *(Kernel(name, _bind_rows, FLOAT32) for name in ("softmax", "layer_norm")),
     *(
         Kernel(f"reduce_{kind}", _bind_reduction, FLOAT32, declines=_declines_reduction)

@@ -10,6 +10,7 @@ from oarlock_cpu.kernels.elementwise import BUFFER, INPUT, MAX_BUFFERS, STEP, Ch
 from oarlock_cpu.kernels.epilogue import SIGMOID, Activation
 from oarlock_cpu.loops.compiler import helper
 from oarlock_cpu.loops.epilogue import activated, curved
+from oarlock_cpu.loops.functions import evaluated
 from oarlock_cpu.loops.memory import address_of, at, bytes_at, floats_at, stack_floats, stack_ints
 from oarlock_cpu.loops.tiles import chosen, equal, filled, less, load_row, maximum, store_row, zeros
 
@@ -84,7 +85,21 @@ def _step(step: Any, numbers: Any, places: Any, out: Any, size: int) -> None:
             store_row(x, at(out, start), size - start)
 
 
-def build() -> Any:
+@helper
+def _function_step(step: Any, numbers: Any, places: Any, out: Any, size: int) -> None:
+    function, source = Activation(step[5], numbers[0], numbers[1], numbers[2], numbers[3]), floats_at(places[step[1]])
+    for start in range(0, size, 2 * LANES):
+        store_row(evaluated(load_row(zeros(1, 2), at(source, start)), function), at(out, start), size - start)
+
+
+@helper
+def _no_step(step: Any, numbers: Any, places: Any, out: Any, size: int) -> None:
+    """Spares most models the time to compile the functions."""
+
+
+def build(has_functions: bool) -> Any:
+    rarer_step = _function_step if has_functions else _no_step
+
     def loop(args: ChainArgs, start: int, stop: int) -> None:
         room, places, held = stack_floats(_ROOM), stack_ints(MAX_BUFFERS), stack_ints(MAX_BUFFERS)
         offsets, count = stack_ints(MAX_BUFFERS), args.input_count
@@ -119,7 +134,10 @@ def build() -> Any:
                 step = at(args.steps, index * STEP)
                 result, is_last = floats_at(places[step[4]]), index == args.length - 1
                 target = at(args.out, first) if is_last and not args.gives_bools else result
-                _step(step, at(args.numbers, 4 * index), places, target, size)
+                if step[5] < codes.ABS:
+                    _step(step, at(args.numbers, 4 * index), places, target, size)
+                else:
+                    rarer_step(step, at(args.numbers, 4 * index), places, target, size)
                 if is_last and args.gives_bools:
                     flags = at(bytes_at(address_of(args.out)), first)
                     for element in range(size):

@@ -6,10 +6,23 @@ import math
 from typing import Any
 
 from oarlock_cpu.host import LANES
-from oarlock_cpu.kernels.rows import RUN, ReduceArgs, RowArgs
+from oarlock_cpu.kernels.rows import ARG_MAX_COLUMNS, RUN, ArgMaxArgs, ReduceArgs, RowArgs
 from oarlock_cpu.loops.compiler import helper
-from oarlock_cpu.loops.memory import at
-from oarlock_cpu.loops.tiles import exp, filled, first, fma, largest, load_row, maximum, sqrt, store_row, total, zeros
+from oarlock_cpu.loops.memory import at, stack_floats
+from oarlock_cpu.loops.tiles import (
+    at_least,
+    exp,
+    filled,
+    first,
+    fma,
+    largest,
+    load_row,
+    maximum,
+    sqrt,
+    store_row,
+    total,
+    zeros,
+)
 
 _WIDTH = 2 * LANES
 _LOWEST = -math.inf
@@ -126,5 +139,39 @@ def reduce_down(is_max: bool) -> Any:
                     met = load_row(like, at(source, row * columns + column))
                     result = maximum(result, met) if is_max else result + met
                 store_row(result * args.factor, at(args.out, item * columns + column), columns - column)
+
+    return loop
+
+
+@helper
+def _first_largest(row: Any, length: int) -> int:
+    peaks = filled(zeros(1, 2), _LOWEST)
+    for start in range(0, length, _WIDTH):
+        peaks = at_least(peaks, _piece(row, start, length, _LOWEST))  # which passes over a NaN
+    peak = largest(peaks)
+    for index in range(length if peak > _LOWEST else 0):
+        if row[index] == peak:
+            return index
+    return 0
+
+
+def arg_max() -> Any:
+    def loop(args: ArgMaxArgs, start: int, stop: int) -> None:
+        length, columns, peaks = args.length, args.columns, stack_floats(ARG_MAX_COLUMNS)
+        for item in range(start, stop):
+            if columns == 1:
+                args.out[item] = _first_largest(at(args.x, item * length), length)
+                continue
+            stack, block = divmod(item, (columns + ARG_MAX_COLUMNS - 1) // ARG_MAX_COLUMNS)
+            left = block * ARG_MAX_COLUMNS
+            count, out = min(ARG_MAX_COLUMNS, columns - left), at(args.out, stack * columns + left)
+            for column in range(count):
+                peaks[column], out[column] = _LOWEST, 0
+            for index in range(length):
+                row = at(args.x, (stack * length + index) * columns + left)
+                for column in range(count):
+                    is_higher = row[column] > peaks[column]
+                    peaks[column] = row[column] if is_higher else peaks[column]
+                    out[column] = index if is_higher else out[column]
 
     return loop

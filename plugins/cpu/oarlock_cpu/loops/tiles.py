@@ -48,6 +48,10 @@ def _all(number: float) -> Any:
     return ir.Constant(_VECTOR, [number] * LANES)
 
 
+def _all_ints(number: int) -> Any:
+    return ir.Constant(_INT_VECTOR, [number] * LANES)
+
+
 def vectors_of(context: Any, builder: Any, value: Any, kind: Any, like: Tile) -> list[Any]:
     if isinstance(kind, Tile):
         return [builder.extract_value(value, i) for i in range(kind.rows * kind.vectors)] * (like.rows // kind.rows)
@@ -148,6 +152,30 @@ def sqrt(builder: Any, x: Any) -> Any:
 
 
 @_elementwise
+def absolute(builder: Any, x: Any) -> Any:
+    return _llvm(builder, "fabs", x)
+
+
+@_elementwise
+def with_sign(builder: Any, x: Any, sign: Any) -> Any:
+    return _llvm(builder, "copysign", x, sign)
+
+
+@_elementwise
+def exponent(builder: Any, x: Any) -> Any:
+    """The whole part of the base-2 logarithm of a positive, normal number."""
+    biased = builder.lshr(builder.bitcast(x, _INT_VECTOR), _all_ints(23))
+    return builder.sitofp(builder.sub(biased, _all_ints(127)), _VECTOR)
+
+
+@_elementwise
+def significand(builder: Any, x: Any) -> Any:
+    """A positive, normal number over 2 ** `exponent`."""
+    fraction = builder.and_(builder.bitcast(x, _INT_VECTOR), _all_ints(2**23 - 1))
+    return builder.bitcast(builder.or_(fraction, _all_ints(127 << 23)), _VECTOR)
+
+
+@_elementwise
 def exp(builder: Any, x: Any) -> Any:
     """e ** x to about 2 ulp. It is 0 below -87.7 and infinite above 88.4, a little inside float32's range."""
     x = _bounded(builder, _bounded(builder, x, ">", _all(-88.0)), "<", _all(89.0))
@@ -160,7 +188,7 @@ def exp(builder: Any, x: Any) -> Any:
     series = _all(1 / math.factorial(6))
     for power in range(5, -1, -1):
         series = emit_fma(builder, series, rest, _all(1 / math.factorial(power)))
-    power_of_two = builder.shl(builder.bitcast(shifted, _INT_VECTOR), ir.Constant(_INT_VECTOR, [23] * LANES))
+    power_of_two = builder.shl(builder.bitcast(shifted, _INT_VECTOR), _all_ints(23))
     return builder.fmul(series, builder.bitcast(power_of_two, _VECTOR))
 
 
