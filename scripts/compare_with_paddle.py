@@ -69,7 +69,7 @@ def calibrate(program: Program, weights: Arrays, feed: Arrays) -> None:
     for op in program.blocks[0].ops:
         if "sub_block" in op.attrs:
             return
-        reads = {name: known[name] for names in op.inputs.values() for name in names if name in known}
+        reads = {name: known[name] for name in op.input_names if name in known}
         slots = oarlock.op_info_map()[op.type].outputs
         main = [slot for slot, about in slots.items() if not (about.is_optional or about.condition)]
         writes = [name for slot in main for name in op.outputs[slot]]

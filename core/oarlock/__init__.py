@@ -9,7 +9,7 @@ from oarlock.compiler.report import OpPlacement, Survey, Transfer
 from oarlock.devices.device import Device, DeviceInfo, DeviceType, HostDevice, Layout, Place, Tensor
 from oarlock.devices.pool import DevicePool
 from oarlock.dtypes import ALL_DTYPES, COMPLEX, FLOATS, INTEGERS, Array, dtype_code, dtype_from_code
-from oarlock.errors import FallbackError, FallbackWarning, OarlockError, OarlockWarning, blame
+from oarlock.errors import FallbackError, FallbackWarning, OarlockError, OarlockWarning, blame, suggest
 from oarlock.files import cache_dir, write_whole
 from oarlock.kernels.arguments import int_array, scalar
 from oarlock.kernels.engine import Engine, EngineType, Subgraph
@@ -152,6 +152,7 @@ __all__ = [
     "scalar",
     "serialize_op",
     "set_device_pool",
+    "suggest",
     "supported_ops",
     "table",
     "to_desc",

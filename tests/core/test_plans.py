@@ -133,9 +133,9 @@ def test_buffers_are_reused_and_a_repeated_run_allocates_nothing(events):
     assert events["allocate"] == 1
 
 
-@given(st.lists(st.one_of(st.integers(0, 200), st.floats(0, 0.99)), max_size=60))
-def test_live_blocks_never_overlap(actions):
-    allocator, live = OffsetAllocator(8), []
+@given(st.lists(st.one_of(st.integers(0, 200), st.floats(0, 0.99)), max_size=60), st.sampled_from([0, 300, 10**6]))
+def test_live_blocks_never_overlap(actions, roomy_bytes):
+    allocator, live = OffsetAllocator(8, roomy_bytes), []
     for action in actions:
         if isinstance(action, int):
             start, end = allocator.allocate(action)
@@ -144,6 +144,18 @@ def test_live_blocks_never_overlap(actions):
             live.append((start, end))
         elif live:
             allocator.free(*live.pop(int(action * len(live))))
+
+
+@pytest.mark.parametrize(
+    ("roomy_bytes", "starts", "size"), [(0, [0, 0, 0], 64), (96, [0, 64, 0], 96), (80, [0, 0, 0], 64)]
+)
+def test_a_freed_block_waits_for_its_own_size_while_there_is_room(roomy_bytes, starts, size):
+    allocator, found = OffsetAllocator(8, roomy_bytes), []
+    for nbytes in 64, 32, 64:
+        block = allocator.allocate(nbytes)
+        found.append(block[0])
+        allocator.free(*block)
+    assert (found, allocator.size) == (starts, size)
 
 
 # Each keeps a tensor of [batch, 4, 4, 4], and is given with its formula.

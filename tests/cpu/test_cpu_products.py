@@ -74,6 +74,18 @@ def test_transposed(data, groups, inputs, outputs, window, strides, dilations):
     compare_convolution(data, ops.conv2d_transpose, weight, groups * inputs, least, groups=groups, **attrs)
 
 
+@seeded(15)
+@given(st.data(), st.integers(1, 20), st.integers(1, 9), st.integers(1, 3), pairs(1, 4), st.integers(0, 1))
+def test_transposed_with_windows_side_by_side(data, inputs, outputs, height, strides, extra):
+    weight, padding = noise(inputs, outputs, height, strides[1]), [0, min(extra, strides[1] - 1)]
+
+    def conv2d_transpose(x, w, data_format):
+        y = ops.conv2d_transpose(x, w, strides=strides, output_padding=padding, data_format=data_format)
+        return ops.sigmoid(y + noise(*([outputs, 1, 1] if data_format == "NCHW" else [outputs])))
+
+    compare_convolution(data, conv2d_transpose, weight, inputs, (1, 1))
+
+
 @seeded(35)
 @given(
     st.lists(st.sampled_from([(1, 1), (1, 3), (2, 1), (2, 2)]), max_size=2),

@@ -97,3 +97,13 @@ def test_a_system_with_no_threads_to_spare(program, serial, monkeypatch):
     assert jobs._workers._calls.empty()
     library._shielded(refusals.clear)
     assert not refusals
+
+
+def test_a_small_job_is_shared_only_while_that_is_faster():
+    trial, period = jobs._Trial(), jobs._Trial._PERIOD
+    for shared_seconds in 2.0, 0.5, 3.0:
+        choices = []
+        for _ in range(period):
+            choices.append(trial.shares())
+            trial.note(shared_seconds if choices[-1] else 1.0)
+        assert choices.count(shared_seconds < 1) == period - jobs._Trial._RUNS

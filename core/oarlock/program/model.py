@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -49,6 +50,11 @@ class Variable:
     stop_gradient: bool = False
     kind: VarKind = VarKind.TENSOR
     lod_level: int = 0
+
+    def admits(self, shape: Sequence[int]) -> bool:
+        """Return whether a shape is the declared one."""
+        pairs = zip(self.shape, shape, strict=False)
+        return len(shape) == len(self.shape) and all(size in (-1, found) for size, found in pairs)
 
 
 @dataclass

@@ -24,9 +24,7 @@ def checked_weights(program: Program, checked: CheckedProgram, given: Mapping[st
             raise OarlockError(f"params: {name!r} is not a persistable variable{suggest(name, persistables)}")
         with blame(f"parameter {name!r}"):
             array, declared = to_array(value), persistables[name]
-            sizes = zip(declared.shape, array.shape, strict=False)
-            same = array.ndim == len(declared.shape) and all(size in (-1, found) for size, found in sizes)
-            if not same or array.dtype != declared.dtype:
+            if not declared.admits(array.shape) or array.dtype != declared.dtype:
                 expected = f"{declared.dtype}{list(declared.shape)}"
                 raise OarlockError(f"expected {expected}, found {array.dtype}{list(array.shape)}")
         stored[name] = read_only(array.copy()) if array.flags.writeable or name in given else array

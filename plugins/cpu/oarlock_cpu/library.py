@@ -23,6 +23,7 @@ from oarlock_cpu import host
 from oarlock_cpu.tasks import Loop
 from oarlock_ops.kernels.recurrent import GATES
 from oarlock_ops.toolkit.products import Axis
+from oarlock_ops.toolkit.winograd import FAR, NEAR
 
 ENTRY = "oarlock_entry"
 
@@ -46,7 +47,7 @@ def _fingerprint() -> str:
     """Return a hash of everything that the machine code depends on."""
     versions = [metadata.version(name) for name in ("numba", "llvmlite")]
     digest = hashlib.sha256(repr((versions, host.TRIPLE, host.CPU, host.FEATURES, host.LANES)).encode())
-    digest.update(repr((Axis._fields, GATES)).encode())  # what the loops take from another distribution
+    digest.update(repr((Axis._fields, GATES, NEAR, FAR)).encode())  # what the loops take from another distribution
     for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:16]

@@ -7,7 +7,7 @@ from typing import Any
 
 import oarlock
 from oarlock import Array, Block, OarlockError, Op, Program
-from oarlock_mpi.programs import attrs_of, names_in, persistables
+from oarlock_mpi.programs import attrs_of, persistables
 from oarlock_optim import make_config
 
 #: For each op with an equivalent, its slots that the library starts at zero.
@@ -43,14 +43,14 @@ def _rate_program(program: Program, rate: str) -> Program:
     """Return the ops that compute a learning rate, which must be the same in every step."""
     block, live, deciding, ops = program.blocks[0], {rate}, {rate}, list[Op]()
     for op in reversed(block.ops):
-        if not live.isdisjoint(written := names_in(op.outputs)):
-            live = live.difference(written).union(names_in(op.inputs))
+        if not live.isdisjoint(written := op.output_names):
+            live = live.difference(written).union(op.input_names)
             # A constant schedule takes only its shape from the step counter.
             matters = op.type != "fill_any_like" and not deciding.isdisjoint(written)
-            deciding = deciding.difference(written).union(names_in(op.inputs) if matters else ())
+            deciding = deciding.difference(written).union(op.input_names if matters else ())
             ops.insert(0, op)
-    varying = {name for op in block.ops for name in names_in(op.outputs)}.union(program.inputs or ())
+    varying = {name for op in block.ops for name in op.output_names}.union(program.inputs or ())
     if changing := sorted(name for name in deciding if name in varying or not block.variables[name].persistable):
         raise OarlockError(f"the learning rate {rate!r} is not constant, since {changing[0]!r} changes; {_ADVICE}")
-    used = live.union(*(names_in(op.inputs) + names_in(op.outputs) for op in ops))
+    used = live.union(*(op.input_names + op.output_names for op in ops))
     return Program([Block(variables={name: block.variables[name] for name in used}, ops=ops)], [], [rate])

@@ -18,10 +18,6 @@ def attrs_of(op: Op) -> dict[str, Any]:
     return {name: value.value if isinstance(value, oarlock.TypedAttr) else value for name, value in attrs.items()}
 
 
-def names_in(slots: dict[str, list[str]]) -> list[str]:
-    return [name for names in slots.values() for name in names]
-
-
 def persistables(program: Program) -> dict[str, Variable]:
     declared = (variable for block in program.blocks for variable in block.variables.values())
     found = {item.name: item for item in declared if item.persistable and item.kind is VarKind.TENSOR}
@@ -47,12 +43,12 @@ def find_gradients(program: Program) -> tuple[dict[str, str], int]:
             if len(names) % 2 or not set(names) <= program.blocks[0].variables.keys():
                 raise OarlockError(f"op {position} ({op.type}): op_role_var must name pairs of variables: {names}")
             gradients.update(zip(names[::2], names[1::2], strict=True))
-            if names or not set(gradients.values()).isdisjoint(names_in(op.outputs)):
+            if names or not set(gradients.values()).isdisjoint(op.output_names):
                 end = position + 1
     if not gradients:
         raise OarlockError("the program has no gradients: call minimize or append_backward first")
     for position, op in enumerate(ops):
-        read = set(gradients.values()).intersection(names_in(op.inputs))
+        read = set(gradients.values()).intersection(op.input_names)
         if read and op.type == "c_allreduce_sum":
             raise OarlockError(f"the program is distributed already: op {position} ({op.type}) reads {min(read)!r}")
         if read and position < end and attrs_of(op)["op_role"] not in BACKWARD_ROLES:

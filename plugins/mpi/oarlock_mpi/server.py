@@ -150,7 +150,7 @@ def _configs(program: Program, gradients: Mapping[str, str], config: bytes | Non
                 "leave that out of the program and put it in the config, or use data_parallel"
             )
         elif programs.attrs_of(op)["op_role"] not in programs.BACKWARD_ROLES and (
-            changed := set(gradients.values()).intersection(programs.names_in(op.outputs))
+            changed := set(gradients.values()).intersection(op.output_names)
         ):
             raise OarlockError(f"{op.type} changes {min(changed)!r} after the backward pass, which a server cannot")
     if config is not None:

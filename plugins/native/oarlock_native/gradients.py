@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import oarlock
-from oarlock import EMPTY_NAME, GRAD, OarlockError
+from oarlock import GRAD, OarlockError
 from oarlock_native import abi
 
 MAX_GRAD_OPS = 256
@@ -24,27 +24,23 @@ def make_grad_ops(get_descs: Any, entry: Any, context: oarlock.GradContext) -> l
     if not ops:
         raise OarlockError("it gave no op; set `stops_gradient` if nothing is meant to flow back")
 
-    variables = _names(context.op.inputs) | _names(context.op.outputs)
+    variables = {*context.op.input_names, *context.op.output_names}
     for grad, name in grad_to_var.items():
         if name not in variables or grad != name + GRAD:
             raise OarlockError(f"grad_to_var maps {grad!r} to {name!r}, which is not the op's variable of that name")
-    readable, infos = variables | {name + GRAD for name in _names(context.op.outputs)}, oarlock.op_info_map()
+    readable, infos = variables | {name + GRAD for name in context.op.output_names}, oarlock.op_info_map()
     for op in ops:
         with oarlock.blame(f"gradient op {op.type!r}"):
             if op.type not in infos:
                 raise OarlockError("no such op is installed")
             _fit(op, infos[op.type])
-            if unknown := _names(op.inputs) - readable:
+            if unknown := set(op.input_names) - readable:
                 raise OarlockError(f"it reads {min(unknown)!r}, which nothing has written")
-            if barred := _names(op.outputs) & {*variables, *context.no_grad_set}:
+            if barred := set(op.output_names) & {*variables, *context.no_grad_set}:
                 raise OarlockError(f"it writes {min(barred)!r}, which is a forward variable or in no_grad_set")
-        readable |= _names(op.outputs)
+        readable |= set(op.output_names)
     context.grad_to_var.update(grad_to_var)
     return ops
-
-
-def _names(slots: dict[str, list[str]]) -> set[str]:
-    return {name for names in slots.values() for name in names} - {EMPTY_NAME}
 
 
 def _fit(op: oarlock.Op, info: oarlock.OpInfo) -> None:

@@ -7,33 +7,23 @@ overwrites an array's where it should add. Run as written it is often wrong, so 
 from __future__ import annotations
 
 from itertools import takewhile
-from typing import Any
 
 import oarlock
-from oarlock import GRAD, Block, OarlockError, Op, OpRole, Program, TypedAttr
+from oarlock import GRAD, Block, OarlockError, Op, OpRole, Program
 
 _FILLS = {"fill_constant", "fill_any_like", "fill_zeros_like"}
 # What Paddle's pass may have besides `*_grad` ops and those that our makers give too.
 _PLUMBING = _FILLS | {"assign", "sum", "increment", "select_output", "read_from_array", "write_to_array"}
 
 
-def _attr(op: Op, name: str, default: Any = None) -> Any:
-    value = op.attrs.get(name, default)
-    return value.value if isinstance(value, TypedAttr) else value
-
-
-def _written(op: Op) -> list[str]:
-    return [name for names in op.outputs.values() for name in names]
-
-
 def _writes_gradient(op: Op) -> bool:
-    return any(GRAD in name for name in _written(op))
+    return any(GRAD in name for name in op.output_names)
 
 
 def _is_paddles(op: Op) -> bool:
     """Tell Paddle's gradient ops by what ours lack."""
     marks = {
-        "while_grad": _attr(op, "original_output_grad"),
+        "while_grad": op.attr("original_output_grad"),
         "conditional_block_grad": op.inputs.get("Cond"),
         "read_from_array": op.inputs.get("X_W") and _writes_gradient(op),
     }
@@ -41,7 +31,7 @@ def _is_paddles(op: Op) -> bool:
 
 
 def _is_backward(op: Op) -> bool:
-    return _attr(op, "op_role") in (OpRole.BACKWARD, OpRole.LOSS_BACKWARD)
+    return op.attr("op_role") in (OpRole.BACKWARD, OpRole.LOSS_BACKWARD)
 
 
 def _in_gradient_blocks(program: Program) -> list[Op]:
@@ -59,12 +49,12 @@ def rederive_backward(program: Program) -> None:
     backward = list(takewhile(_is_backward, rest))
     updates = rest[len(backward) :]
     refusal = f"Paddle's backward pass through {cause!r} has %s; save the forward program, and use append_backward"
-    if seed.type not in _FILLS or _attr(seed, "value") != 1 or not backward or any(map(_is_backward, updates)):
+    if seed.type not in _FILLS or seed.attr("value") != 1 or not backward or any(map(_is_backward, updates)):
         raise OarlockError(refusal % "a scaled loss, or more than one")
     old_types = {op.type for op in (*backward, *_in_gradient_blocks(program))}
-    loss = next(name for name in _written(seed) if GRAD in name).partition(GRAD)[0]
+    loss = next(name for name in seed.output_names if GRAD in name).partition(GRAD)[0]
     # What Paddle gave no gradient was stopped, though perhaps only in the call that made the pass.
-    reached = {name.partition(GRAD)[0] for op in (seed, *backward) for name in _written(op) if GRAD in name}
+    reached = {name.partition(GRAD)[0] for op in (seed, *backward) for name in op.output_names if GRAD in name}
     declared = dict(main.variables)
     main.ops[:] = forward
     program.blocks[1:] = [Block(0) if block.forward_block > 0 else block for block in program.blocks[1:]]

@@ -53,8 +53,8 @@ def _by_column(block: oarlock.Block, op_type: str) -> list[str]:
 def _check_inputs(program: oarlock.Program) -> None:
     block, inputs = program.blocks[0], program.inputs
     if inputs is None:
-        written = {name for op in block.ops for names in op.outputs.values() for name in names}
-        inputs = [name for op in block.ops for names in op.inputs.values() for name in names if name not in written]
+        written = {name for op in block.ops for name in op.output_names}
+        inputs = [name for op in block.ops for name in op.input_names if name not in written]
     elif len(set(inputs)) < len(inputs):
         raise oarlock.OarlockError("the program is damaged: it feeds one variable from two columns")
     for variable in filter(None, map(block.variables.get, inputs)):
@@ -68,7 +68,7 @@ def _check_inputs(program: oarlock.Program) -> None:
 def _check_loops(program: oarlock.Program) -> None:
     """Refuse a loop that could never end, since nothing in it writes its condition."""
     blocks = program.blocks
-    written = [{name for op in block.ops for names in op.outputs.values() for name in names} for block in blocks]
+    written = [{name for op in block.ops for name in op.output_names} for block in blocks]
     for index, block in reversed(list(enumerate(blocks))):
         if 0 <= block.parent < index:
             written[block.parent] |= written[index] - block.variables.keys()

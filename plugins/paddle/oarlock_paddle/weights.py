@@ -7,7 +7,6 @@ from pathlib import PurePath
 import oarlock
 from oarlock_paddle import limits
 from oarlock_paddle.content import Content, identify, refusal
-from oarlock_paddle.conventions import fits_declared
 from oarlock_paddle.layouts import ModelFiles
 from oarlock_paddle.records import Header, RecordReader
 from oarlock_paddle.sources import File
@@ -86,7 +85,7 @@ def _read_variable(records: RecordReader, variable: oarlock.Variable) -> oarlock
     if variable.kind is not oarlock.VarKind.TENSOR:
         raise oarlock.OarlockError(f"weights of the kind {variable.kind.name} are not supported, only dense tensors")
     found, declared = records.header(), Header(variable.dtype, variable.shape)
-    same_shape = fits_declared(found.shape, declared.shape)
+    same_shape = variable.admits(found.shape)
     if same_shape and 0 in declared.shape:  # Paddle 3 saves a recurrent layer's unused state as an empty float32
         found = found._replace(dtype=declared.dtype)
     if not same_shape or found.dtype != declared.dtype:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import oarlock
 from oarlock import EMPTY_NAME, AttrType, Block, Op, OpRole, Program, TypedAttr
@@ -12,12 +11,8 @@ from oarlock import EMPTY_NAME, AttrType, Block, Op, OpRole, Program, TypedAttr
 _BLOCK_TYPES = AttrType.BLOCK, AttrType.BLOCKS
 
 
-def _plain(value: Any) -> Any:
-    return value.value if isinstance(value, TypedAttr) else value
-
-
 def role_of(op: Op) -> int:
-    return int(_plain(op.attrs.get("op_role", OpRole.NOT_SPECIFIED)))
+    return int(op.attr("op_role", OpRole.NOT_SPECIFIED))
 
 
 class Dataflow:
@@ -32,10 +27,9 @@ class Dataflow:
                         raise oarlock.OarlockError(f"a {op.type} op of block {index} cannot run block {inner}")
 
     def reads(self, op: Op) -> list[str]:
-        found = [name for names in op.inputs.values() for name in names]
+        found = op.input_names
         for value in op.attrs.values():
-            if isinstance(value, TypedAttr) and value.type in (AttrType.VAR, AttrType.VARS):
-                found += [value.value] if value.type is AttrType.VAR else value.value
+            found += oarlock.attr_variables(value) or ()
         for block in self._blocks(op):
             inner = (name for item in block.ops for name in self.reads(item))
             found += [name for name in inner if _is_outer(name, block)]
@@ -103,7 +97,7 @@ class Dataflow:
         for name, value in op.attrs.items():
             described = value if isinstance(value, TypedAttr) else declared.get(name)
             if described is not None and described.type in _BLOCK_TYPES:
-                yield name, described.type, [_plain(value)] if described.type is AttrType.BLOCK else _plain(value)
+                yield name, described.type, [op.attr(name)] if described.type is AttrType.BLOCK else op.attr(name)
 
     def _indices(self, op: Op) -> list[int]:
         return [index for _, _, indices in self._block_attrs(op) for index in indices]

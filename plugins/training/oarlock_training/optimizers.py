@@ -175,7 +175,7 @@ def _append_clipping(builder: Builder, clip: Clip, pairs: list[tuple[str, str]],
     if len(clipped) != len(grads):
         raise OarlockError(f"clip returned {len(clipped)} gradients, expected {len(grads)}")
     for op in added[start:]:
-        reads = {name for names in op.inputs.values() for name in names}
+        reads = set(op.input_names)
         op.attrs["op_role_var"] = [name for pair in pairs if pair[1] in reads for name in pair]
     return clipped
 

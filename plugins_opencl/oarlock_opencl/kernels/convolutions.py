@@ -15,6 +15,7 @@ from oarlock_ops.kernels.packing import pack_panels
 from oarlock_ops.shapes import ceil_div
 from oarlock_ops.toolkit import products
 from oarlock_ops.toolkit.products import Phase
+from oarlock_ops.toolkit.winograd import declines_winograd
 
 # An epilogue works on whole vectors of channels, which a mask or a heat map leaves nearly empty.
 _NARROW = 2
@@ -90,7 +91,7 @@ KERNELS = [
         "conv2d",
         _bind_winograd,
         partial(_prepare_dense, False),
-        declines=winograd.declines,
+        declines=declines_winograd,
         dtypes=frozenset({"float32"}),
     ),
     *with_fused(

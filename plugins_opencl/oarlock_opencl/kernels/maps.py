@@ -18,8 +18,8 @@ from oarlock_opencl.expressions import Formula
 from oarlock_opencl.geometry import geometry_of
 from oarlock_opencl.launches import C_TYPES, Launch, bits_dtype, ints, part, scalars, shifted, source, spread
 from oarlock_ops.kernels.chains import Link
-from oarlock_ops.shapes import Shape
-from oarlock_ops.toolkit.strides import MOVEMENTS, ceil_div, copies, merged, strides_of
+from oarlock_ops.shapes import Shape, ceil_div
+from oarlock_ops.toolkit.strides import MOVEMENTS, copies, merged, strides_of
 
 _MAX_RANK = 8
 _DTYPES = frozenset({*C_TYPES, "float16"})

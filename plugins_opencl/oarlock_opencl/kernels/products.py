@@ -26,7 +26,7 @@ from oarlock_ops.kernels.fused import Epilogue
 from oarlock_ops.kernels.packing import pack_panels
 from oarlock_ops.shapes import ceil_div
 from oarlock_ops.toolkit import products
-from oarlock_ops.toolkit.products import Axis, Phase
+from oarlock_ops.toolkit.products import Axis, Phase, and_fused
 
 # On a CPU, a work-item takes this many tiles of rows through one panel.
 _BLOCK_TILES = 8
@@ -130,6 +130,11 @@ def _bind_matmul(call: BoundCall) -> list[Launch]:
     return [product.matrices(int_table(np.stack([*starts, 0 * starts[0]], 1)))]
 
 
+def _can_fuse(activation: str, args: Mapping[str, Any]) -> bool:
+    formula = expressions.find(activation, "float32", args)
+    return formula is not None and formula.takes_vectors and len(formula.numbers) <= _ACTIVATION_ARGS
+
+
 def with_fused(
     name: str,
     bind: Callable[[BoundCall], Any],
@@ -138,18 +143,7 @@ def with_fused(
     declines: Callable[[Call], str | None] = lambda call: None,
     dtypes: frozenset[str] = FLOATS,
 ) -> list[Kernel]:
-    def declines_fused(call: Call) -> str | None:
-        given: Epilogue = call.args["epilogue"]
-        if given.activation is not None:
-            formula = expressions.find(given.activation.name, "float32", given.activation_args)
-            if formula is None or not formula.takes_vectors or len(formula.numbers) > _ACTIVATION_ARGS:
-                return f"{given.activation.name} cannot be fused"
-        return declines(call)
-
-    return [
-        Kernel(name, bind, dtypes, layout, declines, prepare, HALF_AS_FLOAT),
-        Kernel(f"fused_{name}", bind, dtypes & FLOATS, layout, declines_fused, prepare, HALF_AS_FLOAT),
-    ]
+    return and_fused(Kernel(name, bind, dtypes, layout, declines, prepare, HALF_AS_FLOAT), _can_fuse)
 
 
 KERNELS = with_fused("matmul", _bind_matmul, _prepare_matmul, Layout.ANY, dtypes=FLOATS | {"int32", "int64"})

@@ -1,4 +1,4 @@
-"""3x3 convolution by Winograd's method, which takes a patch of 4x4 outputs from 36 products in place of 144.
+"""3x3 convolution by Winograd's method.
 
 Patches go in batches through the device's scratch memory: a transform into points, a matrix product for each point,
 and a transform back. The image's size decides the patch's, and whether the method pays at all.
@@ -12,39 +12,26 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from oarlock import BoundCall, Call, Tensor
+from oarlock import BoundCall, Tensor
 from oarlock_opencl.geometry import PANEL, Geometry
 from oarlock_opencl.kernels.products import Product, epilogue_source, product_program
 from oarlock_opencl.launches import SCRATCH_BYTES, Launch, int_table, ints, part, source, spread
 from oarlock_ops.shapes import ceil_div
 from oarlock_ops.toolkit.products import Axis
+from oarlock_ops.toolkit.winograd import FAR, NEAR, SIDES, transform_filter
 
 if TYPE_CHECKING:
     from oarlock_opencl.device import OpenCLDevice
 
-SIDES = 2, 4
-# A line of 4 outputs is interpolated at 0, infinity, these and their negatives, which lose fewer digits than 1 and 2.
-_INNER, _OUTER = 0.625, 1.5
-_MIN_CHANNELS, _MAX_CHANNELS = 16, 1024
 # On a CPU, a batch of patches is to stay in the caches: about this many bytes for each core.
 _BYTES_A_CORE = 2**21
 # Costs, in the time of one multiply-add: of transforming an element, of fetching a weight, and of a batch's launches.
 _TRANSFORM_COST, _WEIGHT_COST, _BATCH_COST = 26, 8, 10**6
 
 
-def declines(call: Call) -> str | None:
-    weight, args = call.operands[1], call.args
-    if weight.constant is None or weight.shape[2:] != (3, 3) or args["groups"] != 1:
-        return "its filter is not constant, 3x3 and dense"
-    if (*args["strides"], *args["dilations"]) != (1, 1, 1, 1):
-        return "it is strided or dilated"
-    fits = all(_MIN_CHANNELS <= channels <= _MAX_CHANNELS for channels in weight.shape[:2])
-    return None if fits else "it has too few channels, or too many"
-
-
 @cache
 def _program(lanes: int, activation: str) -> str:
-    points = {"INNER": f"{_INNER}f", "OUTER": f"{_OUTER}f"}
+    points = {"INNER": f"{NEAR}f", "OUTER": f"{FAR}f"}
     return source("float32", lanes, epilogue_source(activation), part("winograd"), PANEL=PANEL, **points)
 
 
@@ -52,13 +39,8 @@ def _transformed(packed: Tensor, side: int) -> Tensor:
     """Return a packed filter as [points, panels, inputs, PANEL]. All plans share it, while the filter lives."""
     derived, key = packed.memory.derived, (packed.offset, packed.shape, side)
     if key not in derived:
-        roots = np.array([0, 1, -1] if side == 2 else [0, _INNER, -_INNER, _OUTER, -_OUTER])
-        divisors = (roots[:, None] - roots + np.eye(len(roots))).prod(1, keepdims=True)
-        line = np.vstack([roots[:, None] ** np.arange(3) / divisors, [0, 0, 1]])
         _, panels, _, _, inputs, _ = packed.shape
-        taps = packed.numpy().reshape(panels, 9, inputs * PANEL)
-        with np.errstate(all="ignore"):  # einsum, unlike BLAS, starts no threads to spin beside the driver's
-            points = np.einsum("pt,ntk->npk", np.kron(line, line).astype(np.float32), taps)
+        points = transform_filter(packed.numpy(), side)
         derived.setdefault(key, packed.device.upload(points.reshape(panels, -1, inputs, PANEL).swapaxes(0, 1)))
     tensor: Tensor = derived[key]
     return tensor

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import json
 import os
 from collections import Counter
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import oarlock
-from oarlock import OarlockError
+from oarlock import OarlockError, suggest
 
 #: The dtypes that the instruction set has. A chip has some of them.
 DTYPES = frozenset({"float16", "float32", "bool", *oarlock.INTEGERS})
@@ -56,12 +55,6 @@ class Chip:
     ops: Mapping[str, frozenset[str]] | None
 
 
-def nearest(name: object, known: Collection[str]) -> str:
-    """Return "; did you mean ...?" if one of the known names is close, else nothing."""
-    matches = difflib.get_close_matches(str(name), sorted(known), n=1)
-    return f"; did you mean {matches[0]!r}?" if matches else ""
-
-
 def load_chip(source: str | os.PathLike[str]) -> Chip:
     """Return a built-in chip by its name, or the one that a file describes. Raises `OarlockError`."""
     if not isinstance(source, str | os.PathLike) or "\0" in str(source):
@@ -71,7 +64,7 @@ def load_chip(source: str | os.PathLike[str]) -> Chip:
         return _validated(_read(path))
     except OSError as error:
         names = " and ".join(sorted(BUILT_IN))
-        hint = f"the built-in chips are {names}{nearest(source, BUILT_IN)}"
+        hint = f"the built-in chips are {names}{suggest(str(source), BUILT_IN)}"
         raise OarlockError(f"cannot read the chip file {str(path)!r} ({error.strerror}); {hint}") from error
     except OarlockError as error:
         raise OarlockError(f"chip file {str(path)!r}: {error}") from error
@@ -113,7 +106,7 @@ def _shown(value: object) -> str:
 
 
 def _wrong(field: str, expected: str, found: object, known: Collection[str] = ()) -> OarlockError:
-    return OarlockError(f"field {field!r}: expected {expected}, found {_shown(found)}{nearest(found, known)}")
+    return OarlockError(f"field {field!r}: expected {expected}, found {_shown(found)}{suggest(str(found), known)}")
 
 
 def _dtypes(field: str, found: object, allowed: frozenset[str]) -> frozenset[str]:
@@ -142,7 +135,7 @@ def _validated(found: dict[str, Any]) -> Chip:
     names = [field.name for field in fields(Chip)]
     for name in found:
         if name not in names:
-            raise OarlockError(f"unknown field {name!r}{nearest(name, [*names, 'base'])}")
+            raise OarlockError(f"unknown field {name!r}{suggest(str(name), [*names, 'base'])}")
     if missing := [name for name in names if name not in found]:
         raise OarlockError(f"expected the fields {', '.join(missing)}, or a 'base' to take them from; found neither")
     if not isinstance(found["name"], str) or not found["name"].isprintable() or not found["name"]:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from oarlock import OarlockError
-from oarlock_xpu.chips.description import nearest
+from oarlock import OarlockError, suggest
 
 FAULTS = "out_of_memory", "lost_device"
 
 
 def check_fault(fault: str, after: int) -> None:
     if fault not in FAULTS:
-        raise OarlockError(f"expected the fault {' or '.join(FAULTS)}, found {fault!r}{nearest(fault, FAULTS)}")
+        raise OarlockError(f"expected the fault {' or '.join(FAULTS)}, found {fault!r}{suggest(str(fault), FAULTS)}")
     if not isinstance(after, int) or after < 0:
         raise OarlockError(f"expected `after` to be a whole number from 0, found {after!r}")
 

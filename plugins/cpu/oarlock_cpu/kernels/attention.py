@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oarlock import BoundCall, Call, Kernel, is_static
+from oarlock import BoundCall, Call, Kernel, likely
 from oarlock_cpu.host import LANES, SCRATCH, TILES
 from oarlock_cpu.kernels.epilogue import FLOAT32
 from oarlock_cpu.tasks import Floats, Ints, Task
@@ -45,9 +45,10 @@ class AttentionArgs(NamedTuple):
 
 
 def _declines(call: Call) -> str | None:
+    """It may go by sizes, since the calls that it would replace run on this device too."""
     lengths = [call.operands[index].shape[call.args["orders"][index][-1]] for index in (0, 2)]
-    fits = is_static(lengths) and sum(lengths) + KEYS + ROWS <= SCRATCH // 4 // QUERIES
-    return None if fits else "the size of its heads is not known, or too large"
+    fits = likely(sum(lengths) + KEYS + ROWS <= SCRATCH // 4 // QUERIES)
+    return None if fits else "its heads are too large"
 
 
 def _bind(call: BoundCall) -> list[Task]:

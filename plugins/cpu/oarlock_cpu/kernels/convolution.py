@@ -18,6 +18,7 @@ from oarlock_cpu.tasks import Floats, Task, shifted
 from oarlock_ops.kernels import movement
 from oarlock_ops.toolkit import products
 from oarlock_ops.toolkit.products import Axis, conv_axes
+from oarlock_ops.toolkit.winograd import SIDES, declines_winograd
 
 # A task that seldom has work is cheapest to skip as one chunk, but one longer than this would hold up Ctrl-C.
 _MAX_UNDIVIDED_CYCLES = 1_000_000_000
@@ -76,7 +77,7 @@ def _bind_dense(call: BoundCall) -> list[Task]:
 
 def _bind_winograd(call: BoundCall) -> list[Task]:
     (direct,), spoilt = _bind_dense(call), call.device.empty((1,), "float32")
-    direct = direct._replace(siblings=tuple(("winograd", "build", *direct.loop[2:], side) for side in winograd.SIDES))
+    direct = direct._replace(siblings=tuple(("winograd", "build", *direct.loop[2:], side) for side in SIDES))
     fast = winograd.task(direct, operands(call)[1], spoilt)
     if fast is None:
         return [direct]
@@ -95,6 +96,7 @@ def _prepare_transposed(x: Value, weight: Value, *extras: Value | None, groups: 
 
 
 def _declines_abutting(call: Call) -> str | None:
+    """It may go by sizes, since the general kernel comes next."""
     (x, weight, *_), args = call.operands, call.args
     across = args["strides"][1], args["dilations"][1], args["before"][1]
     plain = is_static((across, weight.shape)) and across == (weight.shape[3], 1, 0) and args["groups"] == 1
@@ -132,7 +134,7 @@ def _bind_transposed(call: BoundCall) -> list[Task]:
 _OPTIONS: dict[str, Any] = {"layout": Layout.NHWC, "converts": {"float16": "float32"}}
 KERNELS = [
     *with_fused("conv2d", depthwise.bind, depthwise.declines, prepare=depthwise.prepare, **_OPTIONS),
-    *with_fused("conv2d", _bind_winograd, winograd.declines, prepare=_prepare_dense, **_OPTIONS),
+    *with_fused("conv2d", _bind_winograd, declines_winograd, prepare=_prepare_dense, **_OPTIONS),
     *with_fused("conv2d", _bind_dense, prepare=_prepare_dense, **_OPTIONS),
     *with_fused("conv2d_transpose", _bind_abutting, _declines_abutting, prepare=_prepare_abutting, **_OPTIONS),
     *with_fused("conv2d_transpose", _bind_transposed, _declines_transposed, prepare=_prepare_transposed, **_OPTIONS),

@@ -16,7 +16,8 @@ from oarlock_cpu.host import LANES
 from oarlock_cpu.kernels.epilogue import ACTIVATIONS, FLOAT32, SIGMOID, TANH, Activation
 from oarlock_cpu.tasks import Floats, Ints, Task, address
 from oarlock_ops.kernels.chains import Link
-from oarlock_ops.toolkit.strides import ceil_div, merged, strides_of
+from oarlock_ops.shapes import ceil_div
+from oarlock_ops.toolkit.strides import merged, strides_of
 
 _OPERATIONS = "add", "subtract", "multiply", "divide", "maximum", "minimum", "prelu", "less", "equal", "where"
 ADD, SUBTRACT, MULTIPLY, DIVIDE, MAXIMUM, MINIMUM, PRELU, LESS, EQUAL, WHERE, ACTIVATE = range(11)

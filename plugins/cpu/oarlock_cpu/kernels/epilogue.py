@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from oarlock import BoundCall, Call, Kernel, Tensor
 from oarlock_cpu.tasks import Floats
 from oarlock_ops.kernels.fused import Epilogue
+from oarlock_ops.toolkit.products import and_fused
 
 FLOAT32 = ("float32",)
 
@@ -77,14 +78,4 @@ def with_fused(
     name: str, bind: Callable[[BoundCall], Any], declines: Callable[[Call], str | None] | None = None, **options: Any
 ) -> list[Kernel]:
     """Return a kernel and its fused form."""
-
-    def declines_fused(call: Call) -> str | None:
-        activation = call.args["epilogue"].activation
-        if activation is not None and activation.name not in ACTIVATIONS:
-            return f"{activation.name} cannot be fused"
-        return declines(call) if declines else None
-
-    return [
-        Kernel(name, bind, FLOAT32, declines=declines, **options),
-        Kernel(f"fused_{name}", bind, FLOAT32, declines=declines_fused, **options),
-    ]
+    return and_fused(Kernel(name, bind, FLOAT32, declines=declines, **options), lambda name, args: name in ACTIVATIONS)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from oarlock_cpu.tasks import Ints
-from oarlock_ops.shapes import Shape
-from oarlock_ops.toolkit.strides import ceil_div, merged
+from oarlock_ops.shapes import Shape, ceil_div
+from oarlock_ops.toolkit.strides import merged
 
 _BLOCK = 4096
 

@@ -1,6 +1,7 @@
-"""3x3 convolution by Winograd's method: a patch of 4x4 outputs takes 36 products where the direct one takes 144.
+"""3x3 convolution by Winograd's method.
 
-Which is faster, and with which patch, depends on the image's size, so weights are transformed when first needed.
+Whether it beats the direct one, and with which patch, depends on the image's size, so weights are transformed when
+first needed.
 """
 
 from __future__ import annotations
@@ -8,22 +9,17 @@ from __future__ import annotations
 import weakref
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from oarlock import Array, Call, HostDevice, Tensor
+from oarlock import HostDevice, Tensor
 from oarlock_cpu.host import LANES, SCRATCH, TILES
 from oarlock_cpu.kernels.epilogue import EpilogueArgs
 from oarlock_cpu.tasks import Floats, Task
 from oarlock_ops.shapes import ceil_div
 from oarlock_ops.toolkit.products import Axis
+from oarlock_ops.toolkit.winograd import SIDES, transform_filter
 
-SIDES = 2, 4
-#: Besides 0 and infinity, a 4x4 patch is interpolated at these and their negatives. 1 and 2 would lose more digits.
-NEAR, FAR = 0.625, 1.5
 #: A work item has at most this many register tiles of patches.
 MAX_TILES = 4
 
-_MIN_CHANNELS, _MAX_CHANNELS = 16, 1024
 # Weights beyond the second-level cache arrive at about this many bytes a cycle.
 _CACHED_BYTES, _BYTES_A_CYCLE = 400_000, 7
 
@@ -45,21 +41,6 @@ class WinogradArgs(NamedTuple):
     epilogue: EpilogueArgs
 
 
-def declines(call: Call) -> str | None:
-    weight, args = call.operands[1], call.args
-    if weight.constant is None or weight.shape[2:] != (3, 3) or args["groups"] != 1:
-        return "it has no constant, dense 3x3 filter"
-    plain = tuple(args["strides"]) == tuple(args["dilations"]) == (1, 1)
-    sized = min(weight.shape[:2]) >= _MIN_CHANNELS and weight.shape[1] <= _MAX_CHANNELS
-    return None if plain and sized else "it would not pay"
-
-
-def _filter_transform(side: int) -> Array:
-    points = [0, NEAR, -NEAR, FAR, -FAR] if side == 4 else [0, 1, -1]
-    rows = [[p**power / np.prod([p - q for q in points if q != p]) for power in range(3)] for p in points]
-    return np.array([*rows, [0, 0, 1]])
-
-
 _transformed: dict[tuple[int, int], Tensor] = {}
 
 
@@ -67,10 +48,8 @@ def _weights(packed: Tensor, side: int) -> Tensor:
     key = id(packed.memory), side
     if key not in _transformed:
         _, panels, _, _, inputs, width = packed.shape
-        matrix = np.kron(*[_filter_transform(side)] * 2).astype(np.float32)
-        result = packed.device.empty((panels, len(matrix), inputs * width), "float32")
-        # Not by BLAS, whose threads would go on spinning beside ours.
-        np.einsum("pt,ntk->npk", matrix, HostDevice.view(packed).reshape(panels, 9, -1), out=HostDevice.view(result))
+        result = packed.device.empty((panels, (side + 2) ** 2, inputs * width), "float32")
+        transform_filter(HostDevice.view(packed), side, out=HostDevice.view(result))
         _transformed[key] = result
         weakref.finalize(packed.memory, _transformed.pop, key, None)
     return _transformed[key]

@@ -9,13 +9,14 @@ from __future__ import annotations
 from typing import Any
 
 from oarlock_cpu.host import LANES
-from oarlock_cpu.kernels.winograd import FAR, NEAR, WinogradArgs
+from oarlock_cpu.kernels.winograd import WinogradArgs
 from oarlock_cpu.loops.compiler import helper
 from oarlock_cpu.loops.epilogue import begin, finish
 from oarlock_cpu.loops.memory import at, below, distance, stack_floats, stack_ints
 from oarlock_cpu.loops.multiplying import ONCE, add_products
 from oarlock_cpu.loops.products import pace_for
 from oarlock_cpu.loops.tiles import fma, load_dense, load_row, store_dense, total, zeros
+from oarlock_ops.toolkit.winograd import FAR, NEAR
 
 _NEAR2, _FAR2 = NEAR**2, FAR**2
 

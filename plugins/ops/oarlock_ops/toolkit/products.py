@@ -2,15 +2,30 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from oarlock import Array, BoundCall, Tensor, Value, is_static
+from oarlock import FLOATS, Array, BoundCall, Call, Kernel, Tensor, Value, is_static
 from oarlock_ops.kernels import movement
 from oarlock_ops.kernels.packing import pack_panels
 from oarlock_ops.shapes import Shape, ceil_div
+
+
+def and_fused(kernel: Kernel, can_fuse: Callable[[str, Mapping[str, Any]], bool]) -> list[Kernel]:
+    """Return a kernel and its form with an epilogue, which takes the activations that `can_fuse(name, args)` allows."""
+
+    def declines(call: Call) -> str | None:
+        epilogue = call.args["epilogue"]
+        if epilogue.activation is not None and not can_fuse(epilogue.activation.name, epilogue.activation_args):
+            return f"{epilogue.activation.name} cannot be fused"
+        return kernel.declines(call) if kernel.declines else None
+
+    dtypes = FLOATS.intersection(kernel.dtypes)
+    return [kernel, dataclasses.replace(kernel, name=f"fused_{kernel.name}", dtypes=dtypes, declines=declines)]
 
 
 def filter_matrix(weight: Value, groups: int, transposed: bool) -> Value:

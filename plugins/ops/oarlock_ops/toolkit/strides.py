@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from oarlock import BoundCall, Tensor
 from oarlock_ops.shapes import Shape, permuted, replaced
-from oarlock_ops.shapes import ceil_div as ceil_div
 
 #: The specs that `copies` understands.
 MOVEMENTS = "transpose", "broadcast_to", "slice", "concat", "pad", "pack_panels"

@@ -12,7 +12,6 @@ import numpy as np
 import oarlock
 from oarlock import proto
 from oarlock_paddle.content import PROGRAMS, Content, identify
-from oarlock_paddle.conventions import fits_declared
 from oarlock_paddle.sources import open_folder
 from oarlock_paddle.weights import stored_variables
 from oarlock_paddle.writer.translation import serialize
@@ -49,7 +48,7 @@ def _value(program: oarlock.Program, variable: oarlock.Variable) -> oarlock.Arra
         cause = f", since {program.missing_params!r} was missing" if program.missing_params else ""
         raise oarlock.OarlockError(f"{where} has no value in program.params{cause}")
     array = np.asarray(program.params[variable.name])
-    if not fits_declared(array.shape, variable.shape) or array.dtype.name != variable.dtype:
+    if not variable.admits(array.shape) or array.dtype.name != variable.dtype:
         raise oarlock.OarlockError(
             f"{where} is declared {variable.dtype}{list(variable.shape)}, "
             f"but its value is {array.dtype.name}{list(array.shape)}"

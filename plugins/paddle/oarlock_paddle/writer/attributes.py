@@ -32,10 +32,6 @@ def fits_float32(value: Any) -> bool:
     return not isinstance(value, complex) and (to_float32(value) == value or math.isnan(value))
 
 
-def names_variables(value: object) -> bool:
-    return isinstance(value, TypedAttr) and value.type in (AttrType.VAR, AttrType.VARS)
-
-
 def no_equivalent(name: str, value: object) -> OarlockError:
     return OarlockError(f"Paddle 2.6.2 has no equivalent of {name}={reprlib.repr(value)}")
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import oarlock
-from oarlock import EMPTY_NAME, AttrType, OarlockError, Op, TypedAttr, Variable, VarKind
+from oarlock import EMPTY_NAME, AttrType, OarlockError, Op, TypedAttr, Variable, VarKind, attr_variables
 from oarlock_paddle import providers
 from oarlock_paddle.writer import attributes, declarations, gradients
 from oarlock_paddle.writer.draft import Draft
@@ -63,7 +63,7 @@ def _in_use(slots: Mapping[str, list[str]]) -> dict[str, list[str]]:
 
 def _conform(draft: Draft, op: Op, info: oarlock.OpInfo) -> None:
     """Give an op the slots and the attribute types of Paddle's declaration."""
-    for name in _names(op.outputs):
+    for name in op.output_names:
         if draft.variable(name) is None:
             draft.declare(Variable(name))
     declared = declarations.declaration(op.type)
@@ -71,7 +71,7 @@ def _conform(draft: Draft, op: Op, info: oarlock.OpInfo) -> None:
         op.attrs = info.typed_attrs(op.attrs)
         return
 
-    first = draft.variable(next(iter(_names(op.inputs) or _names(op.outputs)), ""))
+    first = draft.variable(next(iter(op.input_names or op.output_names), ""))
     op.attrs = attributes.stored(op, info, declared.attrs, exact=first is not None and first.dtype in oarlock.INTEGERS)
     if op.type in _BLOCK_SLOTS:
         _list_block_variables(draft, op)
@@ -92,21 +92,16 @@ def _conform(draft: Draft, op: Op, info: oarlock.OpInfo) -> None:
     op.outputs = {slot: op.outputs[slot] for slot in declared.outputs if slot in op.outputs}
 
 
-def _names(slots: Mapping[str, list[str]]) -> list[str]:
-    return [name for names in slots.values() for name in names if name != EMPTY_NAME]
-
-
-def _attr_variables(op: Op) -> Iterable[str]:
-    for kind, value in filter(attributes.names_variables, op.attrs.values()):
-        yield from [value] if kind is AttrType.VAR else value
+def _reads(op: Op) -> list[str]:
+    return op.input_names + [name for value in op.attrs.values() for name in attr_variables(value) or ()]
 
 
 def _list_block_variables(draft: Draft, op: Op) -> None:
     """Paddle orders ops and frees variables by these lists, where Oarlock looks into the block."""
     reading, writing, scopes = _BLOCK_SLOTS[op.type]
     inner = draft.program.blocks[op.attrs["sub_block"].value]
-    reads = [name for item in inner.ops for name in (*_names(item.inputs), *_attr_variables(item))]
-    writes = [name for item in inner.ops for name in _names(item.outputs)]
+    reads = [name for item in inner.ops for name in _reads(item)]
+    writes = [name for item in inner.ops for name in item.output_names]
     if op.type == "conditional_block" and not op.attrs["is_scalar_condition"].value:
         reads = []  # the list is then the condition
         op.inputs.setdefault("Cond", [])

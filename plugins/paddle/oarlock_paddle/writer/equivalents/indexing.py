@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from oarlock import INTEGERS, OarlockError, Op
-from oarlock_paddle.writer.attributes import names_variables
+from oarlock import INTEGERS, OarlockError, Op, attr_variables
 from oarlock_paddle.writer.draft import Draft, become
 
 
@@ -82,7 +81,7 @@ def split(draft: Draft, op: Op) -> None:
 
 
 def expand(draft: Draft, op: Op) -> None:
-    if len(op.inputs) == 1 and not names_variables(shape := op.attrs["shape"]) and 0 in shape:
+    if len(op.inputs) == 1 and attr_variables(shape := op.attrs["shape"]) is None and 0 in shape:
         raise OarlockError(f"Paddle 2.6.2 cannot expand to an empty tensor: the shape is {list(shape)}")
 
 

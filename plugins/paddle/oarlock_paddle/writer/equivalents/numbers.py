@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 import oarlock
-from oarlock import Op
+from oarlock import Op, attr_variables
 from oarlock_paddle.conventions import VALUE_LISTS
-from oarlock_paddle.writer.attributes import fits_float32, names_variables
+from oarlock_paddle.writer.attributes import fits_float32
 from oarlock_paddle.writer.draft import Draft, become
 
 
@@ -48,7 +48,7 @@ def fill_constant(draft: Draft, op: Op) -> None:
 def fill_any_like(draft: Draft, op: Op) -> None:
     (x,), value, code = op.inputs["X"], op.attrs["value"], op.attrs["dtype"]
     dtype = draft.dtype(x) if code < 0 else oarlock.dtype_from_code(code)
-    if dtype != "float32" and not names_variables(value) and not fits_float32(value):
+    if dtype != "float32" and attr_variables(value) is None and not fits_float32(value):
         code = oarlock.dtype_code(dtype)
         become(op, "fill_constant", {"ShapeTensor": draft.sizes(x)}, dtype=code, value=value, str_value="")
         fill_constant(draft, op)
