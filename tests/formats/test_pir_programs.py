@@ -283,3 +283,47 @@ def test_expm1_of_integers_is_float32(load):
     pir = Pir()
     program = load(pir, pir.op("expm1", pir.data(shape=(3,), dtype="int32"), types=[tensor((3,))]))
     assert_gives(program, [147.41316, -0.9998766, -0.63212055], x=np.array([5, -9, -1], "int32"))  # Paddle 3.3.1's
+
+
+def slope(program, x):
+    oarlock.append_backward(program, program.outputs[0], ["x"])
+    return oarlock.Session(program, "reference").run({"x": np.float32(x)}, ["x@GRAD"])[0].tolist()
+
+
+TIES = {  # as Paddle 3.3.1 has them
+    "amax": (lambda pir, x: pir.op("amax", x, axis=[1], keepdim=False), [0.5, 0, 0.5, 0, 0]),
+    "amin": (lambda pir, x: pir.op("amin", x, axis=[], keepdim=False), [0, 0.5, 0, 0.5, 0]),
+    "max": (lambda pir, x: pir.op("max", x, pir.full(1, "int64"), keepdim=False), [0.5, 0, 0.5, 0, 0]),
+    "min": (lambda pir, x: pir.op("min", x, pir.full(1, "int64"), keepdim=True), [0, 0.5, 0, 0.5, 0]),
+    "maximum": (lambda pir, x: pir.op("maximum", x, pir.full(2)), [1, 0, 1, 0, 0.5]),
+    "minimum": (lambda pir, x: pir.op("minimum", pir.full(2), x), [0, 1, 0, 1, 0.5]),
+    "clip": (lambda pir, x: pir.op("clip", x, pir.full(1), pir.full(2)), [0, 1, 0, 1, 1]),
+}
+
+
+@pytest.mark.parametrize("name", TIES)
+def test_gradients_at_ties_are_paddle_3s(load, name):
+    pir, (function, expected) = Pir(), TIES[name]
+    assert slope(load(pir, function(pir, pir.data(shape=(1, 5)))), [[3, 1, 3, 1, 2]]) == [expected]
+
+
+def flagged(pir, value, stops):
+    pir.ops[-1]["OA"] = [{"N": "stop_gradient", "AT": pir.attribute([stops])}]
+    return value
+
+
+@pytest.mark.parametrize(
+    ("name", "input_stops", "result_stops", "expected"),
+    [
+        ("share_data_", False, True, [1, 2, 3]),
+        ("share_data_", True, True, [1, 2, 3]),
+        ("abs", False, True, [1, 2, 3]),
+        ("abs", False, False, [2, 4, 6]),
+        ("abs", True, True, [2, 4, 6]),  # the flag only follows from the input's
+    ],
+)
+def test_the_gradient_stops_where_the_model_stops_it(load, name, input_stops, result_stops, expected):
+    pir = Pir()
+    x = flagged(pir, pir.data(), input_stops)
+    factor = flagged(pir, pir.op(name, x), result_stops)
+    assert slope(load(pir, pir.op("multiply", factor, x)), [[1, 2, 3]]) == [expected]

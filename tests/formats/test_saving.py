@@ -236,3 +236,27 @@ def test_a_failure_at_any_step_keeps_the_previous_model(tmp_path, monkeypatch, c
     with pytest.raises(oarlock.OarlockError if isinstance(failure, OSError) else KeyboardInterrupt):
         oarlock.save(build(lambda x: x @ noise(2, 2), x=(1, 2)), tmp_path)
     assert contents(tmp_path) == before
+
+
+def test_amax_of_everything_names_no_axis(tmp_path):
+    oarlock.save(build(lambda x: ops.reduce_amax(x, reduce_all=True), x=(2, 3)), tmp_path)
+    (op,) = (op for op in oarlock.load(tmp_path).blocks[0].ops if op.type == "reduce_amax")
+    assert list(oarlock.op_info_map()[op.type].check_attrs(op.attrs)["dim"]) == []
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda w: ops.reduce_max(w, paddle3_shares_ties=True), "paddle3_shares_ties"),
+        (lambda w: ops.clip(w, min=0.0, max=1.0, paddle3_slope_at_bounds=True), "paddle3_slope_at_bounds"),
+        (lambda w: ops.lerp(noise(2), noise(2), w), "Weight no gradient"),
+    ],
+)
+def test_a_gradient_that_paddle_2_lacks_is_refused_but_its_op_is_saved(tmp_path, function, cause):
+    with oarlock.Builder() as builder:
+        loss = function(builder.parameter("w", noise(2)))
+    oarlock.save(builder.program, tmp_path)
+    stored_ops(tmp_path)
+    oarlock.append_backward(builder.program, loss)
+    with pytest.raises(oarlock.OarlockError, match=cause):
+        oarlock.save(builder.program, tmp_path)

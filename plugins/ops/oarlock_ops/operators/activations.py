@@ -8,6 +8,8 @@ import oarlock
 from oarlock import COMPLEX, OpMaker, Value, require
 from oarlock_ops.kernels import activations, functions, logic, movement, normalization
 from oarlock_ops.kernels.elementwise import as_dtype, exp, less, where
+from oarlock_ops.kernels.reductions import arg_max, reduce_max
+from oarlock_ops.kernels.scans import positions_along
 from oarlock_ops.operators.common import (
     FROM_RESULT,
     at_least_vector,
@@ -16,7 +18,7 @@ from oarlock_ops.operators.common import (
     mapping,
     unary,
 )
-from oarlock_ops.shapes import axis_of, require_floats, require_same_dtype
+from oarlock_ops.shapes import axis_of, reduced_shape, require_floats, require_rank, require_same_dtype
 
 relu = unary("relu", "max(x, 0).")
 relu.gradient(activations.relu_gradient, reads=FROM_RESULT)
@@ -52,6 +54,14 @@ leaky_relu = unary(
 ).derive_gradient()
 elu = unary(
     "elu", "x if it is positive, else alpha * (exp(x) - 1).", alpha=(1.0, "Minus the value far below 0.")
+).derive_gradient()
+celu = unary("celu", "x if it is positive, else alpha * (exp(x / alpha) - 1).", alpha=(1.0, "The scale, not 0."))
+stanh = mapping(
+    "stanh",
+    "scale_b * tanh(scale_a * x).",
+    lambda x, scale_a, scale_b: functions.tanh(_floating(x) * scale_a) * scale_b,
+    scale_a=(0.67, "The factor of x."),
+    scale_b=(1.7159, "The factor of the result."),
 ).derive_gradient()
 mish = unary(
     "mish", "x * tanh(softplus(x)).", threshold=(20.0, "Above it, softplus(x) is taken to be x.")
@@ -111,6 +121,18 @@ def _floating(x: Value) -> Value:
 def _(out: Value, grad: Value, *, scale: float, alpha: float) -> Value:
     require(scale > 0 and alpha >= 0, f"scale must be positive and alpha not negative, found {scale} and {alpha}")
     return activations.elu_gradient(out, out / scale, grad * scale, alpha)
+
+
+@celu.signature
+def _(x: Value, *, alpha: float) -> Value:
+    require_floats(x)
+    require(alpha != 0, "alpha must not be 0")
+    is_negative = less(x, 0)
+    curve = exp(where(x, 0, is_negative) / alpha) - 1  # an overflow, though unused, would make the gradient NaN
+    return where(curve * alpha, x, is_negative)
+
+
+celu.derive_gradient()
 
 
 @logsigmoid.signature
@@ -209,6 +231,41 @@ def _(x: Value, alpha: Value, grad: Value, *, data_format: str, mode: str) -> tu
             lambda x, alpha: activations.prelu(x, _slopes(x, alpha, data_format, mode)), [x, alpha], [grad]
         )
     )
+
+
+@oarlock.operator
+def maxout(op: OpMaker) -> None:
+    """The largest in each group of neighbouring channels."""
+    op.input("X", "A batch of images.")
+    op.output("Out", "Like X, with a channel for each group.")
+    op.attr("groups", int, "How many channels a group has.").greater_than(0)
+    op.attr("axis", int, "The axis of the channels.").default(1).one_of(1, 3, -1)
+    op.example(X=(2, 6, 1, 2), groups=3)
+    op.example(X=(1, 2, 1, 4), groups=2, axis=-1)
+
+
+def _grouped(x: Value, groups: int, axis: int) -> tuple[Value, int]:
+    """Return `x` with a new axis, after the channels', that runs through each group; and that axis."""
+    require_floats(x)
+    require_rank(x, "X", 4)
+    axis = axis_of(axis, 4)
+    require(x.shape[axis] % groups == 0, f"axis {axis} of {x} cannot be cut into groups of {groups}")
+    return movement.reshaped(x, (*x.shape[:axis], x.shape[axis] // groups, groups, *x.shape[axis + 1 :])), axis + 1
+
+
+@maxout.signature
+def _(x: Value, *, groups: int, axis: int) -> Value:
+    grouped, within = _grouped(x, groups, axis)
+    return movement.reshaped(reduce_max(grouped, axes=(within,)), reduced_shape(grouped.shape, (within,), False))
+
+
+@maxout.gradient(reads="X Out@GRAD")
+def _(x: Value, grad: Value, *, groups: int, axis: int) -> Value:
+    """Not derived, since only the first of several equal winners gets it."""
+    grouped, within = _grouped(x, groups, axis)
+    first = arg_max(grouped, axis=within)
+    wins = logic.equal(positions_along(grouped, within), first)
+    return movement.reshaped(where(movement.reshaped(grad, first.shape), 0, wins), x.shape)
 
 
 @oarlock.operator

@@ -11,8 +11,8 @@ import numpy as np
 
 import oarlock
 from oarlock import COMPLEX, EMPTY_NAME, INTEGERS, GradContext, Op, OpMaker, Scope, Value, require
-from oarlock_ops.kernels import activations, elementwise, functions, movement
-from oarlock_ops.operators.common import gradient_by, promoted, without_gradient
+from oarlock_ops.kernels import activations, elementwise, functions, logic, movement
+from oarlock_ops.operators.common import declare_tie_sharing, gradient_by, promoted, without_gradient
 from oarlock_ops.operators.scopes import total
 from oarlock_ops.shapes import require_same_dtype, require_shape
 
@@ -45,18 +45,39 @@ def declare_axis(op: OpMaker) -> None:
     op.attr("axis", int, "Where the operand of lower rank starts in the other; -1 aligns their ends.").default(-1)
 
 
-def binary(name: str, doc: str, function: Callable[[Value, Value], Value], x: Any = (2, 3, 4)) -> oarlock.Operator:
+def binary(
+    name: str,
+    doc: str,
+    function: Callable[[Value, Value], Value],
+    x: Any = (2, 3, 4),
+    declare_more: Callable[[OpMaker], None] = lambda op: None,
+) -> oarlock.Operator:
     """Define an op from X and Y, which broadcast, to Out. `x` is the X of its example."""
 
     @oarlock.operator(name=name, doc=doc)
     def defined(op: OpMaker) -> None:
         declare_operands(op)
         declare_axis(op)
+        declare_more(op)
         op.example(X=x, Y=lambda dtype: np.array([2, 1, 3], dtype), axis=1)  # no divisor is 0, even as bool
 
     @defined.signature
-    def _(x: Value, y: Value, *, axis: int) -> Value:
+    def _(x: Value, y: Value, *, axis: int, **for_the_gradient: bool) -> Value:
         return function(*align(*promoted(x, y), axis))
+
+    return defined
+
+
+def _extremum(name: str, doc: str, function: Callable[[Value, Value], Value]) -> oarlock.Operator:
+    defined = binary(name, doc, function, declare_more=declare_tie_sharing)
+
+    @defined.gradient(reads="X Y Out@GRAD")
+    def _(x: Value, y: Value, grad: Value, *, axis: int, paddle3_shares_ties: bool) -> tuple[Value | None, ...]:
+        def forward(x: Value, y: Value) -> Value:
+            x, y = align(x, y, axis)  # the kernel gives a tie to its second operand
+            return (function(x, y) + function(y, x)) / 2 if paddle3_shares_ties else function(x, y)
+
+        return tuple(oarlock.pull_back(forward, [x, y], [grad]))
 
     return defined
 
@@ -75,12 +96,8 @@ elementwise_floordiv = without_gradient(binary("elementwise_floordiv", "floor(x 
 elementwise_mod = binary(
     "elementwise_mod", "The remainder of x / y, with the sign of y.", functions.remainder
 ).derive_gradient()
-elementwise_max = binary(
-    "elementwise_max", "The larger of x and y; NaN if either is.", elementwise.maximum
-).derive_gradient()
-elementwise_min = binary(
-    "elementwise_min", "The smaller of x and y; NaN if either is.", elementwise.minimum
-).derive_gradient()
+elementwise_max = _extremum("elementwise_max", "The larger of x and y; NaN if either is.", elementwise.maximum)
+elementwise_min = _extremum("elementwise_min", "The smaller of x and y; NaN if either is.", elementwise.minimum)
 
 
 def _power(x: Value, y: Value) -> Value:
@@ -148,6 +165,7 @@ def clip(op: OpMaker) -> None:
     op.output("Out", "A tensor like X.")
     op.attr("min", float, "The lower bound.").default(-math.inf)
     op.attr("max", float, "The upper bound.").default(math.inf)
+    op.attr("paddle3_slope_at_bounds", bool, "The gradient also passes where x is a bound.").default(False).extra()
     op.example(X=(2, 3), min=0.0, max=1.0)
     op.example(X=(2, 3), Min=(1,), max=100.0)
 
@@ -161,7 +179,9 @@ def _bound(tensor: Value | None, attribute: float, dtype: str) -> Any:
 
 
 @clip.signature
-def _(x: Value, min_tensor: Value | None, max_tensor: Value | None, *, min: float, max: float) -> Value:
+def _(
+    x: Value, min_tensor: Value | None, max_tensor: Value | None, *, min: float, max: float, **for_the_gradient: bool
+) -> Value:
     low, high = _bound(min_tensor, min, x.dtype), _bound(max_tensor, max, x.dtype)
     if isinstance(low, Value) or isinstance(high, Value):
         return elementwise.minimum(elementwise.maximum(x, low), high)
@@ -169,7 +189,20 @@ def _(x: Value, min_tensor: Value | None, max_tensor: Value | None, *, min: floa
     return activations.clip(x, low=low, high=high)
 
 
-clip.derive_gradient(wrt="X")
+@clip.gradient(reads="X Min Max Out@GRAD", wrt="X")
+def _(
+    x: Value,
+    low: Value | None,
+    high: Value | None,
+    grad: Value,
+    *,
+    min: float,
+    max: float,
+    paddle3_slope_at_bounds: bool,
+) -> Value:
+    below = logic.less_equal if paddle3_slope_at_bounds else elementwise.less
+    grad = elementwise.where(grad, 0, below(_bound(low, min, x.dtype), x))
+    return elementwise.where(grad, 0, below(x, _bound(high, max, x.dtype)))
 
 
 @oarlock.operator

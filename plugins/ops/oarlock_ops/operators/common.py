@@ -60,6 +60,10 @@ def declare_force_cpu(op: OpMaker) -> None:
     op.attr("force_cpu", bool, "Keep it in host memory; placement decides that instead.").default(False).extra()
 
 
+def declare_tie_sharing(op: OpMaker) -> None:
+    op.attr("paddle3_shares_ties", bool, "Equal winners get equal shares of the gradient.").default(False).extra()
+
+
 def promoted(x: Value, y: Value) -> tuple[Value, Value]:
     """Give two operands one dtype if either is complex. Paddle converts no other mixture."""
     dtypes = {x.dtype, y.dtype}

@@ -9,7 +9,7 @@ from oarlock import COMPLEX, INTEGERS, OpMaker, Value
 from oarlock_ops.kernels import elementwise, functions, logic, movement
 from oarlock_ops.kernels.elementwise import as_dtype, less, where
 from oarlock_ops.operators.common import FROM_RESULT, gradient_by, mapping
-from oarlock_ops.shapes import require_same_dtype
+from oarlock_ops.shapes import require_floats, require_same_dtype
 
 
 def _analytic(
@@ -24,6 +24,12 @@ def _analytic(
 
 
 exp = _analytic("exp", "e ** x.", elementwise.exp, elementwise.exp_gradient)
+expm1 = _analytic(
+    "expm1",
+    "exp(x) - 1, accurate for small x.",
+    lambda x: functions.tanh(x * 0.5) * (elementwise.exp(x) + 1),
+    lambda out, grad: grad * (out + 1),
+)
 log = _analytic("log", "The natural logarithm.", functions.log)
 log2 = _analytic("log2", "The logarithm to base 2.", functions.log2)
 log10 = _analytic("log10", "The logarithm to base 10.", functions.log10)
@@ -77,6 +83,9 @@ def _round(x: Value, *, paddle3_half_to_even: bool, paddle3_decimals: int) -> Va
 
 floor = _rounding("floor", "The largest whole number that is not above x.", functions.floor)
 ceil = _rounding("ceil", "The smallest whole number that is not below x.", lambda x: -functions.floor(-x))
+trunc = _rounding(
+    "trunc", "x rounded towards 0.", lambda x: where(-functions.floor(-x), functions.floor(x), less(x, 0))
+)
 round_ = _rounding(
     "round",
     "The nearest whole number. Halves go away from 0.",
@@ -102,3 +111,24 @@ def _(y: Value, x: Value) -> Value:
 
 
 atan2.derive_gradient()
+
+
+@oarlock.operator
+def lerp(op: OpMaker) -> None:
+    """x + weight * (y - x). The three broadcast."""
+    op.input("X", "The result at weight 0.")
+    op.input("Y", "The result at weight 1.")
+    op.input("Weight", "How far to go from X to Y.")
+    op.output("Out", "The result.")
+    op.example(X=(2, 3), Y=(3,), Weight=(2, 1))
+
+
+@lerp.signature
+def _(x: Value, y: Value, weight: Value) -> Value:
+    require_floats(x)
+    require_same_dtype(x, y)
+    require_same_dtype(x, weight)
+    return x + weight * (y - x)
+
+
+lerp.derive_gradient()

@@ -8,7 +8,7 @@ import oarlock
 from oarlock import OpMaker, Value, require
 from oarlock_ops.kernels import activations, linalg, movement
 from oarlock_ops.operators.common import promoted
-from oarlock_ops.shapes import require_floats, require_rank, require_shape
+from oarlock_ops.shapes import require_floats, require_rank, require_same_dtype, require_shape
 
 
 def product(x: Value, y: Value, transpose_x: bool = False, transpose_y: bool = False) -> Value:
@@ -134,6 +134,35 @@ def _(
 
 
 fc.derive_gradient()
+
+
+@oarlock.operator
+def addmm(op: OpMaker) -> None:
+    """Alpha times the product of two matrices, plus Beta times a third."""
+    op.input("Input", "[M, N], or a matrix or vector that broadcasts to it.")
+    op.input("X", "[M, K].")
+    op.input("Y", "[K, N].")
+    op.output("Out", "[M, N].")
+    op.attr("Beta", float, "The factor of Input. If it is 0, even a NaN there has no effect.").default(1.0)
+    op.attr("Alpha", float, "The factor of the product.").default(1.0)
+    op.example(Input=(4,), X=(2, 3), Y=(3, 4), Alpha=2.0, Beta=0.5)
+    op.example(Input=(2, 1), X=(2, 3), Y=(3, 4), Beta=0.0)
+
+
+@addmm.signature
+def _(addend: Value, x: Value, y: Value, *, Beta: float, Alpha: float) -> Value:
+    require_floats(x)
+    require_same_dtype(x, addend)
+    require_rank(addend, "Input", 1, 2)
+    require_rank(x, "X", 2)
+    require_rank(y, "Y", 2)
+    result = linalg.matmul(x, y) * Alpha
+    total = result + addend * Beta
+    require_shape(total, "Input, once broadcast,", result.shape)
+    return total if Beta else result
+
+
+addmm.derive_gradient()
 
 
 @oarlock.operator

@@ -13,7 +13,7 @@ from oarlock_ops.kernels.indexing import take_along
 from oarlock_ops.kernels.logic import equal
 from oarlock_ops.kernels.reductions import reduce_sum
 from oarlock_ops.operators.common import FROM_RESULT, at_least_vector
-from oarlock_ops.shapes import axis_of, replaced, require_floats, require_shape
+from oarlock_ops.shapes import axis_of, replaced, require_floats, require_same_dtype, require_shape
 
 
 @oarlock.operator
@@ -37,6 +37,33 @@ def _(out: Value, grad: Value, *, axis: int) -> Value:
     if out.ndim == 0:
         return movement.zeros_like(out)
     return grad - exp(out) * reduce_sum(grad, axes=(axis_of(axis, out.ndim),))
+
+
+@oarlock.operator
+def label_smooth(op: OpMaker) -> None:
+    """(1 - epsilon) * x + epsilon * prior."""
+    op.input("X", "Probabilities, with the classes along the last axis.")
+    op.input("PriorDist", "A probability for each class; by default all are equal.").dispensable()
+    op.output("Out", "A tensor like X.")
+    op.attr("epsilon", float, "The prior's share.").default(0.0)
+    op.example(X=(2, 3), epsilon=0.1)
+    op.example(X=(2, 3), PriorDist=(1, 3), epsilon=0.25)
+
+
+@label_smooth.signature
+def _(x: Value, prior: Value | None, *, epsilon: float) -> Value:
+    require_floats(x)
+    require(x.ndim > 0, f"X needs an axis for the classes, found {x}")
+    if prior is None:
+        return x * (1 - epsilon) + epsilon / oarlock.constant(x.shape[-1], x.dtype)
+    require_same_dtype(x, prior)
+    require(prior.size == x.shape[-1], f"PriorDist must have an element for each class of {x}, found {prior}")
+    return x * (1 - epsilon) + movement.reshaped(prior, x.shape[-1:]) * epsilon
+
+
+@label_smooth.gradient(reads="Out@GRAD", wrt="X")
+def _(grad: Value, *, epsilon: float) -> Value:
+    return grad * (1 - epsilon)
 
 
 @oarlock.operator

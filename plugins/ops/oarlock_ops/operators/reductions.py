@@ -9,9 +9,10 @@ from typing import Any
 import oarlock
 from oarlock import INTEGERS, AttrType, OpMaker, Value, require
 from oarlock_ops.kernels import movement, reductions, scans
-from oarlock_ops.kernels.elementwise import as_dtype, divide, exp
+from oarlock_ops.kernels.elementwise import as_dtype, divide, exp, sqrt, where
 from oarlock_ops.kernels.functions import log
-from oarlock_ops.operators.common import at_least_vector, without_gradient
+from oarlock_ops.kernels.logic import equal
+from oarlock_ops.operators.common import at_least_vector, declare_tie_sharing, without_gradient
 from oarlock_ops.operators.indices import one_integer
 from oarlock_ops.shapes import Shape, axis_of, reduced_shape, require_floats
 
@@ -51,18 +52,49 @@ def _declare_reduction(op: OpMaker, axis_inputs: bool = False, converts: bool = 
     op.example(X=(2, 3, 4), dim=[0, -1])
 
 
-def _reduction(name: str, doc: str, function: Reduce) -> oarlock.Operator:
-    defined = oarlock.operator(_declare_reduction, name=name, doc=doc)
+def _reduction(
+    name: str, doc: str, function: Reduce, declare: Callable[[OpMaker], None] = _declare_reduction
+) -> oarlock.Operator:
+    defined = oarlock.operator(declare, name=name, doc=doc)
 
     @defined.signature
-    def _(x: Value, *, dim: Any, keep_dim: bool, reduce_all: bool) -> Value:
+    def _(x: Value, *, dim: Any, keep_dim: bool, reduce_all: bool, **for_the_gradient: bool) -> Value:
         return _reduced(x, function, oarlock.int_array(dim), keep_dim, reduce_all)
 
-    return defined.derive_gradient()
+    return defined
+
+
+def _with_axes_kept(x: Value, out: Value, grad: Value, dim: Any, everything: bool) -> tuple[Value, Value, Shape]:
+    """Return a reduction's result and its gradient so that they broadcast to `x`, and the reduced axes."""
+    axes = _axes(x, oarlock.int_array(dim), everything) if x.ndim else ()
+    kept = reduced_shape(x.shape, axes)
+    return movement.reshaped(out, kept), movement.reshaped(grad, kept), axes
+
+
+def _extremum_gradient(
+    x: Value, out: Value, grad: Value, *, dim: Any, reduce_all: bool, paddle3_shares_ties: bool
+) -> Value:
+    out, grad, axes = _with_axes_kept(x, out, grad, dim, reduce_all)
+    if paddle3_shares_ties and axes:
+        grad = grad / reductions.reduce_sum(as_dtype(equal(x, out), x.dtype), axes=axes)
+    return reductions.extremum_gradient(grad, out, x)
+
+
+def _shared_extremum_gradient(x: Value, out: Value, grad: Value, *, dim: Any, reduce_all: bool) -> Value:
+    return _extremum_gradient(x, out, grad, dim=dim, reduce_all=reduce_all, paddle3_shares_ties=True)
+
+
+def _declare_extremum(op: OpMaker) -> None:
+    _declare_reduction(op)
+    declare_tie_sharing(op)
+
+
+def _declare_with_axis_inputs(op: OpMaker) -> None:
+    _declare_reduction(op, axis_inputs=True)
 
 
 def _logical_reduction(name: str, doc: str, function: Reduce) -> oarlock.Operator:
-    defined = oarlock.operator(lambda op: _declare_reduction(op, axis_inputs=True), name=name, doc=doc)
+    defined = oarlock.operator(_declare_with_axis_inputs, name=name, doc=doc)
 
     @defined.signature
     def _(x: Value, *, dim: Shape, keep_dim: bool, reduce_all: bool) -> Value:
@@ -95,11 +127,37 @@ def _mean(x: Value, *, axes: Shape) -> Value:
 
 
 reduce_mean = _reduction("reduce_mean", "The mean along some axes. That of integers rounds towards zero.", _mean)
-reduce_max = _reduction("reduce_max", "The largest element along some axes.", reductions.reduce_max)
-reduce_min = _reduction("reduce_min", "The smallest element along some axes.", reductions.reduce_min)
-reduce_prod = _reduction("reduce_prod", "The product along some axes.", reductions.reduce_prod)
+reduce_mean.derive_gradient()
+reduce_max = _reduction("reduce_max", "The largest element along some axes.", reductions.reduce_max, _declare_extremum)
+reduce_max.gradient(_extremum_gradient)
+reduce_min = _reduction("reduce_min", "The smallest element along some axes.", reductions.reduce_min, _declare_extremum)
+reduce_min.gradient(_extremum_gradient)
+reduce_amax = _reduction(
+    "reduce_amax", "`reduce_max`, but ties share the gradient.", reductions.reduce_max, _declare_with_axis_inputs
+)
+reduce_amax.gradient(_shared_extremum_gradient, reads="X Out Out@GRAD", wrt="X")
+reduce_amin = _reduction(
+    "reduce_amin", "`reduce_min`, but ties share the gradient.", reductions.reduce_min, _declare_with_axis_inputs
+)
+reduce_amin.gradient(_shared_extremum_gradient, reads="X Out Out@GRAD", wrt="X")
+reduce_prod = _reduction("reduce_prod", "The product along some axes.", reductions.reduce_prod).derive_gradient()
 reduce_all = _logical_reduction("reduce_all", "Whether no element along some axes is zero.", _all)
 reduce_any = _logical_reduction("reduce_any", "Whether some element along some axes is not zero.", _any)
+
+
+def _length(x: Value, *, axes: Shape) -> Value:
+    require_floats(x)
+    return sqrt(reductions.reduce_sum(x * x, axes=axes))
+
+
+frobenius_norm = _reduction("frobenius_norm", "The square root of the sum of squares along some axes.", _length)
+
+
+@frobenius_norm.gradient
+def _(x: Value, out: Value, grad: Value, *, dim: Any, reduce_all: bool) -> Value:
+    """Not derived, since that gives NaN for a matrix of zeros."""
+    out, grad, _ = _with_axes_kept(x, out, grad, dim, reduce_all)
+    return x * where(0, grad / out, equal(out, 0))
 
 
 @oarlock.operator
@@ -159,9 +217,8 @@ def _(x: Value, *, axis: Shape, keepdim: bool, reduce_all: bool) -> Value:
 
 @logsumexp.gradient
 def _(x: Value, out: Value, grad: Value, *, axis: Shape, reduce_all: bool) -> Value:
-    axes = _axes(at_least_vector(x), axis, reduce_all)
-    kept = reduced_shape(x.shape, axes)
-    return movement.reshaped(grad, kept) * exp(x - movement.reshaped(out, kept))
+    out, grad, _ = _with_axes_kept(x, out, grad, axis, reduce_all)
+    return grad * exp(x - out)
 
 
 def _running(x: Value, axis: int, mode: str, exclusive: bool, reverse: bool) -> Value:

@@ -1,6 +1,7 @@
 """Where Paddle 3 defines an op differently, our operator has a `paddle3_` switch.
 
-Each is turned on wherever it may matter, and only there, since Paddle 2 cannot run a program that has one.
+Each is turned on wherever it may matter, and only there, since Paddle 2 cannot run a program that has one. An
+`extra` one bears only on the gradient.
 """
 
 from __future__ import annotations
@@ -18,6 +19,10 @@ def _all(values: object, test: Callable[[Any], bool]) -> bool:
     return isinstance(values, list) and all(isinstance(value, int | float) and test(value) for value in values)
 
 
+def _has_floats(inputs: Inputs, attrs: Attrs) -> bool:
+    return any(x.dtype in oarlock.FLOATS for x in inputs.get("X", ()))
+
+
 def _may_step_back(inputs: Inputs, attrs: Attrs) -> bool:
     return not _all(attrs.get("strides", attrs.get("steps")), lambda step: step > 0)
 
@@ -29,7 +34,7 @@ def _may_scale_otherwise(inputs: Inputs, attrs: Attrs) -> bool:
 
 #: For each switch: whether it may matter, given the op's inputs and attributes.
 SWITCHES: dict[str, Callable[[Inputs, Attrs], bool]] = {
-    "paddle3_exact": lambda inputs, attrs: any(x.dtype in oarlock.FLOATS for x in inputs.get("X", ())),
+    "paddle3_exact": _has_floats,
     "paddle3_half_to_even": lambda inputs, attrs: True,
     "paddle3_inclusive": lambda inputs, attrs: True,
     "paddle3_indexing": lambda inputs, attrs: True,
@@ -37,5 +42,7 @@ SWITCHES: dict[str, Callable[[Inputs, Attrs], bool]] = {
     "paddle3_python_bounds": _may_step_back,
     "paddle3_round_to_even": lambda inputs, attrs: attrs.get("mode") == "nearest",
     "paddle3_scaling": _may_scale_otherwise,
+    "paddle3_shares_ties": _has_floats,
+    "paddle3_slope_at_bounds": _has_floats,
     "paddle3_weights_log_sigmoid": lambda inputs, attrs: "pos_weight" in inputs,
 }

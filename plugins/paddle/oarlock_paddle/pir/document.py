@@ -65,6 +65,8 @@ class Node:
     regions: list[Region] = field(default_factory=list)
     persistable: bool = False
     stop_gradient: bool = False
+    #: Whether Paddle would give any result a gradient, if the file says.
+    has_gradient: bool | None = None
 
 
 @dataclass(eq=False)
@@ -145,8 +147,11 @@ def _node(source: Any, depth: int) -> Node:
         operands = [_get(operand, "%", int) for operand in _get(source, "I", list, [])]
         results = [_result(result, "%") for result in _get(source, "O", list, [])]
         node = Node(name, operands, results, _attributes(source, "A", without=_LABELS))
+        flags = _attributes(source, "OA", without=set())
+        if isinstance(stops := flags.get("stop_gradient"), list):
+            node.has_gradient = not all(stops)
         if name == "data":  # a persistable one is a weight
-            node.persistable = _attributes(source, "OA", without=set()).get("persistable") == [True]
+            node.persistable = flags.get("persistable") == [True]
             node.stop_gradient = node.persistable
     except OarlockError as error:
         raise OarlockError(f"op {name!r}: {error}") from error
@@ -162,7 +167,10 @@ def _parameter(source: object) -> Node:
     name, result = _checked(attrs[3], str, "a parameter's name"), _result(_get(source, "O", dict), "%")
     # One that is not persistable, such as a recurrent layer's dropout state, has no record among the weights.
     persistable = flags[0] != 0 if flags else "__non_persistable" not in name
-    return Node(PARAMETER, [], [result], {"name": name}, persistable=persistable, stop_gradient=flags[1:2] == [1])
+    stops = flags[1:2] == [1]
+    return Node(
+        PARAMETER, [], [result], {"name": name}, persistable=persistable, stop_gradient=stops, has_gradient=not stops
+    )
 
 
 def _result(source: object, key: str) -> Result:

@@ -8,10 +8,10 @@ from oarlock_paddle.conventions import INTERPOLATIONS
 from oarlock_paddle.pir.rules import Call, Held, Row, Rules
 
 _UNARY = """
-    abs acos asin atan bitwise_not ceil channel_shuffle cos cosh cumprod elu erf exp flip floor gelu log log10 log1p
-    log2 log_softmax logical_not logsigmoid logsumexp lrn meshgrid norm p_norm pixel_shuffle pixel_unshuffle reciprocal
-    relu relu6 rsqrt selu shuffle_channel sigmoid sign silu sin sinh softmax softplus softsign sqrt square stack swish
-    tan tanh tanh_shrink unbind unfold unique unstack
+    abs acos asin atan bitwise_not ceil celu channel_shuffle cos cosh cumprod elu erf exp expm1 flip floor gelu log
+    log10 log1p log2 log_softmax logical_not logsigmoid logsumexp lrn maxout meshgrid norm p_norm pixel_shuffle
+    pixel_unshuffle reciprocal relu relu6 rsqrt selu shuffle_channel sigmoid sign silu sin sinh softmax softplus
+    softsign sqrt square stack stanh swish tan tanh tanh_shrink trunc unbind unfold unique unstack
 """
 _BINARY = """
     bitwise_and bitwise_or bitwise_xor bmm dot equal greater_equal greater_than less_equal less_than logical_and
@@ -43,6 +43,7 @@ RULES.update(
     hardtanh=Row("brelu"),
     increment=Row("increment", renamed={"value": "step"}),
     leaky_relu=Row("leaky_relu", renamed={"negative_slope": "alpha"}),
+    lerp=Row("lerp", "X Y Weight"),
     mish=Row("mish", renamed={"lambda": "threshold"}),
     pow=Row("pow", renamed={"y": "factor"}),
     prelu=Row("prelu", "X Alpha"),
@@ -57,6 +58,7 @@ RULES.update(
 # Layers
 RULES.update({name: Row(name, "Input Filter") for name in ("conv2d", "conv3d", "depthwise_conv2d")})
 RULES.update(
+    addmm=Row("addmm", "Input X Y", {"alpha": "Alpha", "beta": "Beta"}),
     affine_channel=Row("affine_channel", "X Scale Bias"),
     affine_grid=Row("affine_grid", "Theta @output_shape[]|OutputShape"),
     conv2d_transpose=Row("conv2d_transpose", "Input Filter @output_size[]"),
@@ -74,6 +76,7 @@ RULES.update(
     grid_sample=Row("grid_sampler", "X Grid"),
     group_norm=Row("group_norm", "X Scale Bias", _LAYOUT),
     instance_norm=Row("instance_norm", "X Scale Bias"),
+    label_smooth=Row("label_smooth", "X PriorDist"),
     layer_norm=Row("layer_norm", "X Scale Bias"),
     legacy_matmul=Row("matmul", "X Y", {"transpose_x": "transpose_X", "transpose_y": "transpose_Y"}),
     matmul=Row("matmul_v2", "X Y", {"transpose_x": "trans_x", "transpose_y": "trans_y"}),
@@ -91,13 +94,14 @@ RULES.update(
 RULES.update({name: Row(f"reduce_{name}", "X @dim[]", _KEEP) for name in ("max", "mean", "min", "prod")})
 RULES.update(
     all=Row("reduce_all", renamed=_KEEP),
-    amax=Row("reduce_max", renamed=_KEEP),
-    amin=Row("reduce_min", renamed=_KEEP),
+    amax=Row("reduce_amax", renamed=_KEEP),
+    amin=Row("reduce_amin", renamed=_KEEP),
     any=Row("reduce_any", renamed=_KEEP),
     argmax=Row("arg_max", "X @axis"),
     argmin=Row("arg_min", "X @axis"),
     argsort=Row("argsort", ignored=("stable",)),  # ours always is
     cumsum=Row("cumsum", "X @axis"),
+    frobenius_norm=Row("frobenius_norm", "X @dim[]"),
     mean_all=Row("mean"),
     sum=Row("reduce_sum", "X @dim[]", {**_KEEP, "dtype": "out_dtype"}),
     topk=Row("top_k_v2", "X @k|K"),

@@ -25,7 +25,8 @@ _OVERWRITTEN = {
     **dict.fromkeys(("array_write_", "batch_norm_", "sync_batch_norm_", "share_data_", "rnn_")),
 }
 # The ops whose results are their operands, or parts of them, under other numbers.
-_SHARING = ("share_data", "share_data_", "builtin.combine", "builtin.split", "builtin.slice")
+_DETACHING = ("share_data", "share_data_")
+_SHARING = (*_DETACHING, "builtin.combine", "builtin.split", "builtin.slice")
 _MOST_LISTED = 500
 
 
@@ -72,10 +73,25 @@ def _in_place_writes(top: Region) -> tuple[dict[Node, int], set[int]]:
     return targets, changed
 
 
+def _gradient_stops(top: Region) -> set[Node]:
+    """Return the ops at which the model stops the gradient, by `detach` or by setting `stop_gradient`.
+
+    The flag is also on all that follows from stopped values alone. There it must not hold, or no caller could ask for
+    the gradient of an input.
+    """
+    nodes = [node for _, node in top.walk() if not node.regions]
+    flowing = {result.id for node in nodes if node.has_gradient for result in node.results}
+    flagged = {node for node in nodes if node.has_gradient is False and not flowing.isdisjoint(node.operands)}
+    return flagged | {node for node in nodes if node.name in _DETACHING}
+
+
 class _Translation:
     def __init__(self, top: Region) -> None:
         self._top = top
         self._targets, self._changed = _in_place_writes(top)
+        self._stops = _gradient_stops(top)
+        #: The variables that an in-place op overwrites.
+        self._overwritten: set[str] = set()
         self._writer = Writer({name for _, node in top.walk() if isinstance(name := node.attrs.get("name"), str)})
         self._named = self._writer.program.blocks[0].variables
         #: The values that the next op can see, outermost first.
@@ -142,8 +158,19 @@ class _Translation:
                 raise OarlockError("an in-place op must give a tensor")
             self._writer.assign(held[0], target := call.tensor(self._targets[node]))
             held[0] = target
+        elif node in self._stops and rule:
+            held = [self._stopped(item) if isinstance(item, Variable) else item for item in held]
         for index, result in enumerate(node.results):
             self._bind(result, held[index] if index < len(held) else None)
+
+    def _stopped(self, x: Variable) -> Variable:
+        """Return a result that passes no gradient. If it is also an operand, that takes a copy."""
+        if x.name not in self._writer.unbound:
+            if x.name in self._overwritten or x.name in self._writer.constants or x.dtype in oarlock.INTEGERS:
+                return x  # a copy would miss the change, or has nothing to stop
+            x = self._writer.copy(x)
+        x.stop_gradient = True
+        return x
 
     def _bind(self, result: Result, held: Held) -> None:
         if result.id in self._values:
@@ -153,6 +180,7 @@ class _Translation:
         for variable, declared in zip(as_list(held or []), types, strict=False):
             if result.id in self._changed:
                 self._writer.constants.pop(variable.name, None)
+                self._overwritten.add(variable.name)
             if variable.name in self._writer.unbound:
                 self._writer.unbound.remove(variable.name)
                 dtype, variable.shape, _ = described(declared)

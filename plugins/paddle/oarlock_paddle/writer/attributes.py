@@ -42,7 +42,7 @@ def stored(op: oarlock.Op, info: oarlock.OpInfo, declared: Mapping[str, Attr], e
     for name, (kind, value) in info.typed_attrs(op.attrs).items():
         is_default = name in info.defaults and value == info.defaults[name]
         if name.startswith(PADDLE3_PREFIX):
-            if not is_default:
+            if not is_default and not info.attrs[name].is_extra:  # an extra one bears only on the gradient
                 raise no_equivalent(name, value)
         elif name not in declared:  # it may be one of those that Paddle's kernels read without declaring
             if not is_default:

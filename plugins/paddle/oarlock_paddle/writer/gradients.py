@@ -1,15 +1,28 @@
-"""Paddle's gradient kernels read forward outputs that ours do without, and do not always notice one that is missing."""
+"""Where Paddle's gradient ops differ from ours."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 
-from oarlock import GRAD, Op, Program
-from oarlock_paddle.writer import declarations
+from oarlock import GRAD, OarlockError, Op, OpInfo, Program
+from oarlock_paddle.conventions import PADDLE3_PREFIX
+from oarlock_paddle.writer import attributes, declarations
+
+
+def refuse_other_slopes(op: Op, info: OpInfo) -> None:
+    """Refuse a gradient op whose like in Paddle would ignore part of what it is asked."""
+    for name, value in info.check_attrs(op.attrs).items():
+        if name.startswith(PADDLE3_PREFIX) and value and info.attrs[name].is_extra:
+            raise attributes.no_equivalent(name, value)
+    if op.type == "lerp_grad" and "Weight" + GRAD in op.outputs:
+        raise OarlockError("Paddle 2.6.2 gives Weight no gradient")
 
 
 def pass_forward_outputs(program: Program) -> None:
-    """Give each of Paddle's gradient ops all the outputs of its forward op."""
+    """Give each of Paddle's gradient ops all the outputs of its forward op.
+
+    Its kernels read some that ours do without, and do not always notice one that is missing.
+    """
     writers: dict[tuple[str, str, str], list[Op]] = defaultdict(list)
     ops = [op for block in program.blocks for op in block.ops if "sub_block" not in op.attrs]
     for op in ops:

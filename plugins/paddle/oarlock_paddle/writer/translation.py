@@ -68,6 +68,8 @@ def _conform(draft: Draft, op: Op, info: oarlock.OpInfo) -> None:
             draft.declare(Variable(name))
     declared = declarations.declaration(op.type)
     if declared is None:
+        if declarations.is_known(op.type):
+            gradients.refuse_other_slopes(op, info)
         op.attrs = info.typed_attrs(op.attrs)
         return
 

@@ -131,6 +131,13 @@ def refuse_empty(draft: Draft, op: Op) -> None:
         raise oarlock.OarlockError(f"Paddle 2.6.2 cannot run it on an empty tensor: the shapes are {sorted(shapes)}")
 
 
+def amax_or_amin(draft: Draft, op: Op) -> None:
+    """Paddle 2.6.2 ignores `reduce_all` in these."""
+    refuse_empty(draft, op)
+    if op.attrs["reduce_all"]:
+        op.attrs["dim"] = []
+
+
 def add(draft: Draft, op: Op) -> None:
     refuse_empty(draft, op)
     if _all_declared(draft, op, ("bool",)) and op.attrs["axis"] == -1:
