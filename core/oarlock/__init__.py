@@ -22,6 +22,7 @@ from oarlock.kernels.rewriting import Pass, Rewriter
 from oarlock.kernels.sizes import derive, is_static, likely, require
 from oarlock.kernels.spec import KernelSpec, Transforms, kernel_spec
 from oarlock.kernels.values import TensorType, Value, constant, table
+from oarlock.locks import fork_lock
 from oarlock.opmaker.attributes import Attribute, AttrType, OpRole, TypedAttr, attr_variables
 from oarlock.opmaker.maker import GRAD, OpInfo, OpMaker, Slot
 from oarlock.plugins.hooks import GradientOps, ModelReader, ModelWriter, collect, hookimpl
@@ -127,6 +128,7 @@ __all__ = [
     "dtype_from_code",
     "empty_grad_maker",
     "find_device",
+    "fork_lock",
     "from_desc",
     "grad",
     "hookimpl",

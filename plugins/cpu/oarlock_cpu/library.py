@@ -6,7 +6,6 @@ The cache holds plain object files, so a process that finds all it needs there n
 from __future__ import annotations
 
 import hashlib
-import os
 import queue
 import sys
 import threading
@@ -29,9 +28,7 @@ ENTRY = "oarlock_entry"
 
 _addresses: dict[Loop, int] = {}
 _engines: list[Any] = []  # each owns the memory of its code
-_building = threading.Lock()
-if hasattr(os, "register_at_fork"):  # a child must not inherit a compilation that is half done
-    os.register_at_fork(before=_building.acquire, after_in_parent=_building.release, after_in_child=_building.release)
+_building = oarlock.fork_lock()  # a child must not inherit a compilation that is half done
 
 
 def target_machine() -> Any:
@@ -46,7 +43,7 @@ def target_machine() -> Any:
 def _fingerprint() -> str:
     """Return a hash of everything that the machine code depends on."""
     versions = [metadata.version(name) for name in ("numba", "llvmlite")]
-    digest = hashlib.sha256(repr((versions, host.TRIPLE, host.CPU, host.FEATURES, host.LANES)).encode())
+    digest = hashlib.sha256(repr((versions, host.TRIPLE, host.CPU, host.FEATURES, host.LANES, host.TILES)).encode())
     digest.update(repr((Axis._fields, GATES, NEAR, FAR)).encode())  # what the loops take from another distribution
     for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
