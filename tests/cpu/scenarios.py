@@ -31,14 +31,17 @@ def network(x):
     return [x, ops.softmax(x, axis=1)]
 
 
-def lanes():
-    """With the tiles of NEON and AVX-512, whatever this processor's own are."""
-    host.TILES = host.TILES_BY_REGISTERS[32]
+def lanes(registers):
+    """With the tiles for that many registers, whatever this processor has."""
+    host.TILES = host.TILES_BY_REGISTERS[int(registers)]
     assert "oarlock_cpu.kernels.matmul" not in sys.modules
 
     def function(x):
         y, shares = network(x)
-        return [y, shares, ops.conv2d(y, noise(61, 61, 3, 3), paddings=[1, 1])]  # the larger image by Winograd's method
+        dense = ops.conv2d(y, noise(61, 61, 3, 3) / 50, paddings=[1, 1])  # the larger image by Winograd's method
+        depthwise = ops.conv2d(y, noise(61, 1, 3, 3), paddings=[1, 1], groups=61)
+        attended = ops.softmax(ops.matmul_v2(x, x, trans_y=True) * 0.1) @ x
+        return [y, shares, ops.swish(dense), ops.swish(depthwise), attended]
 
     compare(function, [[noise(1, 5, 3, 2)], [noise(2, 5, 23, 37)]])
     print(host.LANES)
@@ -78,4 +81,4 @@ def fork():
 
 
 if __name__ == "__main__":
-    globals()[sys.argv[1]]()
+    globals()[sys.argv[1]](*sys.argv[2:])

@@ -67,9 +67,11 @@ def test_an_unwritable_cache_is_reported_and_done_without(tmp_path):
 
 
 def test_other_vector_widths():
-    with ThreadPoolExecutor(2) as pool:
-        printed = list(pool.map(lambda lanes: run("lanes", OARLOCK_CPU_LANES=lanes).stdout, [4, 16]))
-    assert printed == ["4\n", "16\n"]
+    def width(lanes, registers):
+        return int(run("lanes", registers, OARLOCK_CPU_LANES=lanes).stdout)
+
+    with ThreadPoolExecutor(2) as pool:  # as NEON, AVX-512 and SSE have them
+        assert list(pool.map(width, [4, 16, 4], ["32", "32", "16"])) == [4, 16, 4]
 
 
 @pytest.mark.parametrize(("name", "value"), [("OARLOCK_CPU_LANES", 5), ("NUMBA_DISABLE_JIT", 1)])

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from oarlock_cpu.host import LANES, TILES
+from oarlock_cpu.host import LANES
 from oarlock_cpu.kernels import epilogue as forms
 from oarlock_cpu.kernels.epilogue import Activation, EpilogueArgs
 from oarlock_cpu.loops.compiler import helper
-from oarlock_cpu.loops.memory import at, is_given, stack_floats
+from oarlock_cpu.loops.memory import at, is_given
 from oarlock_cpu.loops.tiles import (
     at_least,
     at_most,
@@ -22,6 +22,7 @@ from oarlock_cpu.loops.tiles import (
     load,
     load_dense,
     load_row,
+    room_for,
     sqrt,
     store,
     store_dense,
@@ -29,7 +30,6 @@ from oarlock_cpu.loops.tiles import (
     zeros,
 )
 
-_LARGEST_TILE = (max(rows * vectors for vectors, rows in TILES.items()) + 4) * LANES
 _CUBIC = 2 * math.sqrt(2 / math.pi)
 
 
@@ -87,7 +87,8 @@ def finish(tile: Any, epilogue: EpilogueArgs, out: Any, offsets: Any, column: in
     if epilogue.activation.form < forms.SIGMOID:
         tile = activated(tile, epilogue.activation)
     else:  # these need more registers than a whole tile leaves
-        spilt, like = stack_floats(_LARGEST_TILE), zeros(1, 4)
+        like = zeros(1, 4)
+        spilt = room_for(tile, like)
         store_dense(tile, spilt)
         for start in range(0, floats_in(tile), 4 * LANES):
             store_row(curved(load_row(like, at(spilt, start)), epilogue.activation.form), at(spilt, start), 4 * LANES)

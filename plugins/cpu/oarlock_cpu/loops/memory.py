@@ -32,15 +32,18 @@ def below(typing: Any, index: Any, limit: Any) -> Any:
     return types.boolean(types.int64, types.int64), lambda context, builder, _, args: builder.icmp_unsigned("<", *args)
 
 
+def emit_room(builder: Any, kind: Any, count: int) -> Any:
+    with builder.goto_entry_block():  # Numba's own helper would fill it with zeros
+        block = builder.alloca(ir.ArrayType(kind, count))
+    block.align = 64
+    return builder.bitcast(block, kind.as_pointer())
+
+
 def _on_stack(element: Any) -> Callable[..., Any]:
     @primitive
     def room(typing: Any, count: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            kind = context.get_value_type(element)
-            with builder.goto_entry_block():  # Numba's own helper would fill it with zeros
-                block = builder.alloca(ir.ArrayType(kind, count.literal_value))
-            block.align = 64
-            return builder.bitcast(block, kind.as_pointer())
+            return emit_room(builder, context.get_value_type(element), count.literal_value)
 
         return (types.CPointer(element)(count), generate) if isinstance(count, types.IntegerLiteral) else None
 

@@ -18,7 +18,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from oarlock_cpu.host import LANES
 from oarlock_cpu.loops.compiler import primitive
-from oarlock_cpu.loops.memory import I64
+from oarlock_cpu.loops.memory import I64, emit_room
 
 _I32 = ir.IntType(32)
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -258,6 +258,13 @@ def store_dense(typing: Any, tile: Any, pointer: Any) -> Any:
 @primitive
 def floats_in(typing: Any, tile: Any) -> Any:
     return types.int64(tile), lambda *_: I64(tile.rows * tile.vectors * LANES)
+
+
+@primitive
+def room_for(typing: Any, tile: Any, spare: Any) -> Any:
+    """Floats on the stack, as many as these two tiles have."""
+    count = sum(each.rows * each.vectors for each in (tile, spare)) * LANES
+    return types.CPointer(types.float32)(tile, spare), lambda _, builder, *__: emit_room(builder, ir.FloatType(), count)
 
 
 def _first_lanes(builder: Any, count: Any) -> Any:
