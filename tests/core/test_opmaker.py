@@ -129,3 +129,16 @@ def test_op_info_map_has_every_plugins_ops():
 def test_the_descriptor_is_that_of_the_proto_file(tmp_path):
     compile_proto.compile_to(compile_proto.FRAMEWORK, tmp_path / "fresh")
     assert (tmp_path / "fresh").read_bytes() == compile_proto.FRAMEWORK.with_suffix(".desc").read_bytes()
+
+
+def test_an_extra_attribute_that_only_the_gradient_takes_is_refused_at_once():
+    @oarlock.operator
+    def lopsided(op):
+        """Passes X on."""
+        op.input("X", "")
+        op.output("Out", "").like("X")
+        op.attr("boost", float, "").default(1.0).extra()
+
+    lopsided.kernel("reference")(lambda x: x)
+    with pytest.raises(oarlock.OarlockError, match="ignores 'boost': take each, as its other functions do"):
+        lopsided.gradient(lambda x, out, grad, *, boost: grad * boost)

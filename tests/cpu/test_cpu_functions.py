@@ -50,6 +50,7 @@ def test_functions_join_chains():
     x, y = (each.astype(np.float64) for each in arrays)
     np.testing.assert_allclose(found, FORMULAS["mish"](x) + FORMULAS["erf"](y) ** 2, atol=1e-5)
     assert {event.name for event in events if event.kind == "kernel"} <= {"chain", "erf"}
+    assert {how for _, how in kernels_used(session)} == {"own"}
 
 
 @seeded(25)

@@ -68,8 +68,8 @@ def test_ctrl_c_returns_only_when_the_workers_have_left_the_arena(monkeypatch):
     (expected,) = session.run(feed(x))
     runs, invite = [], jobs._workers.invite
 
-    def interrupt(threads, join, args, counters):
-        invite(threads, join, args, counters)
+    def interrupt(threads, join, walk, args, counters, table):
+        invite(threads, join, walk, args, counters, table)
         runs.append(counters)
         while not any(counters[jobs.HEADER :]):  # until a worker has taken a chunk
             pass

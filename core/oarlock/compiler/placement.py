@@ -163,6 +163,10 @@ class Placer:
         if isinstance(kernel, Refusal):
             return False
         self.choices[new] = choices[0]._replace(kernel=kernel)
+        for call in chain:  # what was to run in NumPy no longer does
+            for index, use in enumerate(call.origin.uses):
+                if (use.name, use.how) == (call.spec.name, "reference"):
+                    call.origin.uses[index] = use._replace(name=new.spec.name, how="own")
         self.fuse([call.origin for call in chain])
         return True
 

@@ -84,6 +84,8 @@ class Operator:
         #: The op `<type>_grad`, if it comes with this one; and for such an op, the one that it is the gradient of.
         self.grad_op: Operator | None = None
         self.forward: Operator | None = None
+        #: The attributes that each of its functions takes, but for those that take any.
+        self._taken: list[set[str]] = []
         self._infer: Callable[..., Any] = self._infer_like
         self._signature: Callable[..., Any] | None = None
         self._spec_gradient: Callable[..., Any] | None = None
@@ -178,6 +180,7 @@ class Operator:
         slots, varied = reads.split() or self._grad_reads(outputs), wrt.split() or self._input_names
         with blame(f"op {self.type!r}"):
             keywords = self._keywords(function, len(slots), f"its gradient (for {', '.join(slots)})")
+            self._require_all_taken()
         names = self.attr_names if keywords is None else keywords
 
         def compute(tensors: Any, given: Any, attrs: Mapping[str, Any]) -> Any:
@@ -242,8 +245,15 @@ class Operator:
         """Check a function's parameters against the declaration, so that no attribute is ever ignored."""
         with blame(f"op {self.type!r}"):
             keywords = self._keywords(function, positional, "its function")
-            if keywords is not None and (left := set(self.attr_names) - set(keywords)):
-                raise OarlockError(f"its function ignores {listing(sorted(left))}: take each, or declare it `extra()`")
+            if keywords is not None:
+                self._taken.append(set(keywords))
+                self._require_all_taken()
+
+    def _require_all_taken(self) -> None:
+        if left := sorted({name for taken in self._taken for name in self.attr_names if name not in taken}):
+            extra = all(self.info.attrs[name].is_extra for name in left)
+            advice = "take each, as its other functions do" if extra else "take each, or declare it `extra()`"
+            raise OarlockError(f"its function ignores {listing(left)}: {advice}")
 
     def _keywords(self, function: Callable[..., Any], positional: int, what: str) -> list[str] | None:
         """Return the attributes that a function takes, or None if it takes all. Extra ones join `attr_names`."""

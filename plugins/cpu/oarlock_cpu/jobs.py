@@ -81,7 +81,6 @@ class _Workers:
         while True:
             join, *args = self._calls.get()
             join(*args)
-            del join, args  # an idle worker must not keep a session's memory alive
 
 
 _workers = _Workers()
@@ -99,6 +98,11 @@ class _Scratch(threading.local):
 
 
 _scratch = _Scratch()
+
+
+def _join(share: int, walk: Callable[..., None], args: object, *kept_alive: object) -> None:
+    """A worker may outstay the run, so it holds what it reads then, but not the job with its session's memory."""
+    walk(args, share, 2**62, _scratch.address)
 
 
 def _chunks(items: int, cycles: int, threads: int) -> int:
@@ -162,12 +166,9 @@ class Job:
         args = _WalkWords(*self._walk_args, _started[0] + 1, threads, ctypes.addressof(counters))
         try:
             if threads > 1:
-                _workers.invite(threads, self._join, args, counters)
+                _workers.invite(threads, _join, self._walk, args, counters, self._table)
             while counters[POSITION] < len(self._tasks):
                 self._walk(args, 0, _BUDGET_CYCLES, _scratch.address)
         except BaseException:
             self._walk(args, 0, -1, None)  # the arena may be reused only once no worker writes to it
             raise
-
-    def _join(self, share: int, args: object, counters: object) -> None:
-        self._walk(args, share, 2**62, _scratch.address)
