@@ -85,6 +85,16 @@ def test_broadcasting_arithmetic(data, name, shape, swapped, threads):
     compare(getattr(ops, f"elementwise_{name}"), list(map(case, batches(shape))), threads, assert_same_bits)
 
 
+@seeded(20)
+@given(
+    st.lists(st.sampled_from([(1, 1, 0), (2, 2, 0), (3, 1, 1), (3, 2, 1)]), min_size=3, max_size=3), KINDS, st.data()
+)
+def test_pooling_of_volumes(axes, kind, data):
+    attrs = dict(zip(("ksize", "strides", "paddings"), map(list, zip(*axes, strict=True)), strict=True))
+    attrs |= {"pooling_type": kind, "exclusive": data.draw(st.booleans()), "ceil_mode": data.draw(st.booleans())}
+    compare(lambda x: ops.pool3d(x, **attrs), [[noise(1, 1, 3, 3, 3)], [noise(2, 3, 9, 7, 21)]], data.draw(THREADS))
+
+
 @seeded(15)
 @given(st.data(), shapes(), st.sampled_from([1, 30]), THREADS)
 def test_softmax(data, shape, spread, threads):

@@ -173,14 +173,15 @@ def check(session, rows=256):
     assert (session.run({"x": np.ones((rows, 512), "float32")})[0] == 512).all()
 
 
-def in_a_child(messages):
+def in_a_child(told):
     if (child := os.fork()) == 0:
         signal.alarm(30)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             check(session)
             check(session, rows=3)
-        assert ["`spawn`" in str(item.message) for item in caught] == [True] * messages, caught
+        # Once or twice, by whether the child found a compiled request that no other thread had borrowed.
+        assert bool(caught) == told and all("`spawn`" in str(item.message) for item in caught), caught
         session.close()
         sys.exit()
     assert os.waitpid(child, 0)[1] == 0
@@ -192,11 +193,11 @@ def keep_busy():
 
 
 session, done = oarlock.Session(builder.program, "reference", engine="openvino:min_ops=1", threads=2), False
-in_a_child(messages=0)
+in_a_child(told=False)
 check(session)
-in_a_child(messages=2)
+in_a_child(told=True)
 (thread := threading.Thread(target=keep_busy, daemon=True)).start()
-in_a_child(messages=2)
+in_a_child(told=True)
 done = True
 thread.join()
 """

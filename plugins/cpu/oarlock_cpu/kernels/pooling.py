@@ -6,11 +6,13 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from oarlock import BoundCall, Kernel, Layout
+from oarlock import BoundCall, Call, Kernel, Layout, Value, likely
 from oarlock_cpu.host import LANES
 from oarlock_cpu.kernels.epilogue import FLOAT32
 from oarlock_cpu.tasks import Floats, Ints, Task
-from oarlock_ops.shapes import ceil_div
+from oarlock_ops.kernels.movement import reshaped
+from oarlock_ops.kernels.pooling import pool
+from oarlock_ops.shapes import Shape, ceil_div
 from oarlock_ops.toolkit import images
 
 
@@ -45,6 +47,29 @@ def _bind_pool(call: BoundCall) -> list[Task]:
     return [_task(("pool", call.args["kind"]), call, tables, max(taps, 1))]
 
 
+def _declines_volume(call: Call) -> str | None:
+    return None if call.operands[0].ndim == 5 else "it is not three-dimensional"
+
+
+def _prepare_volume(x: Value, *, kind: str, exclusive: bool, **axes: Shape) -> list[Value]:
+    """Pool each plane of a volume as an image, which leaves its depth."""
+    across = {name: values[1:] for name, values in axes.items()}
+    trivial = [(across[name], (number, number)) for name, number in {"window": 1, "strides": 1, "before": 0}.items()]
+    if all(likely(a == b) for pair in (*trivial, (across["size"], x.shape[3:])) for a, b in zip(*pair, strict=True)):
+        return [x]
+    batch, channels, depth, *plane = x.shape
+    planes = pool(reshaped(x, (batch, channels * depth, *plane)), kind=kind, exclusive=exclusive, **across)
+    return [reshaped(planes, (batch, channels, depth, *across["size"]))]
+
+
+def _bind_volume(call: BoundCall) -> list[Task]:
+    """Pool along the depth, as down an image one pixel wide whose channels are a whole plane."""
+    tensors: Any = (*call.inputs, *call.outputs)
+    x, out = (t._replace(shape=(math.prod(t.shape[:2]), t.shape[2], 1, math.prod(t.shape[3:]))) for t in tensors)
+    down = {name: (call.args[name][0], int(name != "before")) for name in ("window", "strides", "before", "size")}
+    return _bind_pool(call._replace(inputs=(x,), outputs=(out,), args={**call.args, **down}))
+
+
 def _bind_resize(call: BoundCall) -> list[Task]:
     indices, weights = images.resizing_tables(call)
     taps = indices[0].shape[1]
@@ -54,4 +79,4 @@ def _bind_resize(call: BoundCall) -> list[Task]:
 KERNELS = [
     Kernel(name, bind, FLOAT32, Layout.NHWC, images.declines_rank)
     for name, bind in {"pool": _bind_pool, "adaptive_pool": _bind_pool, "resize": _bind_resize}.items()
-]
+] + [Kernel("pool", _bind_volume, FLOAT32, declines=_declines_volume, prepare=_prepare_volume)]

@@ -16,7 +16,13 @@ def _analytic(
     name: str, doc: str, function: Callable[[Value], Value], gradient: Callable[[Value, Value], Value] | None = None
 ) -> oarlock.Operator:
     """Define a function whose result for integers is float32. Its gradient is `gradient(out, grad)`, or derived."""
-    defined = mapping(name, doc, lambda x: function(as_dtype(x, "float32") if x.dtype in INTEGERS else x))
+
+    def lower(x: Value) -> Value:
+        x = as_dtype(x, "float32") if x.dtype in INTEGERS else x
+        require_floats(x, complex_too=True)
+        return function(x)
+
+    defined = mapping(name, doc, lower)
     if gradient is None:
         return defined.derive_gradient()
     defined.gradient(gradient, reads=FROM_RESULT)
