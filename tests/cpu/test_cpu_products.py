@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from cpu.harness import THREADS, WIDTHS, compare, kernels_used, noise, pairs, seeded
 from oarlock import ops
+from oarlock_cpu.kernels import depthwise
 
 LAYOUTS = st.sampled_from(["NCHW", "NHWC"])
 PADDINGS = st.one_of(
@@ -55,6 +56,12 @@ def test_depthwise(data, channels, down, across):
     attrs = {"groups": channels, "strides": strides, "dilations": dilations, "paddings": paddings}
     weight = noise(channels, 1, *window)
     compare_convolution(data, ops.depthwise_conv2d, weight, channels, spans(window, dilations), **attrs)
+
+
+@pytest.mark.parametrize("channels", [9, 40])
+def test_depthwise_that_fetches_ahead(channels, monkeypatch):
+    monkeypatch.setattr(depthwise, "_CACHED_BYTES", 0)
+    compare(lambda x: ops.conv2d(x, noise(channels, 1, 3, 3), groups=channels), [[noise(2, channels, 21, 33)]])
 
 
 @pytest.mark.parametrize(("multiplier", "stride"), [(2, 1), (1, 11)])

@@ -22,6 +22,7 @@ _MAX_SPAN = 62
 # A matrix product with this few rows is shared among threads by its columns, so the convolutions around it are too.
 _FEW_PIXELS = MAX_BLOCK_TILES * next(iter(TILES.values()))
 _CHANNEL_BLOCKS = 4
+_CACHED_BYTES = 2**24
 
 
 class DepthwiseArgs(NamedTuple):
@@ -37,6 +38,8 @@ class DepthwiseArgs(NamedTuple):
     block_channels: int
     #: In an image.
     bands: int
+    #: Whether the tensors are too large for any cache.
+    is_far: bool
     epilogue: EpilogueArgs
 
 
@@ -57,10 +60,13 @@ def bind(call: BoundCall) -> list[Task]:
     (panels, height, width, _), (batch, *_, channels) = packed.shape, x.shape
     vertical, horizontal = conv_axes(call, x, (height, width), WIDTH)
     block = ceil_div(panels, _CHANNEL_BLOCKS) if out.size <= _FEW_PIXELS * channels else panels
-    # Pixels a multiple of 512 bytes apart crowd into a few of the cache's sets, where a band would not fit.
-    bands = ceil_div(vertical.size, 1 if channels % 128 == 0 else ceil_div(MAX_BAND, vertical.stride))
+    is_far = x.nbytes + out.nbytes > _CACHED_BYTES
+    # Pixels a multiple of 512 bytes apart crowd into a few of the cache's sets, where a band would not fit. And main
+    # memory is quickest read in few streams.
+    is_flat = channels % 128 == 0 or (is_far and panels > 1)
+    bands = ceil_div(vertical.size, 1 if is_flat else ceil_div(MAX_BAND, vertical.stride))
     bands = min(bands + bands % 2, vertical.size)
-    args = DepthwiseArgs(x, packed, out, batch, vertical, horizontal, channels, block * WIDTH, bands, epilogue)
+    args = DepthwiseArgs(x, packed, out, batch, vertical, horizontal, channels, block * WIDTH, bands, is_far, epilogue)
     items = ceil_div(panels, block) * batch * bands * ceil_div(horizontal.size, PIXELS)
     cycles = vertical.size / bands * block * PIXELS * WIDTH / LANES * (height * width * 0.7 + epilogue.cycles)
     variant = int(width), int(horizontal.stride), int(horizontal.dilation) if width > 1 else 1

@@ -8,7 +8,7 @@ from oarlock_cpu.host import LANES
 from oarlock_cpu.kernels.depthwise import MAX_BAND, PIXELS, WIDTH, DepthwiseArgs
 from oarlock_cpu.loops.compiler import helper
 from oarlock_cpu.loops.epilogue import begin, finish
-from oarlock_cpu.loops.memory import at, stack_ints
+from oarlock_cpu.loops.memory import at, prefetch, stack_ints
 from oarlock_cpu.loops.multiplying import add_sliding_products
 from oarlock_cpu.loops.tiles import zeros
 from oarlock_ops.toolkit.products import Axis
@@ -24,6 +24,12 @@ def _taps_inside(down: Axis, top: int) -> tuple[int, int]:
     while first < end and top + (end - 1) * down.dilation >= down.length:
         end -= 1
     return first, end
+
+
+@helper
+def _fetch(start: Any, lines: int) -> None:
+    for line in range(lines):
+        prefetch(at(start, line * WIDTH))
 
 
 def build(taps: int, stride: int, dilation: int) -> Any:
@@ -50,6 +56,12 @@ def build(taps: int, stride: int, dilation: int) -> Any:
                     targets[row * PIXELS + pixel] = origin + min(x + pixel, across.size - 1) * channels
             corner = at(args.x, (image * down.length + top) * line + left * channels)
             for channel in range(block * args.block_channels, min((block + 1) * args.block_channels, channels), WIDTH):
+                if args.is_far:  # each turn fetches its share of the next band along, in the order in which that lies
+                    for tap in range((height - 1) * down.stride + down.taps):
+                        source = at(corner, tap * down.dilation * line + span * channels + channel * PIXELS * stride)
+                        _fetch(source, PIXELS * stride)
+                    for row in range(height):
+                        _fetch(at(args.out, targets[row * PIXELS] + PIXELS * (channels + channel)), PIXELS)
                 for row in range(height):
                     tile = begin(zeros(PIXELS, _VECTORS), args.epilogue, channel)
                     for tap in range(first_taps[row], end_taps[row]):

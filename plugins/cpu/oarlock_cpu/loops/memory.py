@@ -125,6 +125,15 @@ def opaque(builder: Any, value: Any) -> Any:
     return builder.asm(ir.FunctionType(value.type, [value.type]), "", "=r,0", [value], side_effect=False)
 
 
+@primitive
+def prefetch(typing: Any, pointer: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        emit_prefetch(builder, args[0])
+        return context.get_dummy_value()
+
+    return types.void(pointer), generate
+
+
 def emit_prefetch(builder: Any, pointer: Any) -> None:
     """Emit a hint that the line at `pointer` will be read, after enough else to push it out of the first cache."""
     byte_pointer, flags = ir.IntType(8).as_pointer(), [ir.IntType(32)(flag) for flag in (0, 2, 1)]
