@@ -1,5 +1,6 @@
 """What several test files need."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -59,3 +60,15 @@ def build(function, **inputs):
 
 def noise(*shape, dtype="float32", seed=0):
     return np.random.default_rng(seed).standard_normal(shape).astype(dtype)
+
+
+@contextlib.contextmanager
+def sessions_using(device):
+    """Have new sessions take this device, in place of the pool's own of its type."""
+    previous = oarlock.set_device_pool(
+        oarlock.DevicePool(lambda place: device if place.type == device.place.type else previous.get(place))
+    )
+    try:
+        yield device
+    finally:
+        oarlock.set_device_pool(previous)

@@ -15,18 +15,15 @@ from oarlock_opencl import discovery, geometry
 from oarlock_opencl.device import OpenCLDevice
 from oarlock_opencl.driver import cl
 from oarlock_opencl.launches import Launch
-from support import build, noise, python
+from support import build, noise, python, sessions_using
 
 
 @pytest.fixture
 def device():
     """A newly opened device, which sessions use."""
     opened = OpenCLDevice(oarlock.Place("opencl"), discovery.devices()[0])
-    previous = oarlock.set_device_pool(
-        oarlock.DevicePool(lambda place: opened if place.type == "opencl" else previous.get(place))
-    )
-    yield opened
-    oarlock.set_device_pool(previous)
+    with sessions_using(opened):
+        yield opened
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from oarlock_opencl import device as opened
 from oarlock_opencl import discovery, geometry
 from oarlock_opencl.driver import cl
 from oarlock_opencl.kernels import winograd
-from support import build, noise
+from support import build, noise, sessions_using
 
 ANY_IMAGE = (-1, -1, -1, -1)
 
@@ -26,11 +26,8 @@ def device(request):
     device = opened.OpenCLDevice(oarlock.Place("opencl"), discovery.devices()[0])
     shape = dataclasses.replace(device.geometry, is_gpu=request.param == "gpu", winograd=True)
     device.geometry = dataclasses.replace(shape, large=geometry.LARGE_TILES[0], small=geometry.SMALL_TILES[0])
-    previous = oarlock.set_device_pool(
-        oarlock.DevicePool(lambda place: device if place.type == "opencl" else previous.get(place))
-    )
-    yield device
-    oarlock.set_device_pool(previous)
+    with sessions_using(device):
+        yield device
 
 
 @pytest.fixture

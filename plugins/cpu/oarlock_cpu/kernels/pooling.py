@@ -54,8 +54,8 @@ def _declines_volume(call: Call) -> str | None:
 def _prepare_volume(x: Value, *, kind: str, exclusive: bool, **axes: Shape) -> list[Value]:
     """Pool each plane of a volume as an image, which leaves its depth."""
     across = {name: values[1:] for name, values in axes.items()}
-    trivial = [(across[name], (number, number)) for name, number in {"window": 1, "strides": 1, "before": 0}.items()]
-    if all(likely(a == b) for pair in (*trivial, (across["size"], x.shape[3:])) for a, b in zip(*pair, strict=True)):
+    unchanged = {"window": (1, 1), "strides": (1, 1), "before": (0, 0), "size": x.shape[3:]}
+    if all(likely(across[name][axis] == values[axis]) for name, values in unchanged.items() for axis in (0, 1)):
         return [x]
     batch, channels, depth, *plane = x.shape
     planes = pool(reshaped(x, (batch, channels * depth, *plane)), kind=kind, exclusive=exclusive, **across)
