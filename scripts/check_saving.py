@@ -18,6 +18,7 @@ import signal
 import sys
 import tarfile
 import tempfile
+import warnings
 from collections import Counter
 from pathlib import Path
 
@@ -30,6 +31,8 @@ import oarlock
 from run_cases import arrays, compare
 
 SECONDS_PER_CASE = 120
+# Such a model counts as refused: it is not meant for this Paddle.
+warnings.filterwarnings("error", "the saved model is for Paddle 3")
 
 
 def on_executor(saved: Path, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:

@@ -72,3 +72,17 @@ def sessions_using(device):
         yield device
     finally:
         oarlock.set_device_pool(previous)
+
+
+def check_outliers(device, outputs, outlier):
+    """Outputs of a 3x3 convolution whose windows miss an outlier are as exact as without it, wherever it lies."""
+    weight, x = noise(outputs, 16, 3, 3), noise(36, 16, 13, 13, seed=1)
+    images, (rows, columns) = np.arange(36), np.divmod(np.arange(36), 6)
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]), (3, 3), (2, 3))
+    expected = np.einsum("nchwij,ocij->nhwo", windows.astype("float64"), weight)
+    x[images, 5, rows + 3, columns + 3] = outlier
+    program = build(lambda x: oarlock.ops.conv2d(x, weight, paddings=[1, 1]), x=x.shape)
+    (found,) = oarlock.Session(program, device).run({"x": x})
+    near = [np.abs(np.arange(13) - 3 - places[:, None]) <= 1 for places in (rows, columns)]
+    apart = ~(near[0][:, :, None] & near[1][:, None, :])
+    np.testing.assert_allclose(found.transpose(0, 2, 3, 1)[apart], expected[apart], rtol=0, atol=5e-4)

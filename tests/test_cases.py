@@ -2,8 +2,10 @@
 
 import argparse
 import json
+import shutil
 import tarfile
 
+import numpy as np
 import pytest
 
 import oarlock
@@ -18,7 +20,7 @@ ARCHIVES = ROOT / "tests" / "data" / "cases"
 def cases(archive):
     with tarfile.open(ARCHIVES / f"{archive}.tar.xz") as tar:
         members = [member for member in tar if member.name.endswith("/case.json")]
-        return {member.name.split("/")[0]: json.load(tar.extractfile(member)) for member in members}
+        return {member.name.removesuffix("/case.json"): json.load(tar.extractfile(member)) for member in members}
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +35,7 @@ def unpacked(tmp_path_factory):
 OP_CASES = {f"{archive}/{name}": spec for archive in ("ops-legacy", "ops-pir") for name, spec in cases(archive).items()}
 ROBUSTNESS = cases("robustness")
 TRAINING = cases("training")
+FAULTS = cases("faults")
 
 
 @pytest.mark.parametrize("name", OP_CASES)
@@ -41,6 +44,34 @@ def test_op_case(unpacked, name):
     for device in ("reference", "cpu", "bare", *cards):
         options = argparse.Namespace(device=device, engine=None, no_fallback=device in ("reference", "cpu"))
         run_cases.check_model(unpacked / name, OP_CASES[name], options)
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_fault_case(unpacked, name):
+    for device in ("reference", "cpu", "opencl", "xpu:1", "bare"):
+        options = argparse.Namespace(device=device, engine=None, no_fallback=False)
+        run_cases.check_model(unpacked / "faults" / name, FAULTS[name], options)
+
+
+@pytest.mark.filterwarnings("ignore:the saved model is for Paddle 3")
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_case_means_the_same_after_saving(unpacked, tmp_path, name):
+    case = shutil.copytree(unpacked / "faults" / name, tmp_path / "case")
+    oarlock.save(oarlock.load(case), case)
+    run_cases.check_model(case, FAULTS[name], argparse.Namespace(device="reference", engine=None, no_fallback=True))
+
+
+@pytest.mark.parametrize("path", ["", "model", "model.pdiparams"])
+def test_a_json_program_wins_over_a_stale_protobuf_one(unpacked, path):
+    folder = unpacked / "faults" / "by-hand" / "stale-folder"
+    (out,) = oarlock.Session(oarlock.load(folder / path), "reference").run(run_cases.arrays(folder / "inputs.npz"))
+    assert (out < -0.9).all()
+
+
+def test_a_detached_value_that_is_changed_in_place_passes_no_gradient(unpacked):
+    program = oarlock.load(unpacked / "faults" / "by-hand" / "detach-model")
+    [(_, grad)] = oarlock.append_backward(program, program.outputs[0])
+    assert oarlock.Session(program, "reference").run({"x": np.ones(3, "float32")}, [grad])[0].tolist() == [0, 4, 6]
 
 
 @pytest.mark.parametrize("device", ["reference", "cpu", "xpu:1", "opencl"])

@@ -22,13 +22,13 @@ def test_erf_is_within_a_few_ulps(dtype):
 def test_paddle3_definitions():
     """The expected values are those of Paddle 3.3.1."""
     close = np.testing.assert_allclose
-    close(ops.round(f32(0.5, 1.5, 2.5, -0.5), paddle3_half_to_even=True), [0, 2, 2, 0])
-    close(ops.round(f32(0.125, 1.555), paddle3_half_to_even=True, paddle3_decimals=2), [0.12, 1.56])
-    close(ops.round(f32(25, 35), paddle3_half_to_even=True, paddle3_decimals=-1), [20, 40])
-    close(ops.hard_shrink(f32(0.5, -0.5, 0.4), paddle3_inclusive=True), [0.5, -0.5, 0])
-    assert ops.equal(f32(0, np.inf), f32(1e-9, np.inf), paddle3_exact=True).tolist() == [False, True]
+    close(ops.round(f32(0.5, 1.5, 2.5, -0.5), op_version=3_003_001), [0, 2, 2, 0])
+    close(ops.round(f32(0.125, 1.555), op_version=3_003_001, decimals=2), [0.12, 1.56])
+    close(ops.round(f32(25, 35), op_version=3_003_001, decimals=-1), [20, 40])
+    close(ops.hard_shrink(f32(0.5, -0.5, 0.4), op_version=3_003_001), [0.5, -0.5, 0])
+    assert ops.equal(f32(0, np.inf), f32(1e-9, np.inf), op_version=3_003_001).tolist() == [False, True]
     loss = ops.sigmoid_cross_entropy_with_logits(
-        f32(1, -2, 3), f32(1, 0.3, -100), f32(2, 3, 4), normalize=True, paddle3_weights_log_sigmoid=True
+        f32(1, -2, 3), f32(1, 0.3, -100), f32(2, 3, 4), normalize=True, op_version=3_003_001
     )
     close(loss, [0.31326166, 2.490392, 0], rtol=1e-6)
 

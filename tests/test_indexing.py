@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from oarlock import OarlockError, ops
 
 X = np.arange(12, dtype="float32").reshape(3, 4)
-PADDLE3 = {"paddle3_indexing": True}
+PADDLE3 = {"op_version": 3_003_001}
 
 INDEXED = {
     "gather": (lambda i, **attrs: ops.gather(X, i[0], **attrs), X[[2]]),
@@ -53,7 +53,7 @@ def test_paddle3_rounds_a_mean_of_integers_down():
 
 
 def test_paddle3_cumprod():
-    found = ops.cumprod(np.array([2, 3, 4]), dim=0, paddle3_exclusive=True, paddle3_reverse=True)
+    found = ops.cumprod(np.array([2, 3, 4]), dim=0, exclusive=True, reverse=True)
     assert_array_equal(found, [12, 4, 1])
 
 

@@ -38,19 +38,19 @@ def test_points_that_are_not_finite_lie_outside_the_image(mode):
 def test_paddle3_rounds_points_to_even():
     grid = np.array([[[[-0.5, 0], [0.5, 0]]]], "float32")  # columns 0.5 and 1.5
     assert ops.grid_sampler(IMAGE, grid, mode="nearest").ravel().tolist() == [4, 5]
-    assert ops.grid_sampler(IMAGE, grid, mode="nearest", paddle3_round_to_even=True).ravel().tolist() == [3, 5]
+    assert ops.grid_sampler(IMAGE, grid, mode="nearest", op_version=3_003_001).ravel().tolist() == [3, 5]
 
 
 def test_paddle3_scales_in_float64_and_centres_a_single_output():
-    wide = ops.nearest_interp_v2(row(*range(90)), scale=[1, 0.7], interp_method="nearest", paddle3_scaling=True)
+    wide = ops.nearest_interp_v2(row(*range(90)), scale=[1, 0.7], interp_method="nearest", op_version=3_003_001)
     assert wide.shape[-1] == int(90 * 0.7) == 62
     centred = {"out_w": 1, "interp_method": "linear", "align_corners": False, "align_mode": 0}
     assert ops.linear_interp_v2(row(1, 5, 7)[0], **centred).item() == 1
-    assert ops.linear_interp_v2(row(1, 5, 7)[0], paddle3_scaling=True, **centred).item() == 5
+    assert ops.linear_interp_v2(row(1, 5, 7)[0], op_version=3_003_001, **centred).item() == 5
 
 
 def test_paddle3_keeps_an_overhanging_window():
-    out, mask = ops.max_pool2d_with_index(row(2, 1, 0), ksize=[1, 2], strides=[1, 2], paddle3_ceil_mode=True)
+    out, mask = ops.max_pool2d_with_index(row(2, 1, 0), ksize=[1, 2], strides=[1, 2], ceil_mode=True)
     assert (out.ravel().tolist(), mask.ravel().tolist()) == ([2, 0], [0, 2])
 
 

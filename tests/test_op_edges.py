@@ -10,7 +10,7 @@ from oarlock.queries.examples import draw, example_arguments
 from oarlock.testing import check_op
 from oarlock_ops import plugin
 from oarlock_training import plugin as training
-from support import noise
+from support import build, noise
 
 OPERATORS = [op for op in (*plugin.oarlock_operators(), *training.oarlock_operators()) if op.lower or not op.execute]
 CONDITIONAL = [op.type for op in OPERATORS if any(slot.condition for slot in op.info.outputs.values())]
@@ -69,3 +69,24 @@ def test_an_empty_axis_has_no_parts(op_type, tmp_path):
     for program in builder.program, oarlock.load(tmp_path):
         assert oarlock.Session(program, "reference").run({"x": noise(0, 3)})[0].shape == (0, 3)
     check_op(op_type, ["reference"])
+
+
+@pytest.mark.parametrize(
+    ("function", "dtype", "cause"),
+    [
+        (ops.logsigmoid, "uint8", "must be a floating-point tensor, found uint8"),
+        (ops.clip, "complex128", "complex numbers have no order"),
+        (lambda x: ops.clip(x, ops.abs(ops.reduce_sum(x))), "complex128", "complex numbers have no order"),
+    ],
+)
+def test_a_dtype_that_makes_no_sense_is_named(function, dtype, cause):
+    with pytest.raises(oarlock.OarlockError, match=cause):
+        function(np.ones(2, dtype))
+
+
+@pytest.mark.parametrize("device", ["reference", "cpu", "xpu:1"])
+def test_unbind_with_an_empty_first_axis(device):
+    x = np.zeros((0, 2), "float32")
+    assert ops.unbind(x) == []
+    program = build(lambda x: (*ops.unbind(x), *ops.unbind(x, axis=1)), x=x.shape)
+    assert [part.shape for part in oarlock.Session(program, device).run({"x": x})] == [(0,), (0,)]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from probes import probe, recordings, replay, tables
-from probes.notation import load_table
+from probes.notation import RELEASES, load_table
 
 TABLES = {module.name: load_table(module.name) for module in pkgutil.iter_modules(tables.__path__)}
 OPS = [(family, op) for family, table in TABLES.items() for op in sorted({item.op for item in table})]
@@ -17,11 +17,32 @@ recorded = cache(recordings.read)
 @pytest.mark.parametrize("device", ["reference", "cpu"])
 @pytest.mark.parametrize(("family", "op"), OPS)
 def test_op_matches_paddle(family, op, device):
-    results, probes = recorded(family), [item for item in TABLES[family] if item.op == op]
+    results, probes = recorded(family), [item for item in TABLES[family] if item.op == op and "2.6.2" in item.releases]
     assert all(item.key in results for item in probes), f"the table has changed: run.py {family} --record"
     cases = [(item, results[item.key]) for item in probes if item.refused or not isinstance(results[item.key], str)]
-    assert any(not item.refused for item, _ in cases), "Paddle ran none of its probes"
+    assert any(not item.refused for item, _ in cases) or family == "releases", "Paddle ran none of its probes"
     faults = [(item, replay.fault(item, replay.run(item, expected, device), expected)) for item, expected in cases]
+    report = "\n".join(f"{item}\n    {fault}" for item, fault in faults if fault)
+    assert not report, report
+
+
+def probes_that_change(release):
+    """Yield a release's probes, with its results, of the ops for which any release gives other results."""
+    for family, table in TABLES.items():
+        first, changed = recorded(family), set()
+        for later in RELEASES[1:]:
+            results = recorded(family, later)
+            known = (item for item in table if item.key in results)
+            changed |= {x.op for x in known if x.key not in first or not replay.agree(x, results[x.key], first[x.key])}
+        results = recorded(family, release)
+        yield from ((item, results[item.key]) for item in table if item.op in changed and release in item.releases)
+
+
+@pytest.mark.parametrize("release", RELEASES[1:])
+def test_an_op_means_what_its_release_meant(release):
+    cases = [(item, expected) for item, expected in probes_that_change(release) if not isinstance(expected, str)]
+    assert len(cases) > 1000
+    faults = [(x, replay.fault(x, replay.run(x, want, "reference", release), want, release)) for x, want in cases]
     report = "\n".join(f"{item}\n    {fault}" for item, fault in faults if fault)
     assert not report, report
 

@@ -50,7 +50,7 @@ def test_an_index_in_a_tensor_is_checked(device, start, end):
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(st.integers(0, 5), bound, bound, st.sampled_from([-3, -1, 1, 2]))
 def test_paddle_3_reads_bounds_as_python_does(size, start, end, step):
-    x, attrs = noise(2, size), {"axes": [1], "starts": [start], "ends": [end], "paddle3_python_bounds": True}
+    x, attrs = noise(2, size), {"axes": [1], "starts": [start], "ends": [end], "op_version": 3_003_001}
     part = ops.strided_slice(x, strides=[step], **attrs)
     assert_array_equal(part, x[:, start:end:step])
     expected = x.copy()
@@ -59,7 +59,7 @@ def test_paddle_3_reads_bounds_as_python_does(size, start, end, step):
 
 
 def test_other_differences_of_paddle_3():
-    assert ops.range(index(5), index(0), index(1), paddle3_may_be_empty=True).shape == (0,)
+    assert ops.range(index(5), index(0), index(1), op_version=3_003_001).shape == (0,)
     assert ops.tile(noise(2), repeat_times=[0]).shape == ops.expand_v2(noise(1), shape=[0]).shape == (0,)
 
 

@@ -4,13 +4,14 @@ The names below, with the modules `oarlock.ops`, `oarlock.proto` and `oarlock.te
 """
 
 from oarlock import ops
+from oarlock.cache import cache_dir, make_cache_folder, read_cached, write_cached
 from oarlock.compiler.placement import KernelUse
 from oarlock.compiler.report import OpPlacement, Survey, Transfer
 from oarlock.devices.device import Device, DeviceInfo, DeviceType, HostDevice, Layout, Place, Tensor
 from oarlock.devices.pool import DevicePool
 from oarlock.dtypes import ALL_DTYPES, COMPLEX, FLOATS, INTEGERS, Array, dtype_code, dtype_from_code
 from oarlock.errors import FallbackError, FallbackWarning, OarlockError, OarlockWarning, blame, suggest
-from oarlock.files import cache_dir, write_whole
+from oarlock.files import write_whole
 from oarlock.kernels.arguments import int_array, scalar
 from oarlock.kernels.engine import Engine, EngineType, Subgraph
 from oarlock.kernels.factory import BoundCall, Kernel
@@ -33,6 +34,7 @@ from oarlock.program.protobuf import from_desc
 from oarlock.queries.installed import (
     available_devices,
     available_engines,
+    device_info,
     find_device,
     kernel_spec_map,
     op_info_map,
@@ -41,10 +43,12 @@ from oarlock.queries.installed import (
 )
 from oarlock.queries.support import op_kernels, supported_ops
 from oarlock.queries.survey import check
+from oarlock.runtime.cores import usable_cores
 from oarlock.runtime.loading import load, parse_op, save, serialize_op, to_desc
 from oarlock.runtime.opened import copy_to, device_pool, open_device, set_device_pool
 from oarlock.runtime.profile import Event
 from oarlock.runtime.session import Session
+from oarlock.stopping import check_stop
 from oarlock.tracing.backward import append_backward, make_grad_op_descs, make_grad_ops
 from oarlock.tracing.builder import Builder, Traced
 from oarlock.tracing.functions import grad, value_and_grad
@@ -118,11 +122,13 @@ __all__ = [
     "blame",
     "cache_dir",
     "check",
+    "check_stop",
     "collect",
     "constant",
     "copy_to",
     "default_grad_maker",
     "derive",
+    "device_info",
     "device_pool",
     "dtype_code",
     "dtype_from_code",
@@ -138,6 +144,7 @@ __all__ = [
     "kernel_spec_map",
     "likely",
     "load",
+    "make_cache_folder",
     "make_grad_op_descs",
     "make_grad_ops",
     "op_info_map",
@@ -148,6 +155,7 @@ __all__ = [
     "parse_op",
     "provider",
     "pull_back",
+    "read_cached",
     "register",
     "require",
     "save",
@@ -159,6 +167,8 @@ __all__ = [
     "table",
     "to_desc",
     "unavailable_devices",
+    "usable_cores",
     "value_and_grad",
+    "write_cached",
     "write_whole",
 ]

@@ -15,6 +15,14 @@ class FallbackError(OarlockError):
     """An op cannot run on the chosen device, and fallback is forbidden."""
 
 
+class RunStopped(OarlockError):
+    """A run was ended from outside."""
+
+
+class RunTimeout(RunStopped, TimeoutError):
+    """A run took longer than its `timeout`."""
+
+
 class OarlockWarning(UserWarning):
     """Base of Oarlock's warnings."""
 
@@ -30,7 +38,7 @@ def explain(error: BaseException) -> str:
 
 def located(error: Exception, where: str) -> OarlockError:
     """Return `error` as an `OarlockError` whose message starts with `where`."""
-    kind = type(error) if isinstance(error, FallbackError) else OarlockError
+    kind = type(error) if isinstance(error, FallbackError | RunStopped) else OarlockError
     return kind(f"{where}: {explain(error)}")
 
 

@@ -62,8 +62,9 @@ class OpenCLDevice(oarlock.Device):
     def __init__(self, place: oarlock.Place, device: Any) -> None:
         super().__init__(place)
         check_process()
-        self.queue = cl.CommandQueue(cl.Context([device]))
-        self.buffers, self.programs = BufferPool(self.queue), Programs(self.queue.context)
+        self.context = cl.Context([device])  # Intel's runtime ends it with our last reference, despite its queue
+        self.queue = cl.CommandQueue(self.context)
+        self.buffers, self.programs = BufferPool(self.queue), Programs(self.context)
         self.cache_folder = cache_folder(device)
         limits = min(device.max_work_group_size, device.max_work_item_sizes[0]), device.local_mem_size
         is_gpu = kind_of(device) != "CPU"
@@ -180,7 +181,7 @@ class OpenCLDevice(oarlock.Device):
                 # The specification promises a queue only for the devices that a context lists. PoCL takes their parts.
                 part, *_ = device.create_sub_devices([cl.device_partition_property.EQUALLY, threads])
                 # A part must outlive its queue, so one that another thread has stored meanwhile stays.
-                self._parts.setdefault(threads, (part, cl.CommandQueue(self.queue.context, part)))
+                self._parts.setdefault(threads, (part, cl.CommandQueue(self.context, part)))
             except cl.Error as error:
                 message = f"{self.place} cannot keep to {threads} threads, and uses all its cores: {error}"
                 warnings.warn(message, oarlock.OarlockWarning, stacklevel=2)
@@ -193,6 +194,7 @@ class OpenCLDevice(oarlock.Device):
         for window in windows:
             if len(ends) > 1:  # what is enqueued cannot be taken back, so Ctrl-C needs most of it not to be yet
                 ends[-2].wait()
+                oarlock.check_stop()
             with self._enqueueing:  # plans share kernel objects, which hold their arguments until they are enqueued
                 if queue is self.queue:
                     ends.append(self._enqueue(window, queue))

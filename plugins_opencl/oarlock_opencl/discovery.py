@@ -8,11 +8,16 @@ from functools import cache
 from typing import Any
 
 import oarlock
+from oarlock_opencl import pocl
 from oarlock_opencl.driver import cl
 
 _NO_DRIVER = (
     "no OpenCL driver was found, of version 1.2 or later. Install your GPU vendor's or, to run on the CPU, PoCL: "
     "`pip install pocl-binary-distribution` on x86-64 Linux, else the system's package, such as pocl-opencl-icd"
+)
+_OLD_POCL = (
+    "this PoCL is older than the processor, and cannot compile for it. Install the system's package, such as "
+    "pocl-opencl-icd, or conda-forge's pocl"
 )
 
 
@@ -57,6 +62,8 @@ def devices() -> list[Any]:
                 found += filter(_is_usable, platform.get_devices())
     if not found:
         raise oarlock.OarlockError(_NO_DRIVER)
+    if not (found := list(filter(pocl.knows_processor, found))):
+        raise oarlock.OarlockError(_OLD_POCL)
     return sorted(found, key=_rank)
 
 
@@ -67,4 +74,4 @@ def describe(device: Any) -> oarlock.DeviceInfo:
     dtypes |= {dtype for dtype, bits in (("float16", 16), ("float64", 64)) if f"cl_khr_fp{bits}" in extensions}
     about = [device.name, device.vendor, kind_of(device), f"{device.global_mem_size / 2**30:.1f} GiB"]
     description = ", ".join(part.strip() for part in (*about, device.platform.name))
-    return oarlock.DeviceInfo(description, frozenset(dtypes), details={"extensions": extensions})
+    return oarlock.DeviceInfo(description, frozenset(dtypes), {"extensions": extensions}, kind_of(device) == "GPU")

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 import oarlock
+from oarlock_opencl import pocl
 from oarlock_opencl.driver import cl
 
 _OPTIONS = ["-cl-std=CL1.2", "-w"]  # PoCL prints its warnings on the terminal
@@ -24,15 +25,6 @@ def cache_folder(device: Any) -> Path:
     """Return the folder for what is specific to one kind of device and its driver."""
     identity = device.name, device.vendor, device.version, device.driver_version, device.platform.version
     return oarlock.cache_dir() / "opencl" / hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
-
-
-def store(path: Path, content: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise oarlock.OarlockError(f"cannot make the folder {str(path.parent)!r}: {error.strerror}") from error
-    with oarlock.write_whole(path) as file:
-        file.write(content)
 
 
 class Programs:
@@ -98,10 +90,12 @@ class Programs:
         def checksum(binary: bytes) -> bytes:
             return hashlib.sha256(key.digest() + binary).digest()
 
-        with contextlib.suppress(OSError, cl.Error):
-            stored = path.read_bytes()
-            if checksum(stored[32:]) == stored[:32]:  # a driver may crash on a damaged binary
+        stored = oarlock.read_cached(path) or b""
+        if checksum(stored[32:]) == stored[:32]:  # a driver may crash on a damaged binary
+            pocl.check_ready(self._device, links=False)
+            with contextlib.suppress(cl.Error):
                 return cl.Program(self._context, [self._device], [stored[32:]]).build(self._options)
+        pocl.check_ready(self._device, links=True)
         if sys.stderr and sys.stderr.isatty():
             print(f"oarlock-opencl: building {name}, to be cached", file=sys.stderr)
         try:
@@ -111,5 +105,5 @@ class Programs:
             raise oarlock.OarlockError(f"{self._device.name} failed to build the kernel {name}: {log}") from error
         with contextlib.suppress(oarlock.OarlockError, cl.Error):  # without a cache we are only slower to start
             binary = bytes(program.binaries[0])
-            store(path, checksum(binary) + binary)
+            oarlock.write_cached(path, checksum(binary) + binary)
         return program

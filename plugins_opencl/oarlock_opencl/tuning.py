@@ -89,7 +89,6 @@ def _tune_field(device: OpenCLDevice, field: str, values: list[Any]) -> list[dic
 def tune(name: str, as_json: bool) -> None:
     """Time the OpenCL product kernel's tiles, and Winograd's method, and keep the best for later sessions."""
     from oarlock_opencl import device as opened
-    from oarlock_opencl.programs import store
 
     device = oarlock.open_device(name)
     if not isinstance(device, opened.OpenCLDevice):
@@ -101,5 +100,5 @@ def tune(name: str, as_json: bool) -> None:
             outcome = row.get("error") or f"{row['seconds'] * 1e3:.3f} ms" + " (best)" * ("chosen" in row)
             click.echo(f"{field} = {row['value']}: {outcome}")
     path = device.geometry.tuning_file(device.cache_folder)
-    store(path, device.geometry.to_json())
+    oarlock.write_cached(path, device.geometry.to_json())
     click.echo(json.dumps({"file": str(path), "results": rows}, indent=2) if as_json else f"kept in {path}")

@@ -15,6 +15,9 @@ import numpy as np
 
 from oarlock import Array
 
+#: The releases of Paddle that probes run on. Each is the first to define some op anew.
+RELEASES = "2.6.2", "3.0.0", "3.1.0", "3.1.1", "3.2.0", "3.3.0"
+
 # One stream, restarted for each table. `RandomState` gives the same numbers under every NumPy version.
 _stream = np.random.RandomState()
 
@@ -102,6 +105,7 @@ class Probe:
     inplace: Mapping[str, str]
     refused: bool
     tolerance: float | None
+    releases: Sequence[str]
 
     @property
     def tensors(self) -> dict[str, Tensor]:
@@ -138,17 +142,20 @@ def probe(op: str, /, **arguments: Any) -> Probe:
     """Describe one use of an op.
 
     An array, or a list of arrays, fills the input of that name; None is left out; anything else is an attribute. Floats
-    are rounded to float32, as in a file, unless they are `np.float64`. Four names are options:
+    are rounded to float32, as in a file, unless they are `np.float64`. These names are options:
 
     - `outputs`: the slots to compare, as "Out Index", or with counts as {"Out": 3}. By default, all that Paddle marks
       neither intermediate nor extra.
     - `inplace`: outputs that must name an input's variable, as {"MeanOut": "Mean"}.
-    - `refused`: Paddle refuses this, and Oarlock must too.
+    - `refused`: Paddle 2.6.2 refuses this, and Oarlock must too.
     - `tolerance`: the relative error allowed, where Paddle itself is less exact than its dtype. For random numbers,
       `math.inf` compares shapes and dtypes alone.
+    - `since`, `until`: the first and the last of `RELEASES` that it is for, where others read out of bounds.
     """
     outputs, inplace = arguments.pop("outputs", ""), arguments.pop("inplace", {})
     refused, tolerance = arguments.pop("refused", False), arguments.pop("tolerance", None)
+    since, until = arguments.pop("since", RELEASES[0]), arguments.pop("until", None) or RELEASES[-1]
+    releases = RELEASES[RELEASES.index(since) : RELEASES.index(until) + 1]
     inputs, attrs = {}, {}
     for name, item in arguments.items():
         items = item if isinstance(item, list) else [item]
@@ -157,7 +164,7 @@ def probe(op: str, /, **arguments: Any) -> Probe:
         elif item is not None:
             attrs[name] = _as_stored(item)
     counts = dict.fromkeys(outputs.split(), 1) if isinstance(outputs, str) else dict(outputs)
-    return Probe(op, inputs, attrs, counts, inplace, refused, tolerance)
+    return Probe(op, inputs, attrs, counts, inplace, refused, tolerance, releases)
 
 
 def load_table(family: str) -> list[Probe]:

@@ -13,20 +13,20 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-os.environ.update(OMP_NUM_THREADS="1", FLAGS_use_mkldnn="0", GLOG_minloglevel="2")
+os.environ.update(OMP_NUM_THREADS="1", FLAGS_use_mkldnn="0", GLOG_minloglevel="2", FLAGS_enable_pir_api="0")
 
 import numpy as np
 import paddle  # type: ignore[import-not-found]
 
 import oarlock
-from probes.notation import Probe, Var, names
+from probes.notation import RELEASES, Probe, Var, names
 from probes.recordings import Result
 
-VERSION = "2.6.2"
+RELEASE: str = paddle.__version__
 _SECONDS_PER_PROBE = 10
 
-if paddle.__version__ != VERSION:
-    raise SystemExit(f"probes need Paddle {VERSION}, found {paddle.__version__}")
+if RELEASE not in RELEASES:
+    raise SystemExit(f"probes need one of the releases {RELEASES} of Paddle, found {RELEASE}")
 paddle.enable_static()
 _PROTOS = paddle.base.framework.OpProtoHolder.instance().op_proto_map
 
@@ -46,8 +46,8 @@ def _run(probe: Probe) -> Result:
 
     for name, x in probe.tensors.items():
         declare(name, shape=x.array.shape, dtype=x.array.dtype)
-    fetched = probe.outputs or [slot.name for slot in proto.outputs if not (slot.intermediate or slot.extra)]
-    bound = [slot.name for slot in proto.outputs if slot.name in fetched or slot.extra or not slot.dispensable]
+    slots = probe.outputs or [slot.name for slot in proto.outputs if not (slot.intermediate or slot.extra)]
+    bound = [slot.name for slot in proto.outputs if slot.name in slots or slot.extra or not slot.dispensable]
     outputs = {slot: [*map(declare, probe.output_names(slot))] for slot in bound}
     inputs = {slot: [*map(block.var, names(slot, len(xs)))] for slot, xs in probe.inputs.items()}
     attrs: dict[str, Any] = dict(probe.attrs)
@@ -60,10 +60,12 @@ def _run(probe: Probe) -> Result:
     op = block.append_op(type=probe.op, inputs=inputs, outputs=outputs, attrs=attrs)
     for name in attrs.keys() - {attr.name for attr in proto.attrs}:
         op._set_attr(name, attrs[name])
-    fetch = [name for slot in fetched for name in probe.output_names(slot)]
+    fetch = [name for slot in slots for name in probe.output_names(slot)]
     feed = {name: x.array.copy() for name, x in probe.tensors.items()}
     scope = paddle.static.Scope()
-    paddle.static.Executor(paddle.CPUPlace()).run(program, feed, fetch, scope=scope, return_numpy=False)
+    fetched = paddle.static.Executor(paddle.CPUPlace()).run(program, feed, fetch, scope=scope, return_numpy=False)
+    if "use_mkldnn" in probe.attrs:  # the scope has oneDNN's own layout
+        return dict(zip(fetch, map(_to_array, fetched), strict=True))
     return {name: _to_array(scope.find_var(name).get_tensor()) for name in fetch}  # fetching can lose an empty shape
 
 
@@ -104,15 +106,21 @@ def run_all(probes: Sequence[Probe]) -> list[Result]:
     results: list[Result] = []
     while len(results) < len(probes):
         # A probe is blamed only if it crashes a fresh process: an earlier one may have damaged the heap.
-        results += list(_in_child(probes[len(results) :])) or ["it crashes or hangs"]
+        # oneDNN keeps its kernels by the names of their variables, so each of its probes needs a fresh one too.
+        rest = probes[len(results) :]
+        results += list(_in_child(rest[:1] if "use_mkldnn" in rest[0].attrs else rest)) or ["it crashes or hangs"]
     return results
 
 
 def declaration_faults(op: str) -> Iterator[str]:
     """Yield what Paddle's definition of an op has that ours lacks, and the defaults that differ."""
     info, proto = oarlock.op_info_map().get(op), _PROTOS.get(op)
+    if RELEASES[0] != RELEASE:  # a test goes through the later attributes, which `paddle_declarations.py` records
+        return
     if info is None or proto is None:
         yield f"{'Oarlock' if info is None else 'Paddle'} has no such op"
+        return
+    if RELEASES[0] != RELEASE:  # tests/formats has the later attributes, from `paddle_declarations.py`
         return
     for ours, theirs in (info.inputs, proto.inputs), (info.outputs, proto.outputs), (info.attrs, proto.attrs):
         for item in theirs:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import warnings
 from collections.abc import Sequence
@@ -10,7 +11,8 @@ import numpy as np
 
 import oarlock
 from oarlock import Array, AttrType, TypedAttr
-from probes.notation import Probe, Var, names
+from oarlock_paddle import releases
+from probes.notation import RELEASES, Probe, Var, names
 from probes.recordings import Result
 
 # By bytes per real number: the error allowed, relative to an element plus a tenth of its tensor's largest.
@@ -38,11 +40,12 @@ def _program(probe: Probe, fetch: Sequence[str]) -> oarlock.Program:
     return oarlock.Program([oarlock.Block(-1, variables, [op])], feeds, list(fetch), params)
 
 
-def run(probe: Probe, expected: Result, device: str) -> Result:
+def run(probe: Probe, expected: Result, device: str, release: str = RELEASES[0]) -> Result:
     """Return Oarlock's values for the outputs that Paddle gave or, if it refused, for those that the probe names."""
     program = _program(probe, [] if isinstance(expected, str) else list(expected))
     feed = {name: x.array for name, x in probe.tensors.items() if not x.is_weight}
     try:
+        releases.adopt(program, int("{}{:0>3}{:0>3}".format(*release.split("."))))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", oarlock.FallbackWarning)
             return dict(zip(program.outputs, oarlock.Session(program, device).run(feed), strict=True))
@@ -68,8 +71,16 @@ def _difference(found: Array, expected: Array, tolerance: float | None) -> str |
     return f"differs in {where}: {found[wrong][:4]}, Paddle's {expected[wrong][:4]}"
 
 
-def fault(probe: Probe, found: Result, expected: Result) -> str | None:
+def agree(probe: Probe, first: Result, second: Result) -> bool:
+    if isinstance(first, str) or isinstance(second, str):
+        return isinstance(first, str) == isinstance(second, str)
+    return first.keys() == second.keys() and not any(_difference(first[x], second[x], probe.tolerance) for x in first)
+
+
+def fault(probe: Probe, found: Result, expected: Result, release: str = RELEASES[0]) -> str | None:
     """Return what is wrong, if anything. Running what Paddle refuses is wrong only if the probe says `refused`."""
+    if release != RELEASES[0] and probe.refused:  # a later release may run it, and then we may too
+        return None if isinstance(found, str) else fault(dataclasses.replace(probe, refused=False), found, expected)
     if isinstance(expected, str):
         return f"we run it, Paddle refuses: {expected}" if probe.refused and not isinstance(found, str) else None
     if probe.refused:

@@ -1,9 +1,11 @@
-"""Runs tables of probes on Paddle 2.6.2 and on Oarlock, and prints where they disagree.
+"""Runs tables of probes on Paddle and on Oarlock, and prints where they disagree.
 
 In an environment with Oarlock and `paddlepaddle==2.6.2 'numpy<2' setuptools`:
 
     python scripts/probes/run.py pooling --only 'pool2d*ceil_mode=True*' --show
     python scripts/probes/run.py pooling --record
+
+Each later release in `notation.RELEASES` has an environment too. Record them in order.
 
 A family is a module in `tables/`; `notation.py` explains what it may use:
 
@@ -27,7 +29,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from probes import oracle, recordings, replay
-from probes.notation import load_table
+from probes.notation import RELEASES, load_table
 
 LENIENT = "Paddle refuses and we run (mostly harmless; not tested)"
 UNMARKED = "Both refuse (a slip in the probe, or tested once it says refused=True)"
@@ -35,16 +37,18 @@ UNMARKED = "Both refuse (a slip in the probe, or tested once it says refused=Tru
 
 def check(family: str, options: argparse.Namespace) -> bool:
     probes = [p for p in load_table(family) if fnmatchcase(p.op, options.only) or fnmatchcase(str(p), options.only)]
+    release = oracle.RELEASE
+    probes = [p for p in probes if release in p.releases]
     results = oracle.run_all(probes)
     faults = [f"{op}: {fault}" for op in sorted({p.op for p in probes}) for fault in oracle.declaration_faults(op)]
     refusals: dict[tuple[str, str], list[str]] = {}  # by heading and reason, less its numbers
     for probe, expected in zip(probes, results, strict=True):
-        found = replay.run(probe, expected, options.device)
+        found = replay.run(probe, expected, options.device, release)
         if options.show:
             print(probe, *(f"  {name}: {x.array.tolist()}" for name, x in probe.tensors.items()), sep="\n")
             for name, result in {"Paddle": expected, "Oarlock": found}.items():
                 print(f"  {name}:", result if isinstance(result, str) else {k: x.tolist() for k, x in result.items()})
-        if fault := replay.fault(probe, found, expected):
+        if fault := replay.fault(probe, found, expected, release):
             faults.append(f"{probe}\n    {fault}")
         elif isinstance(expected, str) and not probe.refused:
             group = UNMARKED if isinstance(found, str) else LENIENT, re.sub(r"[-\d, ]", "", expected)
@@ -58,7 +62,13 @@ def check(family: str, options: argparse.Namespace) -> bool:
             print(f"{title}:", *entries, sep="\n  ")
     print(f"{family}: {len(probes)} probes, {len(faults)} disagreements")
     if options.record:
-        size = recordings.write(family, {probe.key: result for probe, result in zip(probes, results, strict=True)})
+        before = recordings.read(family, RELEASES[RELEASES.index(release) - 1]) if release != RELEASES[0] else {}
+        new = {
+            probe.key: result
+            for probe, result in zip(probes, results, strict=True)
+            if probe.key not in before or not replay.agree(probe, result, before[probe.key])
+        }
+        size = recordings.write(family, release, new)
         print(f"{family}: recorded {size} bytes")
     return not faults
 

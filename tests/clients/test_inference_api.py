@@ -178,6 +178,20 @@ def test_options_that_would_change_results_are_not():
         Config().enable_low_precision_io()
 
 
+def test_a_cpu_is_no_gpu(paths, monkeypatch):
+    kinds = [oarlock.DeviceInfo("a CPU"), oarlock.DeviceInfo("a GPU", is_gpu=True)]
+    monkeypatch.setattr("oarlock_opencl.discovery.describe", lambda device: kinds[0])
+    config = Config(*paths)
+    config.enable_use_gpu(500, 0)
+    with refused(RuntimeError, "opencl is a CPU.*--device opencl"):
+        create_predictor(config)
+    kinds.reverse()
+    assert create_predictor(Config(config)).session.device == "opencl"
+    kinds.reverse()
+    monkeypatch.setenv("OARLOCK_PADDLE_DEVICE", "opencl")
+    assert create_predictor(config).session.device == "opencl"
+
+
 def test_devices(paths, monkeypatch):
     config = Config(*paths)
     config.enable_custom_device("bare")

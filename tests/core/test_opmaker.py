@@ -56,11 +56,12 @@ def test_common_attributes_follow_the_explicit_ones():
 
 
 def test_checker_fills_defaults_and_converts():
-    given = {"count": np.int64(2), "flag": TypedAttr(AttrType.INT, 1), "rate": TypedAttr(AttrType.LONG, 0), "other": 1}
+    given = {"count": np.int64(2), "flag": TypedAttr(AttrType.INT, 1), "rate": TypedAttr(AttrType.LONG, 0)}
     checked = sample.info.check_attrs(given)
     found = [checked[name] for name in ("count", "flag", "rate", "mode", "sizes")]
     assert repr(found) == "[2, True, 0.0, 'a', (1,)]"
-    assert "other" not in checked
+    with pytest.raises(OarlockError, match="no attribute 'other'"):
+        sample.info.check_attrs(given | {"other": 1})
 
 
 @pytest.mark.parametrize(

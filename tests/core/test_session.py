@@ -105,11 +105,13 @@ def test_a_bad_program_is_refused_before_anything_runs(damage, message):
         Session(program, "reference")
 
 
-def test_undeclared_attributes_and_empty_slots_are_ignored():
+def test_an_empty_slot_is_ignored_and_an_undeclared_attribute_refused():
     program = build(ops.relu, x=(1,))
-    program.blocks[0].ops[0].attrs["use_cudnn"] = True
     program.blocks[0].ops[0].inputs["Bias"] = []
     assert Session(program, "reference").run({"x": np.float32([-1])})[0] == 0
+    program.blocks[0].ops[0].attrs["slope"] = 0.5
+    with pytest.raises(OarlockError, match="no attribute 'slope'"):
+        Session(program, "reference")
 
 
 def test_weights_are_needed_and_copied():

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 import oarlock
 from cpu.harness import THREADS, WIDTHS, build, compare, feed, noise, pairs, seeded
 from oarlock import OarlockError, ops
-from oarlock_cpu import host, jobs
-from oarlock_cpu.kernels import convolution, recurrence, winograd
+from oarlock_cpu import host
+from oarlock_cpu.kernels import recurrence, winograd
+from support import check_outliers
 
 
 @pytest.fixture(params=winograd.SIDES)
@@ -48,13 +49,11 @@ def test_winograd_keeps_an_infinity_or_a_nan_within_its_window(side):
     assert side
 
 
-def test_a_long_convolution_is_done_again_in_chunks_between_which_ctrl_c_is_noticed(side, monkeypatch):
-    x, costs, chunks = noise(2, 16, 12, 12), [], jobs._chunks
-    x[1, 3, 5, 5] = np.nan
-    monkeypatch.setattr(convolution, "_MAX_UNDIVIDED_CYCLES", 1000)
-    monkeypatch.setattr(jobs, "_chunks", lambda items, cycles, n: costs.append(cycles) or chunks(items, cycles, n))
-    compare(lambda x: ops.conv2d(x, noise(16, 16, 3, 3), paddings=[1, 1]), [[x]])
-    assert side and 0 not in costs
+@pytest.mark.parametrize("outputs", [16, 65])
+@pytest.mark.parametrize("outlier", [1e3, -1e6, 1e30])
+def test_winograd_keeps_an_outlier_within_its_window(side, outputs, outlier):
+    check_outliers("cpu", outputs, outlier)
+    assert side
 
 
 def test_closing_a_session_frees_the_transformed_weights(side):

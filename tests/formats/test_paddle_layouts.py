@@ -11,7 +11,7 @@ import pytest
 import oarlock
 import paddle_samples as samples
 from oarlock_paddle.reader import read
-from paddle_samples import MODEL, PARAMS, PER_VARIABLE, PIR, PROGRAM, WEIGHTS, assert_params, tar, under, write
+from paddle_samples import MODEL, PARAMS, PER_VARIABLE, PROGRAM, WEIGHTS, assert_params, tar, under, write
 
 DIGITS = Path(__file__).parents[2] / "examples/digits/model"
 CLUTTER = {"m.pdiparams.info": b"\x80\x02}.", "m.yml": b"a: 1", "labels.json": b'{"a": 1}', "._m.pdmodel": b"\0\5\26\7"}
@@ -23,12 +23,14 @@ LAYOUTS = {
     "model and params": {"model": PROGRAM, "params": PARAMS},
     "one file per variable": PER_VARIABLE,
     "clutter": MODEL | CLUTTER | {"m.pdparams": b"\x80\x04}.", "m.onnx": b"\x08\x08\x3a\x00"},
-    "both formats": MODEL | {"m.json": PIR},
     "unrelated json with the same prefix": MODEL | {"m.json": b"{}"},
     "protobuf named json": {"m.json": PROGRAM, "m.pdiparams": PARAMS},
     "unusual suffix": {"m.pb": PROGRAM, "m.pdiparams": PARAMS},
     "sub-folder": under("我的 模型 v2", MODEL) | {"README.md": b"Hello", "__MACOSX/._a": b"", "._a": b""},
     "nested sub-folders": under("./a/b", PER_VARIABLE),
+    "two folders down, beside another": under("export/v1", MODEL) | {"docs/notes.txt": b"Hello"},
+    "capitals": {"M.PDMODEL": PROGRAM, "M.PDIPARAMS": PARAMS},
+    "capitals in one suffix": {"m.pdmodel": PROGRAM, "m.PdiParams": PARAMS},
     "sub-folder beside its archive": under("m", MODEL) | {"m.tar": tar(MODEL)},
 }
 
@@ -36,6 +38,16 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_folder(tmp_path, layout):
     assert_params(read(write(tmp_path / "我的 模型", LAYOUTS[layout])))
+
+
+@pytest.mark.parametrize("name", ["model", "v1.2"])
+@pytest.mark.parametrize("spell", [str.lower, str.upper])
+def test_a_prefix_names_its_model_among_others(tmp_path, name, spell):
+    for suffix in (".pdmodel", ".pdiparams"):
+        (tmp_path / (name + spell(suffix))).write_bytes((DIGITS / f"model{suffix}").read_bytes())
+    assert oarlock.load(write(tmp_path, MODEL) / name).params.keys() == oarlock.load(DIGITS).params.keys()
+    with pytest.raises(oarlock.OarlockError, match="no such file or folder"):
+        oarlock.load(tmp_path / name[:-1])
 
 
 @pytest.mark.parametrize("compression", ["", "gz", "bz2", "xz"])

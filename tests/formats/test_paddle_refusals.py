@@ -68,7 +68,7 @@ def test_wrong_kind_named_directly(tmp_path, words):
         ({"m.json": WRONG_KINDS["HTML"], "m.pdiparams": PARAMS}, "'m.json'.*HTML"),
         ({"model.pdmodel": PROGRAM, "inference.pdmodel": PROGRAM}, "'inference.pdmodel', 'model.pdmodel'; name one"),
         (MODEL | {"n.json": PIR}, "several models: 'm.pdmodel', 'n.json'"),
-        (under("det", MODEL) | under("rec", MODEL), "name one.*'det/m.pdmodel', 'rec/m.pdmodel'"),
+        (under("det", MODEL) | under("rec", MODEL), "'det/m.pdmodel', 'rec/m.pdmodel'; name one"),
         (PER_VARIABLE | {"B": PER_VARIABLE["B"] + b"\0"}, "'B' has 1 trailing"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -9,7 +9,6 @@ import pytest
 import oarlock
 from oarlock import OarlockError
 from oarlock_paddle import limits
-from oarlock_paddle.pir.differences import SWITCHES
 from oarlock_paddle.pir.rules import Row
 from oarlock_paddle.pir.translation import RULES
 from paddle_samples import combined, write
@@ -172,7 +171,11 @@ def test_constant_operands_become_attributes(load):
     pir = Pir()
     program = load(pir, pir.op("reshape", pir.data(), pir.op("full_int_array", value=[3, -1], dtype="int64")))
     reshape, _ = program.blocks[0].ops
-    assert (reshape.type, reshape.attrs, list(reshape.outputs)) == ("reshape2", {"shape": [3, -1]}, ["Out", "XShape"])
+    assert (reshape.type, reshape.attrs, list(reshape.outputs)) == (
+        "reshape2",
+        {"shape": [3, -1], "op_version": 3_003_001},
+        ["Out", "XShape"],
+    )
 
 
 def test_non_finite_values(load):
@@ -220,7 +223,7 @@ def reads_a_value_of_a_branch(pir, x):
 
 
 REFUSED = {
-    "attribute 'qmin' is not supported": lambda pir, x: pir.op("quantize_linear", x, x, x, qmin=0),
+    "attribute 'qmax' must be at least 1": lambda pir, x: pir.op("quantize_linear", x, x, x, qmax=0),
     "'axis' must be of type INT, found str": lambda pir, x: pir.op("softmax", x, axis="last"),
     "takes 1 operands, found 2": lambda pir, x: pir.op("relu", x, x),
     "%9, which is not defined before it": lambda pir, x: pir.op("relu", 9),
@@ -247,6 +250,18 @@ def test_an_unknown_attribute_is_ignored_with_a_warning(load):
     assert_gives(program, np.maximum(X, 0), x=X)
 
 
+@pytest.mark.parametrize(("version", "attrs"), [(5, {"exported_by": "a tool"}), (4, {"fuse_activation": "relu"})])
+def test_an_attribute_that_may_matter_is_refused(load, version, attrs):
+    pir = Pir(version)
+    with pytest.raises(OarlockError, match=f"relu.*attribute '{next(iter(attrs))}'"):
+        load(pir, pir.op("relu", pir.data(), **attrs))
+
+
+def test_a_newer_file_may_have_hints(load):
+    pir = Pir(5)
+    assert_gives(load(pir, pir.op("relu", pir.data(), use_onednn=True)), np.maximum(X, 0), x=X)
+
+
 def test_the_deepest_nesting_runs(load):
     pir = Pir()
     assert_gives(load(pir, nested(pir, pir.data("x", (), "bool"), limits.NESTING)), True, x=np.array(True))
@@ -271,12 +286,6 @@ def test_rows_use_only_declared_names(name):
         attr, _, slot = word[1:].replace("[]", "").replace("*", "").partition("|")
         assert attr in info.attrs
         assert slot in info.inputs if slot else info.attrs[attr].takes_tensor
-
-
-def test_no_difference_of_paddle_3_is_forgotten():
-    declared = {name for info in oarlock.op_info_map().values() for name in info.attrs if name.startswith("paddle3_")}
-    from_the_file = {f"paddle3_{name}" for name in ("ceil_mode", "decimals", "exclusive", "qmax", "reverse", "value")}
-    assert declared - from_the_file == SWITCHES.keys()
 
 
 def test_expm1_of_integers_is_float32(load):
@@ -327,3 +336,34 @@ def test_the_gradient_stops_where_the_model_stops_it(load, name, input_stops, re
     x = flagged(pir, pir.data(), input_stops)
     factor = flagged(pir, pir.op(name, x), result_stops)
     assert slope(load(pir, pir.op("multiply", factor, x)), [[1, 2, 3]]) == [expected]
+
+
+def detached(pir):
+    """Return x, and y = |x| with its detached alias."""
+    x = flagged(pir, pir.data(), False)
+    y = flagged(pir, pir.op("abs", x), False)
+    return x, y, flagged(pir, pir.op("share_data_", y), True)
+
+
+def test_a_change_to_a_detached_value_reaches_its_source_but_leaves_it_its_gradient(load):
+    pir = Pir()
+    _, y, alias = detached(pir)
+    changed = flagged(pir, pir.op("scale_", alias, pir.full(3), bias=0.0, bias_after_scale=True), True)
+    program = load(pir, pir.op("multiply", y, changed))
+    assert_gives(program, [[9, 36, np.inf]], x=np.float32([[1, 2, np.inf]]))
+    assert slope(program, [[1, 2, 3]]) == [[3, 6, 9]]
+
+
+def test_a_change_to_the_source_reaches_the_detached_value_without_gradient(load):
+    pir = Pir()
+    x, y, alias = detached(pir)
+    flagged(pir, pir.op("scale_", y, pir.full(3), bias=0.0, bias_after_scale=True), False)
+    program = load(pir, pir.op("multiply", alias, x))
+    assert_gives(program, [[3, 12, 27]], x=np.float32([[1, 2, 3]]))
+    assert slope(program, [[1, 2, 3]]) == [[3, 6, 9]]
+
+
+def test_a_detached_value_has_the_gradient_of_what_is_added_to_it(load):
+    pir = Pir()
+    x, _, alias = detached(pir)
+    assert slope(load(pir, flagged(pir, pir.op("add_", alias, x), False)), [[1, 2, 3]]) == [[1, 1, 1]]

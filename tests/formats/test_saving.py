@@ -13,14 +13,14 @@ import pytest
 import oarlock
 import run_cases
 from oarlock import AttrType, ops, proto
-from oarlock_paddle.writer.declarations import declaration
+from oarlock_paddle.declarations import declaration
 from support import DIGITS, ROOT, build, noise
 
 ARCHIVES = ROOT / "tests" / "data" / "cases"
 #: The cases that Paddle 2.6.2 cannot express, and what the refusal names.
 REFUSED = {
-    "ops-pir/grid_sampler__nearest": "paddle3_round_to_even",
-    "ops-pir/strided_slice__tensor_list": "paddle3_python_bounds",
+    "ops-pir/grid_sampler__nearest": "mode='nearest'",
+    "ops-pir/strided_slice__tensor_list": "steps that come from tensors",
     "ops-pir/elementwise_add__zero_size": "empty tensor",
     "ops-pir/reduce_sum__zero_size": "empty tensor",
 }
@@ -52,7 +52,7 @@ def stored_ops(folder):
         declared = declaration(op.type)
         assert {slot for slot, required in declared.outputs.items() if required} <= {x.parameter for x in op.outputs}
         for attr in op.attrs:
-            assert not attr.name.startswith("paddle3_")
+            assert attr.name not in declared.later_attrs
             if attr.name in declared.attrs:
                 assert attr.type in (declared.attrs[attr.name].type, AttrType.VAR, AttrType.VARS)
     return found
@@ -101,14 +101,14 @@ def test_inputs_are_found_when_none_are_named(tmp_path):
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_halves_still_round_to_even(tmp_path, dtype):
     x = np.array([*np.arange(-20, 20) / 4, 0.49999997, 2**23 - 0.5, 2**24 - 1, 1e30, np.inf, -np.inf, np.nan], dtype)
-    (found,) = through_files(lambda x: ops.round(x, paddle3_half_to_even=True), tmp_path, x=x)
+    (found,) = through_files(lambda x: ops.round(x, op_version=3_003_001), tmp_path, x=x)
     np.testing.assert_array_equal(found, np.rint(x))
 
 
 def test_decimals_and_exact_equality_are_kept(tmp_path):
     def model(x, y):
-        rounded = [ops.round(x, paddle3_half_to_even=True, paddle3_decimals=n) for n in (1, -1)]
-        return *rounded, ops.equal(x, y, paddle3_exact=True), ops.not_equal(x, y, paddle3_exact=True)
+        rounded = [ops.round(x, op_version=3_003_001, decimals=n) for n in (1, -1)]
+        return *rounded, ops.equal(x, y, op_version=3_003_001), ops.not_equal(x, y, op_version=3_003_001)
 
     x, y = np.array([0.25, 25, 1e-9, np.inf, np.nan]), np.array([0.25, 1, 0, np.inf, np.nan])
     expected = x.round(1), x.round(-1), x == y, x != y
@@ -156,14 +156,13 @@ def test_paddle3_indices_and_slices_keep_numpys_meaning(tmp_path):
 
     def model(x, index):
         slices = [
-            ops.strided_slice(x, axes=[2], starts=[a], ends=[b], strides=[k], paddle3_python_bounds=True)
-            for a, b, k in cuts
+            ops.strided_slice(x, axes=[2], starts=[a], ends=[b], strides=[k], op_version=3_003_001) for a, b, k in cuts
         ]
         return (
-            ops.gather(x, np.array([-1, 1]), axis=-1, paddle3_indexing=True),
-            ops.gather_nd(x, np.array([[-1, -4]]), paddle3_indexing=True),
-            ops.take_along_axis(x, index, Axis=1, paddle3_indexing=True),
-            ops.put_along_axis(x, index, x, Axis=1, paddle3_indexing=True),
+            ops.gather(x, np.array([-1, 1]), axis=-1, op_version=3_003_001),
+            ops.gather_nd(x, np.array([[-1, -4]]), op_version=3_003_001),
+            ops.take_along_axis(x, index, Axis=1, op_version=3_003_001),
+            ops.put_along_axis(x, index, x, Axis=1, op_version=3_003_001),
             *slices,
         )
 
@@ -193,8 +192,8 @@ def test_what_cannot_be_saved_is_named_and_nothing_is_made(tmp_path):
     misshapen = build(lambda x: x @ noise(2, 2), x=(1, 2))
     misshapen.params = dict.fromkeys(misshapen.params, noise(3))
     for program, cause in [
-        (build(lambda x: ops.cumprod(x, dim=0, paddle3_exclusive=True), x=(2,)), r"op 0 \(cumprod\).*paddle3_excl"),
-        (build(lambda x: ops.round(x, paddle3_decimals=-1), x=((2,), "int64")), "paddle3_decimals"),
+        (build(lambda x: ops.cumprod(x, dim=0, exclusive=True), x=(2,)), r"op 0 \(cumprod\).*excl"),
+        (build(lambda x: ops.round(x, decimals=-1), x=((2,), "int64")), "decimals"),
         (build(lambda x: ops.scale(x, bias=1j), x=((2,), "complex64")), "'bias' as FLOAT"),
         (build(lambda feed: feed + feed, feed=(2,)), "reserves the variable name 'feed'"),
         (build(lambda x: ops.expand_v2(x, shape=[0, 3]), x=(1, 3)), "expand to an empty tensor"),
@@ -247,8 +246,8 @@ def test_amax_of_everything_names_no_axis(tmp_path):
 @pytest.mark.parametrize(
     ("function", "cause"),
     [
-        (lambda w: ops.reduce_max(w, paddle3_shares_ties=True), "paddle3_shares_ties"),
-        (lambda w: ops.clip(w, min=0.0, max=1.0, paddle3_slope_at_bounds=True), "paddle3_slope_at_bounds"),
+        (lambda w: ops.reduce_max(w, op_version=3_003_001), "gradient at ties"),
+        (lambda w: ops.clip(w, min=0.0, max=1.0, op_version=3_003_001), "gradient at ties"),
         (lambda w: ops.lerp(noise(2), noise(2), w), "Weight no gradient"),
     ],
 )

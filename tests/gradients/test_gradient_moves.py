@@ -105,7 +105,7 @@ def run_backward(function, *arrays):
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(st.integers(-7, 7), st.integers(-7, 7), st.sampled_from([-3, -1, 1, 2]))
 def test_a_slice_gives_ones_where_it_read(start, end, step):
-    cut = {"axes": [0], "starts": [start], "ends": [end], "strides": [step], "paddle3_python_bounds": True}
+    cut = {"axes": [0], "starts": [start], "ends": [end], "strides": [step], "op_version": 3_003_001}
     expected = np.zeros(5)
     expected[start:end:step] = 1
     np.testing.assert_array_equal(run_backward(lambda x: ops.strided_slice(x, **cut), np.ones(5))[1], expected)

@@ -52,6 +52,21 @@ def test_a_process_without_a_launcher_is_one_rank():
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.parametrize(
+    ("variables", "refused"),
+    [
+        ({"SLURM_NTASKS": "4"}, True),
+        ({"SLURM_NTASKS": "4", "SLURM_STEP_NUM_TASKS": "1"}, False),
+        ({"PADDLE_TRAINERS_NUM": "4"}, True),
+    ],
+)
+def test_a_rank_that_a_scheduler_started_never_trains_alone(monkeypatch, variables, refused):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    done = python("-c", "import oarlock_mpi; print(oarlock_mpi.size())", timeout=180)
+    assert "the launcher started 4 ranks" in done.stderr if refused else done.stdout == "1\n"
+
+
 def test_two_ranks_reach_the_weights_of_one_process_and_resume_a_killed_job(cases, tmp_path):
     kill_in_second_checkpoint(path := tmp_path / "checkpoint", servers=0, victim=0)
     assert "resumed from 3" in succeed(2, calls(["averaging", cases], ["resumable", 0, path]))

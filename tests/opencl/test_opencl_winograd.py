@@ -16,7 +16,7 @@ from oarlock_opencl import device as opened
 from oarlock_opencl import discovery, geometry
 from oarlock_opencl.driver import cl
 from oarlock_opencl.kernels import winograd
-from support import build, noise, sessions_using
+from support import build, check_outliers, noise, sessions_using
 
 ANY_IMAGE = (-1, -1, -1, -1)
 
@@ -81,6 +81,11 @@ def test_an_infinity_or_a_nan_stays_within_its_window(forced):
     x[0, 3, 0, 0], x[0, 16, 7, 4], x[1, 5, 4, 12] = np.inf, -np.inf, np.nan
     result = agrees(layer(noise(21, 17, 3, 3)), x=x)
     assert (np.isinf(result).sum(), np.isnan(result).sum()) == (21 * (4 + 9), 21 * 6)
+
+
+@pytest.mark.parametrize("outlier", [1e3, -1e6, 1e30])
+def test_an_outlier_stays_within_its_window(forced, outlier):
+    check_outliers("opencl", 32, outlier)
 
 
 def test_values_that_overflow_only_in_the_transforms(forced):

@@ -161,3 +161,11 @@ def test_a_slope_of_zero_is_not_the_default_slope():
 def test_a_quotient_in_a_chain():
     x, y = noise(4, 5), np.float32([[2]])
     assert_allclose(run(lambda x, y: ops.abs(x * (1 / y * 127)), x=x, y=y)[0], abs(x) * 63.5, 1e-6)
+
+
+@pytest.mark.parametrize("device", ["AUTO", "AUTO:CPU", "HETERO:CPU", "cpu"])
+def test_a_quotient_in_a_chain_on_the_cpu_by_any_name(device):
+    x, y = noise(4, 5), np.float32([[2]])
+    program = build(lambda x, y: ops.abs(x * (1 / y * 127)), x=x.shape, y=y.shape)
+    session = oarlock.Session(program, "cpu", fallback=False, engine=f"openvino:{device}")
+    assert_allclose(session.run({"x": x, "y": y})[0], abs(x) * 63.5, 1e-6)

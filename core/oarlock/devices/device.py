@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oarlock.dtypes import ALL_DTYPES, ITEM_SIZE, Array, name_of
+from oarlock.stopping import check_stop
 
 
 class Place(NamedTuple):
@@ -105,6 +106,7 @@ class Device(abc.ABC):
 
         def run() -> None:
             for launch in launches:
+                check_stop()
                 launch()
 
         return run
@@ -155,6 +157,7 @@ class DeviceInfo:
     dtypes: frozenset[str] = ALL_DTYPES
     #: Further facts for `oarlock devices`: lists of words, by what they are.
     details: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    is_gpu: bool = False
 
 
 @dataclass(frozen=True)

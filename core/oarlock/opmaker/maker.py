@@ -193,7 +193,9 @@ class OpInfo:
         return OpInfo(f"{self.type}_grad", f"The gradient of `{self.type}`.", maker)
 
     def check_attrs(self, given: Mapping[str, Any], skip: Collection[str] = ()) -> dict[str, Any]:
-        """Return every declared attribute, converted, checked and with defaults filled in. Others are dropped."""
+        """Return every declared attribute, converted, checked and with defaults filled in. Others are refused."""
+        for name in sorted(given.keys() - self.attrs.keys()):
+            raise OarlockError(f"it has no attribute {name!r}, so cannot honour it{suggest(name, self.attrs)}")
         checked = dict(self.defaults)
         for name, attr in self.attrs.items():
             if name in given:

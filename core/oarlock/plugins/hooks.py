@@ -35,6 +35,8 @@ class ModelReader(NamedTuple):
 
     name: str
     read: Callable[[Path], Program | None]
+    #: The suffixes, best first and in lower case, that a user may leave off a file's name.
+    suffixes: tuple[str, ...] = ()
 
 
 class ModelWriter(NamedTuple):

@@ -107,6 +107,8 @@ class Program:
     providers: dict[str, tuple[str, str]] = field(default_factory=dict)
     #: Ops over block 0's variables that each session runs once, on its weights. What they write to persistables stays.
     startup: list[Op] = field(default_factory=list)
+    #: What a reader notes about the file, for the same format's writer.
+    metadata: dict[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Program of {sum(len(block.ops) for block in self.blocks)} ops: {self.inputs} -> {self.outputs}>"

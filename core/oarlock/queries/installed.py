@@ -61,6 +61,11 @@ def find_device(name: str | Place | None = None) -> Place:
     return Target.find(registry(), name).place
 
 
+def device_info(name: str | Place | None = None) -> DeviceInfo:
+    """Return what is known of that device without opening it."""
+    return Target.find(registry(), name).info
+
+
 def kernel_spec_map() -> dict[str, KernelSpec[Any]]:
     """Return every installed kernel spec, by name."""
     return {spec.name: spec for spec in registry().specs.values()}

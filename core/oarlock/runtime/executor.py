@@ -25,6 +25,7 @@ from oarlock.opmaker.maker import GRAD
 from oarlock.program.model import VarKind
 from oarlock.runtime.memory import Arena
 from oarlock.runtime.stage import Plan, Resources, Stage
+from oarlock.stopping import check_stop
 
 # How many lowerings of one segment are kept. More than one is needed only where a rank or a branch depends on a size.
 MAX_VARIANTS = 8
@@ -116,6 +117,7 @@ class Executor(Locked):
     def run(self, variables: Variables, arena: Arena | None, block: int = 0) -> None:
         """Run a block, updating `variables`. With no arena it is a dry run, on `TensorType`s, which only lowers."""
         code, position = self._blocks[block], 0
+        check_stop()  # a loop's body may be empty
         while position < len(code.nodes):
             node = code.nodes[position]
             if node.is_control and node.operator.execute:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ def load(path: str | os.PathLike[str], *, any_provider: bool = False) -> Program
     readers = registry().readers
     with blame(f"cannot load {str(path)!r}"):
         if not os.path.exists(path):
-            raise OarlockError("no such file or folder")
+            path = _completed(Path(path), [suffix for reader in readers.values() for suffix in reader.suffixes])
         complaints = []
         for reader in readers.values():
             try:
@@ -50,6 +51,16 @@ def load(path: str | os.PathLike[str], *, any_provider: bool = False) -> Program
         if complaints:
             raise OarlockError("; ".join(map(str, complaints))) from complaints[0]
         raise OarlockError(f"it is not a model in any installed format ({listing(readers)}){readers.caveat()}")
+
+
+def _completed(prefix: Path, suffixes: list[str]) -> Path:
+    with suppress(OSError, ValueError):
+        names = [name for name in sorted(os.listdir(prefix.parent)) if name.startswith(prefix.name)]
+        for suffix in suffixes:
+            for name in names:
+                if name.removeprefix(prefix.name).lower() == suffix:
+                    return prefix.with_name(name)
+    raise OarlockError("no such file or folder")
 
 
 def save(program: Program, folder: str | os.PathLike[str], format: str = "paddle") -> None:

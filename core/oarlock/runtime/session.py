@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import threading
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -22,11 +23,13 @@ from oarlock.locks import Locked
 from oarlock.plugins.registry import registry
 from oarlock.program.model import Block, Program, Variable
 from oarlock.runtime.arrays import FeedChecker, Params, as_state, checked_weights, fetched
+from oarlock.runtime.cores import quota_cores
 from oarlock.runtime.executor import Executor, Variables
 from oarlock.runtime.memory import Arena, trim_heap
 from oarlock.runtime.opened import device_pool
 from oarlock.runtime.profile import Event, Recorder
 from oarlock.runtime.stage import Resources
+from oarlock.stopping import WATCH, Watch
 
 MAX_THREADS = 1024
 # How many different fetch lists stay compiled. Each has its own packed weights.
@@ -65,7 +68,7 @@ class Session(Locked):
         #: The name of the device.
         self.device = str(target.place)
         self._program = CheckedProgram(program, target.registry)
-        self._resources = Resources(target, device_pool(), threads and int(threads))
+        self._resources = Resources(target, device_pool(), int(threads) if threads else quota_cores())
         self._stored = checked_weights(program, self._program, params or {})
         if program.startup:
             with blame("start-up"):
@@ -77,7 +80,9 @@ class Session(Locked):
         self._executors: dict[frozenset[str], Executor] = {}
         self._arenas: list[Arena] = []
         self._feeds = FeedChecker(self._program.inputs)
-        self._closed = False
+        self._closed = threading.Event()
+        #: Held by a run that changes state, or that is profiled.
+        self._turn = Locked()
         self._recorder = Recorder()
         self._profiled = Arena(self._recorder)
 
@@ -93,23 +98,31 @@ class Session(Locked):
         """Where each op runs, of those lowered so far: at least all that the default outputs need."""
         return self._report.placement
 
-    def run(self, feed: Mapping[str, npt.ArrayLike] | None = None, fetch: Sequence[str] | None = None) -> list[Array]:
+    def run(
+        self,
+        feed: Mapping[str, npt.ArrayLike] | None = None,
+        fetch: Sequence[str] | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> list[Array]:
         """Return the program's outputs, or the variables named in `fetch`, as arrays that belong to the caller.
 
         A run also executes every op that writes a persistable or has side effects. One that fails changes no state.
+        After `timeout` seconds it ends with an `OarlockError` that is also a `TimeoutError`.
         """
-        arenas = self._arenas
+        watch, arenas = Watch(self._closed, timeout), self._arenas
         with self._lock:
             arena = arenas.pop() if arenas else Arena()
         try:
-            return self._run(feed, fetch, arena)
+            return self._run(feed, fetch, arena, watch)
         finally:
             arenas.append(arena)
 
     def close(self) -> None:
-        """Free the weights and the working memory now, or when runs under way end. `with` does it too."""
-        with self._lock:
-            self._closed, self._executors, self._arenas, self._profiled = True, {}, [], Arena()
+        """End any runs under way, with an error, and free the weights and the working memory. `with` does it too."""
+        self._closed.set()
+        with self._turn._lock, self._lock:
+            self._executors, self._arenas, self._profiled = {}, [], Arena()
             self._stored.clear()
             self._constants = {}
         gc.collect()  # a device cannot free what a cycle still holds
@@ -125,29 +138,35 @@ class Session(Locked):
 
     def snapshot(self) -> dict[str, Array]:
         """Return all of `params` as they are between two runs, even while other threads train."""
-        with self._lock:
+        with self._turn._lock:
             return dict(self.params)
 
     def profile(
         self, feed: Mapping[str, npt.ArrayLike] | None = None, fetch: Sequence[str] | None = None
     ) -> tuple[list[Array], list[Event]]:
         """Run once, waiting for each kernel and copy, and return the outputs and what took time."""
-        with self._lock:
+        with self._turn._lock:
             self._recorder.restart()
-            return self._run(feed, fetch, self._profiled), self._recorder.events
+            return self._run(feed, fetch, self._profiled, Watch(self._closed)), self._recorder.events
 
-    def _run(self, feed: Mapping[str, npt.ArrayLike] | None, fetch: Sequence[str] | None, arena: Arena) -> list[Array]:
+    def _run(
+        self, feed: Mapping[str, npt.ArrayLike] | None, fetch: Sequence[str] | None, arena: Arena, watch: Watch
+    ) -> list[Array]:
         if isinstance(fetch, str):
             raise OarlockError(f"fetch takes a list of names: write fetch=[{fetch!r}]")
         names = self.outputs if fetch is None else list(fetch)
         executor, variables = self._executor(names), self._feeds.check({} if feed is None else feed)
         if missing := [name for name in executor.inputs if name not in variables]:
             raise OarlockError(f"no value is given for the input {listing(missing)}")
-        if not self._state:
-            return self._execute(executor, variables, arena, names, ())
-        with self._lock:
-            state = {name: self._stored[name] for name in self._state if name in self._stored}
-            return self._execute(executor, state | variables, arena, names, self._state)
+        token = WATCH.set(watch)
+        try:
+            if not self._state:
+                return self._execute(executor, variables, arena, names, ())
+            with watch.holding(self._turn._lock):
+                state = {name: self._stored[name] for name in self._state if name in self._stored}
+                return self._execute(executor, state | variables, arena, names, self._state)
+        finally:
+            WATCH.reset(token)
 
     def _execute(
         self, executor: Executor, variables: Variables, arena: Arena, fetch: Sequence[str], state: Collection[str]
@@ -180,7 +199,7 @@ class Session(Locked):
     def _executor(self, fetch: Sequence[str]) -> Executor:
         key = frozenset(fetch)
         with self._lock:
-            if self._closed:
+            if self._closed.is_set():
                 raise OarlockError("the session is closed")
             executor = self._executors.pop(key, None)
             if executor is None:

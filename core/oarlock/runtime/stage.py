@@ -27,6 +27,7 @@ from oarlock.locks import Locked
 from oarlock.runtime.binding import Action, Binder
 from oarlock.runtime.host_calls import HostCall, runs_on_host
 from oarlock.runtime.memory import Arena, OffsetAllocator
+from oarlock.stopping import check_stop
 
 MAX_PLANS = 64
 
@@ -147,6 +148,7 @@ class Stage(Locked):
                 steps = arena.bound[plan] = self._bind(plan, arena)
         found: dict[str, Stored] = {}
         for step in steps:
+            check_stop()
             step(variables, found)
         return found
 

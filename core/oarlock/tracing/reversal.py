@@ -22,7 +22,11 @@ def run_maker(context: GradContext) -> list[Op]:
     if maker is None:
         raise OarlockError(f"the op {context.op.type!r} has no gradient")
     with blame(f"the grad op maker of {context.op.type!r}"):
-        return list(maker(context))
+        ops = list(maker(context))
+        for op in (op for op in ops if op.type in registry().operators):  # a maker may hand on more than an op takes
+            unwanted = context.op.attrs.keys() - registry().operators[op.type].info.attrs.keys()
+            op.attrs = {name: value for name, value in op.attrs.items() if name not in unwanted}
+        return ops
 
 
 class Reversal:

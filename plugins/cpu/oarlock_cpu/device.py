@@ -25,5 +25,5 @@ class CpuDevice(oarlock.HostDevice):
         steps = itertools.chain.from_iterable([launch] if callable(launch) else launch for launch in launches)
         for in_python, group in itertools.groupby(steps, callable):
             members = list(group)
-            runnables += members if in_python else [Job(members, threads or host.cores())]
+            runnables += members if in_python else [Job(members, threads or oarlock.usable_cores())]
         return runnables[0] if len(runnables) == 1 else super().link(runnables, threads)

@@ -28,19 +28,16 @@ LANES = int(_lanes)
 #: The register tiles of a matrix product, best first: vectors across, and rows. A tile, one row of weights and one
 #: broadcast input must fit in the 16 registers of AVX2, or in the 32 of AVX-512 and NEON.
 TILES_BY_REGISTERS = {16: {2: 6, 3: 4, 1: 8}, 32: {4: 6, 3: 8, 2: 8, 1: 8}}
-TILES = TILES_BY_REGISTERS[16 if IS_X86 and LANES < 16 else 32]
+REGISTERS = 16 if IS_X86 and LANES < 16 else 32
+TILES = TILES_BY_REGISTERS[REGISTERS]
+
+#: Inline assembly's name for a register of AVX-512, if vectors are in those.
+VECTOR_REGISTER = "v" if LANES == 16 and "+avx512f" in _has else ""
 
 #: Bytes after each allocation that may be read.
 SLACK = 4 * 4 * LANES
 #: Bytes that each thread has for a loop to work in.
 SCRATCH = 2**21
-
-
-def cores() -> int:
-    """Return how many cores this process may use."""
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def yield_address() -> int:

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+import oarlock
 from oarlock_cpu import host, library
 from oarlock_cpu.tasks import Ints, Task, packer
 from oarlock_ops.shapes import ceil_div
@@ -37,7 +38,7 @@ _CHUNKS_PER_THREAD = 8
 _MIN_SHARED_CYCLES = 200_000
 # Below this, sharing may cost more than it saves: cores of different chiplets or sockets are slow to exchange data.
 _SURELY_SHARED_CYCLES = 4_000_000
-# The caller returns to Python about this often, so that Ctrl-C is noticed.
+# The caller returns to Python about this often, so that Ctrl-C and a timeout are noticed.
 _BUDGET_CYCLES = 100_000_000
 
 
@@ -168,6 +169,7 @@ class Job:
             if threads > 1:
                 _workers.invite(threads, _join, self._walk, args, counters, self._table)
             while counters[POSITION] < len(self._tasks):
+                oarlock.check_stop()
                 self._walk(args, 0, _BUDGET_CYCLES, _scratch.address)
         except BaseException:
             self._walk(args, 0, -1, None)  # the arena may be reused only once no worker writes to it

@@ -22,7 +22,7 @@ from oarlock_cpu import host
 from oarlock_cpu.tasks import Loop
 from oarlock_ops.kernels.recurrent import GATES
 from oarlock_ops.toolkit.products import Axis
-from oarlock_ops.toolkit.winograd import FAR, NEAR
+from oarlock_ops.toolkit.winograd import FAR, MAX_CONTRAST, NEAR
 
 ENTRY = "oarlock_entry"
 
@@ -44,7 +44,7 @@ def _fingerprint() -> str:
     """Return a hash of everything that the machine code depends on."""
     versions = [metadata.version(name) for name in ("numba", "llvmlite")]
     digest = hashlib.sha256(repr((versions, host.TRIPLE, host.CPU, host.FEATURES, host.LANES, host.TILES)).encode())
-    digest.update(repr((Axis._fields, GATES, NEAR, FAR)).encode())  # what the loops take from another distribution
+    digest.update(repr((Axis._fields, GATES, NEAR, FAR, MAX_CONTRAST)).encode())  # from another distribution
     for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:16]
@@ -64,20 +64,15 @@ def _seal(loop: Loop, code: bytes) -> bytes:
 
 
 def _read(loop: Loop) -> bytes | None:
-    try:
-        stored = _path(loop).read_bytes()
-    except OSError:
-        return None
+    stored = oarlock.read_cached(_path(loop)) or b""
     return stored[32:] if _seal(loop, stored[32:]) == stored[:32] else None
 
 
 def _store(loop: Loop, code: bytes) -> None:
     try:
-        _path(loop).parent.mkdir(parents=True, exist_ok=True)
-        with oarlock.write_whole(_path(loop)) as file:
-            file.write(_seal(loop, code) + code)
-    except (OSError, oarlock.OarlockError) as error:  # without a cache we are only slower to start
-        print(f"oarlock-cpu: not cached ({error}); set OARLOCK_CACHE_DIR to a writable folder", file=sys.stderr)
+        oarlock.write_cached(_path(loop), _seal(loop, code) + code)
+    except oarlock.OarlockError as error:  # without a cache we are only slower to start
+        print(f"oarlock-cpu: not cached ({error}); set OARLOCK_CACHE_DIR to a folder of your own", file=sys.stderr)
 
 
 def _load(loop: Loop, code: bytes) -> None:

@@ -27,6 +27,8 @@ _LABEL_BYTES = 128
 # Before MPI 4 a count is a C int, so larger arrays travel in pieces.
 _MOST_ITEMS = 1 << 30
 _START_TIMEOUT = "OARLOCK_MPI_START_TIMEOUT"
+_MPI_SIZES = "PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE"
+_JOB_SIZES = "PADDLE_TRAINERS_NUM", "WORLD_SIZE", "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"
 _give_way = getattr(os, "sched_yield", lambda: time.sleep(0))
 
 
@@ -73,11 +75,15 @@ def _wait_for_every_rank_to_start() -> Any:
 
 def _check_launcher(size: int) -> None:
     """Under another MPI's launcher, each process would take itself for the whole job and train alone."""
-    for name in "PMI_SIZE", "OMPI_COMM_WORLD_SIZE":
-        if size == 1 and (started := os.environ.get(name, "1")) != "1":
+    # An MPI's own launcher has the last word: it may start one rank of all that a scheduler has granted.
+    names = [name for name in _MPI_SIZES if name in os.environ] or [name for name in _JOB_SIZES if name in os.environ][
+        :1
+    ]
+    for name in names:
+        if size == 1 and (started := os.environ[name]) != "1":
             raise OarlockError(
-                f"the launcher started {started} ranks ({name}), but MPI sees one: "
-                "use the mpiexec of the MPI that mpi4py loads, which with [mpich] lies beside python"
+                f"the launcher started {started} ranks ({name}), but MPI sees one: use the mpiexec of the MPI that "
+                "mpi4py loads, which with [mpich] lies beside python, or `srun --mpi=pmi2`; `mpiexec -n 1` runs one"
             )
 
 

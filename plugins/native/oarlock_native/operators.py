@@ -76,7 +76,7 @@ class NativeOp:
             for item in (example[name] if slot.is_list else [example[name]])
         ]
         try:
-            attrs = self._info.check_attrs(example)
+            attrs = self._info.check_attrs({name: x for name, x in example.items() if name in self._info.attrs})
             outputs = self._outputs(inputs, tuple(attrs[name] for name in self._info.explicit_attrs))
         except OarlockError:
             if self._example is not None:

@@ -15,6 +15,7 @@ from oarlock_openvino.cache import ModelCache
 from oarlock_openvino.network import is_ordinary
 
 _PRECISIONS = ("f32", "bf16", "f16")
+_COMPOSITES = ("AUTO", "HETERO", "MULTI", "BATCH")
 _MAX_RANK = 8
 
 
@@ -49,9 +50,14 @@ class OpenVino(oarlock.Engine):
     def load(self, subgraph: Subgraph, threads: int | None) -> Any:
         # Left to itself, OpenVINO takes bf16 on some x86 processors, and f16 on ARM and on GPUs.
         settings: dict[str, object] = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": self._precision}
-        if self._device == "CPU":
-            settings["ENABLE_CPU_PINNING"] = False  # or every process would crowd onto the first cores
-            settings["SNIPPETS_MODE"] = "DISABLE"  # its code generator miscompiles chains such as abs(x / y)
-            if threads:
-                settings["INFERENCE_NUM_THREADS"] = threads
+        # AUTO, HETERO and MULTI may hand any part to the CPU.
+        on_cpu = settings | {
+            "ENABLE_CPU_PINNING": False,  # or every process would crowd onto the first cores
+            "SNIPPETS_MODE": "DISABLE",  # its code generator miscompiles chains such as abs(x / y)
+            **({"INFERENCE_NUM_THREADS": threads} if threads else {}),
+        }
+        if self._device.partition(".")[0] == "CPU":
+            settings = on_cpu
+        elif self._device.partition(":")[0] in _COMPOSITES:
+            settings["DEVICE_PROPERTIES"] = {"CPU": on_cpu}
         return ModelCache(subgraph, self._device, settings).runner

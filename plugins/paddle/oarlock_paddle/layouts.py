@@ -27,35 +27,43 @@ class ModelFiles(NamedTuple):
         return self.program.name in _OLD_PROGRAM_NAMES
 
     def combined_weights(self) -> File | None:
-        return next(filter(None, map(self.folder.file, self.weights_names)), None)
+        return next(filter(None, map(self.folder.file_like, self.weights_names)), None)
 
 
 def from_folder(folder: Folder) -> ModelFiles | None:
-    """Return the one model in a folder or below its only sub-folder, or None if nothing there hints at a model."""
+    """Return the one model in a folder or below it, or None if nothing there hints at a model."""
     if not folder.names():
         raise oarlock.OarlockError("it is empty: there are no files in it")
+    level, others, entries = [folder], list[File](), 0
+    found: dict[File, Folder] = {}
     for _ in range(limits.FOLDER_DEPTH):
-        if programs := _programs(folder):
-            return _model(folder, _only(programs))
-        files, subfolders = folder.files(), folder.subfolders()
-        for file in filter(_named_as_weights, files):
-            raise _no_program_for(file)
-        below = [program for subfolder in subfolders for program in _programs(subfolder)]
-        if below and len(subfolders) > 1:
-            raise oarlock.OarlockError(f"it has no model of its own; name one of those below it: {_listing(below)}")
-        for file in () if below else files:
-            if file.path.suffix in _LOOKALIKE_SUFFIXES and identify(file) is not Content.UNKNOWN:
-                raise oarlock.OarlockError(f"it holds no Paddle program, and {refusal(file)}")
-        if len(subfolders) != 1:
-            break
-        folder = subfolders[0]
+        searched, level = level, []
+        for each in searched:
+            if (entries := entries + len(each.names())) > limits.FOLDER_ENTRIES:
+                raise oarlock.OarlockError(f"it has over {limits.FOLDER_ENTRIES:,} files; name the model's own folder")
+            programs = _programs(each)
+            found.update(dict.fromkeys(programs, each))
+            if not programs:
+                others += (files := each.files())
+                # Weights with no program are a broken model, and one further down may be another.
+                for file in filter(_named_as_weights, files if each is folder else ()):
+                    raise _no_program_for(file)
+                level += each.subfolders()
+    if found:
+        program = _only(list(found))
+        return _model(found[program], program)
+    for file in filter(_named_as_weights, others):
+        raise _no_program_for(file)
+    for file in others:
+        if file.suffix in _LOOKALIKE_SUFFIXES and identify(file) is not Content.UNKNOWN:
+            raise oarlock.OarlockError(f"it holds no Paddle program, and {refusal(file)}")
     return None
 
 
 def from_file(folder: Folder, file: File) -> ModelFiles | None:
     """Return the model that a program or weights file belongs to, or None if the file is of no known kind."""
     content = identify(file)
-    if file.name.endswith(".pdiparams.info"):
+    if file.name.lower().endswith(".pdiparams.info"):
         raise oarlock.OarlockError(f"{file} only describes a model's parameters; name its folder or its program file")
     if _named_as_program(folder, file):
         return _model(folder, file)
@@ -88,37 +96,39 @@ def _programs(folder: Folder) -> list[File]:
     """Return a program file, sound or not, for each model in the folder."""
     files = folder.files()
     found = [file for file in files if _named_as_program(folder, file)]
-    # A model saved in both formats is one model.
-    prefixes = {file.path.stem for file in found if file.path.suffix == ".pdmodel"}
-    found = [file for file in found if file.path.suffix != ".json" or file.path.stem not in prefixes]
+    # Exporting again with Paddle 3 leaves the old .pdmodel beside the new weights, so a JSON program comes first.
+    newer = {file.path.stem for file in found if file.suffix == ".json" and identify(file) is not Content.UNKNOWN}
+    found = [file for file in found if file.suffix != ".pdmodel" or file.path.stem not in newer]
+    older = {file.path.stem for file in found if file.suffix == ".pdmodel"}
+    found = [file for file in found if file.suffix != ".json" or file.path.stem not in older]
     return found or [file for file in files if not _named_as_weights(file) and identify(file) in PROGRAMS]
 
 
 def _named_as_program(folder: Folder, file: File) -> bool:
-    if file.path.suffix == ".json":
-        return folder.file(f"{file.path.stem}.pdiparams") is not None or identify(file) in PROGRAMS
+    if file.suffix == ".json":
+        return folder.file_like(f"{file.path.stem}.pdiparams") is not None or identify(file) in PROGRAMS
     if file.name == "model":  # too common a name to count by itself
         beside = filter(None, map(folder.file, _OLD_WEIGHTS_NAMES))
         return any(map(_named_as_weights, beside)) or identify(file) in PROGRAMS
-    return file.path.suffix == ".pdmodel" or file.name == "__model__"
+    return file.suffix == ".pdmodel" or file.name == "__model__"
 
 
 def _named_as_weights(file: File) -> bool:
     if file.name == "params":  # likewise
         return identify(file) is not Content.UNKNOWN
-    return file.path.suffix == ".pdiparams" or file.name == "__params__"
+    return file.suffix == ".pdiparams" or file.name == "__params__"
 
 
 def _only(programs: list[File]) -> File:
     if len(programs) > 1:
         raise oarlock.OarlockError(
-            f"it holds several models: {_listing(programs)}; name one program file (in an archive, unpack it first)"
+            f"it holds several models: {_listing(programs)}; name one of them (in an archive, unpack it first)"
         )
     return programs[0]
 
 
 def _no_program_for(weights: File) -> oarlock.OarlockError:
-    if weights.path.suffix == ".pdiparams":
+    if weights.suffix == ".pdiparams":
         expected = " or ".join(repr(weights.path.stem + suffix) for suffix in (".pdmodel", ".json"))
     else:
         expected = " or ".join(map(repr, _OLD_PROGRAM_NAMES))

@@ -17,6 +17,8 @@ ARCHIVE_BYTES = 16 * GIB
 ARCHIVE_MEMBERS = 100_000
 #: How many nested folders are opened in search of a model.
 FOLDER_DEPTH = 8
+#: And how many of their entries are looked at.
+FOLDER_ENTRIES = 100_000
 #: The most that every supported NumPy allows.
 RANK = 32
 

@@ -11,7 +11,7 @@ OARLOCK_API = 1
 def oarlock_model_readers() -> list[oarlock.ModelReader]:
     from oarlock_paddle.reader import read
 
-    return [oarlock.ModelReader("paddle", read)]
+    return [oarlock.ModelReader("paddle", read, (".pdiparams", ".json", ".pdmodel"))]
 
 
 @oarlock.hookimpl

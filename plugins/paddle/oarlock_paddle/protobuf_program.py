@@ -6,8 +6,9 @@ from google.protobuf.message import DecodeError
 
 import oarlock
 from oarlock import proto
-from oarlock_paddle import providers
+from oarlock_paddle import providers, releases
 from oarlock_paddle.backward import rederive_backward
+from oarlock_paddle.conventions import WRITTEN_BY
 
 # The variables in which Paddle's executor passes a run's inputs and outputs.
 _HOLDERS = (oarlock.VarKind.FEED_MINIBATCH, oarlock.VarKind.FEED_LIST, oarlock.VarKind.FETCH_LIST)
@@ -26,6 +27,8 @@ def parse(data: bytes) -> oarlock.Program:
     program.outputs = _by_column(block, "fetch")
     block.ops = [op for op in block.ops if op.type not in ("feed", "fetch")]
     block.variables = {name: variable for name, variable in block.variables.items() if variable.kind not in _HOLDERS}
+    program.metadata[WRITTEN_BY] = desc.version.version
+    releases.adopt(program, desc.version.version)
     _check_inputs(program)
     _check_loops(program)
     rederive_backward(program)

@@ -26,7 +26,7 @@ def read(path: Path) -> oarlock.Program | None:
         if (file := folder.file(path.name)) is None:
             return None
         content = identify(file)
-        if content is Content.ARCHIVE or (content is Content.UNKNOWN and ".tar" in path.suffixes):
+        if content is Content.ARCHIVE or (content is Content.UNKNOWN and ".tar" in map(str.lower, path.suffixes)):
             with open_archive(path) as top:
                 return read_model(layouts.from_folder(top))
         return read_model(layouts.from_file(folder, file))

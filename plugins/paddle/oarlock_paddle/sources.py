@@ -32,6 +32,11 @@ class File:
     def name(self) -> str:
         return self.path.name
 
+    @property
+    def suffix(self) -> str:
+        """In lower case: some disks and tools give names in capitals."""
+        return self.path.suffix.lower()
+
     def __str__(self) -> str:
         return repr(str(self.path))
 
@@ -60,6 +65,13 @@ class Folder(ABC):
     def names(self) -> list[str]:
         """Return the entries, without hidden ones and those that macOS leaves behind."""
         return sorted(name for name in self._entries() if not name.startswith(".") and name != "__MACOSX")
+
+    def file_like(self, name: str) -> File | None:
+        """Return the file of that name or, failing that, the only one whose name differs from it in case alone."""
+        if file := self.file(name):
+            return file
+        alike = [entry for entry in self._entries() if entry.lower() == name.lower()]
+        return self.file(alike[0]) if len(alike) == 1 else None
 
     def files(self) -> list[File]:
         return sorted(filter(None, map(self.file, self.names())), key=lambda file: file.offset)

@@ -86,7 +86,14 @@ class Dataflow:
             for block, body in zip(sources, bodies, strict=True)
         ]
         params = {name: value for name, value in self._program.params.items() if name in used}
-        return Program(blocks, list(inputs), list(outputs), params, self._program.missing_params)
+        return Program(
+            blocks,
+            list(inputs),
+            list(outputs),
+            params,
+            self._program.missing_params,
+            metadata=dict(self._program.metadata),
+        )
 
     def _is_tensor(self, name: str) -> bool:
         variable = self._program.blocks[0].variables.get(name)

@@ -78,9 +78,10 @@ kernel void winograd_input(IN(x), OUT(points), const Geometry g, const Patches p
     }
 }
 
-// Returns whether all the sums are finite.
-INLINE bool patch_from_points(const int side, global const T *points, int point_step, TV (*sums)[4]) {
-    TV line[6], across[6][4], done[4], probe = 0;
+// Returns whether the first `height` by `width` sums have kept their digits; see MAX_CONTRAST in the shared toolkit.
+INLINE bool patch_from_points(const int side, global const T *points, int point_step, TV (*sums)[4], int height,
+                              int width) {
+    TV line[6], across[6][4], done[4], probe = 0, most = 0;
     ROLLED(i, side + 2) {
         UNROLLED(j, side + 2) line[j] = *(global const TV *)(points + (i * (side + 2) + j) * point_step);
         line_from_points(side, line, across[i]);
@@ -88,9 +89,18 @@ INLINE bool patch_from_points(const int side, global const T *points, int point_
     ROLLED(j, side) {
         UNROLLED(i, side + 2) line[i] = across[i][j];
         line_from_points(side, line, done);
-        UNROLLED(i, side) sums[i][j] = done[i], probe += done[i];
+        UNROLLED(i, side) {
+            const TV size = fabs(done[i]);
+            sums[i][j] = done[i], probe += done[i], most = size > most ? size : most;
+        }
     }
-    return all(probe - probe == 0);
+    T lanes[LANES], bound = 0;
+    JOIN(vstore, LANES)(most, 0, lanes);
+    UNROLLED(i, LANES) bound = lanes[i] > bound ? lanes[i] : bound;
+    bound /= MAX_CONTRAST;
+    bool is_sound = all(probe - probe == 0);
+    ROLLED(i, height) ROLLED(j, width) is_sound &= any(fabs(sums[i][j]) >= bound);
+    return is_sound;
 }
 
 INLINE TV direct_sum(global const T *x, global const T *weight, const Geometry g, int top, int left) {
@@ -114,9 +124,9 @@ kernel void winograd_output(IN(x), IN(weight), IN(bias), IN(residual), OUT(out),
     const int target = image * g.image_size + py * g.down.out_step + px * g.outputs;
     for (int c = begin; c < end; c += LANES) {
         TV sums[4][4];
-        const bool is_finite = p.side == 2 ? patch_from_points(2, points + c, p.point_step, sums)
-                                        : patch_from_points(4, points + c, p.point_step, sums);
-        if (!is_finite) {  // the transforms have spread an infinity or a NaN over the patch
+        const bool is_sound = p.side == 2 ? patch_from_points(2, points + c, p.point_step, sums, height, width)
+                                          : patch_from_points(4, points + c, p.point_step, sums, height, width);
+        if (!is_sound) {  // the transforms have spread an outlier, an infinity or a NaN over the patch
             global const T *factors = weight + c / PANEL * g.panel_size + c % PANEL;
             ROLLED(i, height) ROLLED(j, width)
                 sums[i][j] = direct_sum(x, factors, g, py + i - g.down.before, px + j - g.across.before);

@@ -18,7 +18,7 @@ from oarlock_opencl.kernels.products import Product, epilogue_source, product_pr
 from oarlock_opencl.launches import SCRATCH_BYTES, Launch, int_table, ints, part, source, spread
 from oarlock_ops.shapes import ceil_div
 from oarlock_ops.toolkit.products import Axis
-from oarlock_ops.toolkit.winograd import FAR, NEAR, SIDES, transform_filter
+from oarlock_ops.toolkit.winograd import FAR, MAX_CONTRAST, NEAR, SIDES, transform_filter
 
 if TYPE_CHECKING:
     from oarlock_opencl.device import OpenCLDevice
@@ -31,7 +31,7 @@ _TRANSFORM_COST, _WEIGHT_COST, _BATCH_COST = 26, 8, 10**6
 
 @cache
 def _program(lanes: int, activation: str) -> str:
-    points = {"INNER": f"{NEAR}f", "OUTER": f"{FAR}f"}
+    points = {"INNER": f"{NEAR}f", "OUTER": f"{FAR}f", "MAX_CONTRAST": f"{MAX_CONTRAST}f"}
     return source("float32", lanes, epilogue_source(activation), part("winograd"), PANEL=PANEL, **points)
 
 

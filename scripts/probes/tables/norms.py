@@ -23,7 +23,7 @@ def p_norm() -> Table:
     for attrs in grid(
         X=[floats(), floats(3), floats(2, 3, dtype="float64")], keepdim=[False, True], asvector=[False, True]
     ):
-        yield probe("p_norm", **attrs)
+        yield probe("p_norm", **attrs, until=None if attrs["X"].ndim else "2.6.2")
     yield probe("p_norm", X=x, axis=3, refused=True)
 
 

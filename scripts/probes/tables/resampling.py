@@ -88,6 +88,7 @@ def first_version() -> Table:
             Scale=[None, np.array([1.4], "float32"), np.array([0], "float32")],
             scale=[-1.0, 0.7],
         ):
-            yield probe(op, X=x, **common, **sources)
+            until = "2.6.2" if sources["OutSize"] is not None and sources["scale"] > 0 else None
+            yield probe(op, X=x, **common, **sources, until=until)
         yield probe(op, X=floats(2, 3, 4, 2), data_layout="NHWC", **common)
         yield probe(op, X=x, Scale=np.array([1.4, 2], "float32"), **common)

@@ -44,8 +44,9 @@ def tensor_indices() -> Table:
     for op, extra in (("slice", {}), ("strided_slice", {"strides": [1]})):
         common: dict[str, Any] = {"Input": x, "axes": [1], "decrease_axis": [1], "infer_flags": [-1], **extra}
         for start, end in [(0, 1), (3, 4), (-4, -3), (-1, 0), (-1, 9), (-9, 1), (3, 9)]:
-            yield probe(op, StartsTensorList=[i32([start])], EndsTensorList=[i32([end])], **common)
-            yield probe(op, StartsTensor=i64([start]), ends=[end], **common)
+            until = "2.6.2" if extra and (start, end) == (-1, 0) else None
+            yield probe(op, StartsTensorList=[i32([start])], EndsTensorList=[i32([end])], until=until, **common)
+            yield probe(op, StartsTensor=i64([start]), ends=[end], until=until, **common)
     for decreased in ([0], [1], [0, 1]):
         bounds = {"StartsTensor": i64([2, -2]), "EndsTensor": i64([3, -1])}
         yield probe("slice", Input=x, axes=[0, 1], decrease_axis=decreased, infer_flags=[-1, -1], **bounds)

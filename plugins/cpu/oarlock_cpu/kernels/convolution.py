@@ -13,15 +13,11 @@ from oarlock_cpu.host import LANES
 from oarlock_cpu.kernels import depthwise, winograd
 from oarlock_cpu.kernels.epilogue import EpilogueArgs, operands, with_fused
 from oarlock_cpu.kernels.matmul import Blocking, gemm_task, pack
-from oarlock_cpu.kernels.movement import cleared
 from oarlock_cpu.tasks import Floats, Task, shifted
 from oarlock_ops.kernels import movement
 from oarlock_ops.toolkit import products
 from oarlock_ops.toolkit.products import Axis, conv_axes
 from oarlock_ops.toolkit.winograd import SIDES, declines_winograd
-
-# A task that seldom has work is cheapest to skip as one chunk, but one longer than this would hold up Ctrl-C.
-_MAX_UNDIVIDED_CYCLES = 1_000_000_000
 
 
 class ConvArgs(NamedTuple):
@@ -42,8 +38,6 @@ class ConvArgs(NamedTuple):
     image_size: int
     blocks: int
     epilogue: EpilogueArgs
-    #: If given, the task does nothing while this is 0.
-    only_if: Floats = None
 
 
 @lru_cache(64)
@@ -76,15 +70,9 @@ def _bind_dense(call: BoundCall) -> list[Task]:
 
 
 def _bind_winograd(call: BoundCall) -> list[Task]:
-    (direct,), spoilt = _bind_dense(call), call.device.empty((1,), "float32")
+    (direct,) = _bind_dense(call)
     direct = direct._replace(siblings=tuple(("winograd", "build", *direct.loop[2:], side) for side in SIDES))
-    fast = winograd.task(direct, operands(call)[1], spoilt)
-    if fast is None:
-        return [direct]
-    # The transforms would spread an infinity or a NaN over its whole patch, so the direct method then has its turn.
-    args: Any = direct.args
-    cycles = direct.cycles if direct.items * direct.cycles > _MAX_UNDIVIDED_CYCLES else 0
-    return [cleared(spoilt), fast, direct._replace(args=args._replace(only_if=spoilt), cycles=cycles)]
+    return [winograd.task(direct, operands(call)[1]) or direct]
 
 
 def _declines_transposed(call: Call) -> str | None:

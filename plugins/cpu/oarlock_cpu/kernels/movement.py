@@ -57,10 +57,6 @@ def _task(out: Tensor, copy: Copy) -> Task:
     return Task(("strided", "copy"), args, items, cycles)
 
 
-def cleared(vector: Tensor) -> Task:
-    return _task(vector, Copy(vector.shape, None, (0,)))
-
-
 def _bind(call: BoundCall) -> list[Task]:
     return [_task(call.outputs[0], copy) for copy in copies(call)]
 

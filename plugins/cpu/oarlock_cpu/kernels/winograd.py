@@ -29,8 +29,8 @@ class WinogradArgs(NamedTuple):
     weight: Floats
     out: Floats
     zeros: Floats
-    #: Set to 1 if a result is not finite.
-    spoilt: Floats
+    #: The filter as the direct method takes it.
+    taps: Floats
     batch: int
     vertical: Axis
     horizontal: Axis
@@ -82,13 +82,13 @@ def _choice(side: int, batch: int, vertical: Axis, horizontal: Axis, packed: Ten
     return _Choice(max(products, waiting) + transforms, side, block_patches, block_panels, blocks * shares)
 
 
-def task(direct: Task, packed: Tensor, spoilt: Tensor) -> Task | None:
+def task(direct: Task, packed: Tensor) -> Task | None:
     """Return the task that does the same as `direct`, if it is faster."""
     args: Any = direct.args
     best = min(_choice(side, args.batch, args.vertical, args.horizontal, packed) for side in SIDES)
     if best.cycles > 0.95 * direct.items * direct.cycles:
         return None
-    tensors = args.x, _weights(packed, best.side), args.out, args.zeros, spoilt
+    tensors = args.x, _weights(packed, best.side), args.out, args.zeros, packed
     sizes = args.batch, args.vertical, args.horizontal, args.inputs, args.outputs
     fast = WinogradArgs._make([*tensors, *sizes, best.block_patches, best.block_panels, args.epilogue])
     loop = "winograd", "build", *direct.loop[2:], best.side

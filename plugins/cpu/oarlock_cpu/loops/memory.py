@@ -10,6 +10,7 @@ from numba import types
 from numba.core import cgutils
 
 from oarlock_cpu import host
+from oarlock_cpu.host import VECTOR_REGISTER
 from oarlock_cpu.loops.compiler import primitive
 
 I64 = ir.IntType(64)
@@ -123,6 +124,14 @@ def distance(typing: Any, origin: Any, target: Any) -> Any:
 def opaque(builder: Any, value: Any) -> Any:
     """Hide how a value came about. LLVM would otherwise keep a counter for each address, and run out of registers."""
     return builder.asm(ir.FunctionType(value.type, [value.type]), "", "=r,0", [value], side_effect=False)
+
+
+def in_order(builder: Any, vector: Any) -> Any:
+    """Have a vector computed before whatever is loaded next. LLVM would otherwise load far ahead, and spill."""
+    if not VECTOR_REGISTER:  # with 16 registers it does not try
+        return vector
+    constraints = f"={VECTOR_REGISTER},0,~{{memory}}"
+    return builder.asm(ir.FunctionType(vector.type, [vector.type]), "", constraints, [vector], side_effect=True)
 
 
 @primitive

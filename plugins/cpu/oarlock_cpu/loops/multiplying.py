@@ -8,15 +8,16 @@ from typing import Any
 from numba import types
 from numba.core import cgutils
 
-from oarlock_cpu.host import LANES
+from oarlock_cpu.host import LANES, REGISTERS
 from oarlock_cpu.loops.compiler import primitive
-from oarlock_cpu.loops.memory import I64, emit_prefetch, opaque
+from oarlock_cpu.loops.memory import I64, emit_prefetch, in_order, opaque
 from oarlock_cpu.loops.tiles import emit_fma, load_vectors, row_pointers, splat, vectors_of
 
 #: The `runs` of `add_products` for a plain product.
 ONCE = 1, 0, 0
 
-_UNROLLED = 4
+# With 32 registers a step is twice as long, and four at once leave no register for an address.
+_UNROLLED = 4 if REGISTERS == 16 else 2
 
 
 def _variables(builder: Any, values: list[Any]) -> list[Any]:
@@ -36,7 +37,7 @@ def _add_outer_product(builder: Any, sums: list[Any], rows: list[Any], k: Any, w
     for r, row in enumerate(rows):
         factor = splat(builder, builder.load(builder.gep(row, [k])))
         for total, vector in zip(sums[r * across :], vectors, strict=False):
-            builder.store(emit_fma(builder, factor, vector, builder.load(total)), total)
+            builder.store(in_order(builder, emit_fma(builder, factor, vector, builder.load(total))), total)
 
 
 @primitive

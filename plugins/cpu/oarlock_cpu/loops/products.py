@@ -12,7 +12,7 @@ from oarlock_cpu.kernels.convolution import ConvArgs
 from oarlock_cpu.kernels.matmul import MAX_BLOCK_TILES, GemmArgs
 from oarlock_cpu.loops.compiler import helper
 from oarlock_cpu.loops.epilogue import begin, finish
-from oarlock_cpu.loops.memory import at, below, distance, is_given, stack_ints
+from oarlock_cpu.loops.memory import at, below, distance, stack_ints
 from oarlock_cpu.loops.multiplying import ONCE, add_products
 from oarlock_cpu.loops.tiles import zeros
 
@@ -82,8 +82,6 @@ def convolution(tile_rows: int, vectors: int) -> Any:
     width, most_rows = vectors * LANES, MAX_BLOCK_TILES * tile_rows
 
     def loop(args: ConvArgs, start: int, stop: int) -> None:
-        if is_given(args.only_if) and args.only_if[0] == 0:
-            return
         corners, tops, lefts = stack_ints(most_rows), stack_ints(most_rows), stack_ints(most_rows)
         targets, sources = stack_ints(most_rows), stack_ints(tile_rows)
         # For each tile: whether all its windows lie within the image across, and also down.

@@ -6,6 +6,7 @@ repeated.
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -345,6 +346,21 @@ def first(typing: Any, row: Any, columns: Any, filler: Any) -> Any:
         return cgutils.pack_array(builder, kept)
 
     return row(row, types.int64, types.float32), generate
+
+
+@primitive
+def reaches(typing: Any, tile: Any, bound: Any) -> Any:
+    """Whether any element is at least `bound`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        low = splat(builder, args[1])
+        masks = [
+            builder.fcmp_ordered(">=", vector, low) for vector in vectors_of(context, builder, args[0], tile, tile)
+        ]
+        bits = builder.bitcast(functools.reduce(builder.or_, masks), ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(tile, types.float32), generate
 
 
 def _across(combine: Callable[..., Any]) -> Callable[..., Any]:

@@ -13,10 +13,10 @@ from oarlock_cpu.kernels.winograd import WinogradArgs
 from oarlock_cpu.loops.compiler import helper
 from oarlock_cpu.loops.epilogue import begin, finish
 from oarlock_cpu.loops.memory import at, below, distance, stack_floats, stack_ints
-from oarlock_cpu.loops.multiplying import ONCE, add_products
+from oarlock_cpu.loops.multiplying import ONCE, add_products, add_strided_products
 from oarlock_cpu.loops.products import pace_for
-from oarlock_cpu.loops.tiles import fma, load_dense, load_row, store_dense, total, zeros
-from oarlock_ops.toolkit.winograd import FAR, NEAR
+from oarlock_cpu.loops.tiles import absolute, at_least, fma, largest, load_dense, load_row, reaches, store_dense, zeros
+from oarlock_ops.toolkit.winograd import FAR, MAX_CONTRAST, NEAR
 
 _NEAR2, _FAR2 = NEAR**2, FAR**2
 
@@ -68,6 +68,7 @@ def build(tile_rows: int, vectors: int, side: int) -> Any:
     width, span = vectors * LANES, side + 2
     points = span * span
     half_done, half_left, one_row = points * LANES, side * span * width, side * width
+    all_rows = side * one_row
 
     @helper
     def corner(args: WinogradArgs, patch: int) -> tuple[int, int, int]:
@@ -76,18 +77,25 @@ def build(tile_rows: int, vectors: int, side: int) -> Any:
         return image, y * side, x * side
 
     @helper
-    def enter(args: WinogradArgs, patch: int, target: Any, step: int) -> None:
-        offsets, in_line, half = stack_ints(points), stack_ints(span), stack_floats(half_done)
+    def locate(args: WinogradArgs, patch: int, offsets: Any) -> None:
+        """Give where each pixel of a patch's inputs lies, or zeros if it is outside the image."""
         (image, top, left), down, across = corner(args, patch), args.vertical, args.horizontal
         nothing = distance(args.x, args.zeros)
         for i in range(span):
-            in_line[i], y = i * LANES, top + i - down.before
+            y = top + i - down.before
             for j in range(span):
                 x = left + j - across.before
                 inside = below(y, down.length) & below(x, across.length)
                 offsets[i * span + j] = (
                     ((image * down.length + y) * across.length + x) * args.inputs if inside else nothing
                 )
+
+    @helper
+    def enter(args: WinogradArgs, patch: int, target: Any, step: int) -> None:
+        offsets, in_line, half = stack_ints(points), stack_ints(span), stack_floats(half_done)
+        locate(args, patch, offsets)
+        for i in range(span):
+            in_line[i] = i * LANES
         for channel in range(0, args.inputs, LANES):
             for j in range(span):
                 _enter(side, at(args.x, channel), at(offsets, j), span, at(half, j * LANES), span * LANES)
@@ -95,19 +103,51 @@ def build(tile_rows: int, vectors: int, side: int) -> Any:
                 _enter(side, at(half, i * span * LANES), in_line, 1, at(target, i * span * step + channel), step)
 
     @helper
-    def leave(args: WinogradArgs, patch: int, source: Any, step: int, column: int) -> Any:
-        half, row, targets = stack_floats(half_left), stack_floats(one_row), stack_ints(side)
+    def is_sound(args: WinogradArgs, done: Any, probe: Any, top: int, left: int) -> bool:
+        """Return whether a patch's outputs have kept their digits; see `MAX_CONTRAST`."""
+        like, most = zeros(1, 1), zeros(1, vectors)
+        for pixel in range(0, side * side, 2):  # in pairs, so that each maximum need not wait for the last
+            first, second = load_row(most, at(done, pixel * width)), load_row(most, at(done, (pixel + 1) * width))
+            most = at_least(at_least(absolute(first), absolute(second)), most)
+        # The probe makes the bound NaN, which nothing reaches, unless all are finite.
+        least = largest(fma(probe, 0.0, most)) / MAX_CONTRAST
+        for i in range(min(side, args.vertical.size - top)):
+            for j in range(min(side, args.horizontal.size - left)):
+                pixel, vector = at(done, (i * side + j) * width), 0
+                while not reaches(absolute(load_row(like, at(pixel, vector * LANES))), least):
+                    vector += 1
+                    if vector == vectors:
+                        return False
+        return True
+
+    @helper
+    def directly(args: WinogradArgs, patch: int, taps: Any, done: Any) -> None:
+        offsets, sources = stack_ints(points), stack_ints(side)
+        locate(args, patch, offsets)
+        for i in range(side):
+            tile = zeros(side, vectors)
+            for tap in range(9):
+                for j in range(side):
+                    sources[j] = offsets[(i + tap // 3) * span + j + tap % 3]
+                tile = add_strided_products(tile, args.x, sources, 1, at(taps, tap * args.inputs * width), args.inputs)
+            store_dense(tile, at(done, i * one_row))
+
+    @helper
+    def leave(args: WinogradArgs, patch: int, source: Any, step: int, column: int) -> None:
+        half, done, targets = stack_floats(half_left), stack_floats(all_rows), stack_ints(side)
         (image, top, left), height, length = corner(args, patch), args.vertical.size, args.horizontal.size
         probe = like = zeros(1, vectors)
         for j in range(span):
             _leave(side, like, at(source, j * step), span * step, at(half, j * width), span * width)
+        for i in range(side):
+            probe += _leave(side, like, at(half, i * span * width), width, at(done, i * one_row), width)
+        if not is_sound(args, done, probe, top, left):
+            directly(args, patch, at(args.taps, column * 9 * args.inputs), done)
         for i in range(min(side, height - top)):
-            probe += _leave(side, like, at(half, i * span * width), width, row, width)
             for j in range(side):
                 targets[j] = ((image * height + top + i) * length + min(left + j, length - 1)) * args.outputs
-            tile = load_dense(zeros(side, vectors), row) + begin(like, args.epilogue, column)
+            tile = load_dense(zeros(side, vectors), at(done, i * one_row)) + begin(like, args.epilogue, column)
             finish(tile, args.epilogue, args.out, targets, column, args.outputs - column)
-        return probe
 
     def loop(args: WinogradArgs, start: int, stop: int, scratch: Any) -> None:
         rows, inputs = stack_ints(tile_rows), args.inputs
@@ -116,7 +156,7 @@ def build(tile_rows: int, vectors: int, side: int) -> Any:
         shares = (panels + args.block_panels - 1) // args.block_panels
         # The odd vectors between points keep them out of each other's cache sets.
         in_step, out_step = args.block_patches * depth + 2 * LANES, args.block_patches * width + 2 * LANES
-        products, probe, entered = at(scratch, points * in_step), zeros(1, vectors), -1
+        products, entered = at(scratch, points * in_step), -1
         for item in range(start, stop):
             block, share = divmod(item, shares)
             first = block * args.block_patches
@@ -138,8 +178,6 @@ def build(tile_rows: int, vectors: int, side: int) -> Any:
                         ahead = at(ahead, pace * inputs)
                         store_dense(tile, at(products, point * out_step + top * width))
                 for patch in range(count):
-                    probe += leave(args, first + patch, at(products, patch * width), out_step, panel * width)
-        if total(probe * 0.0) != 0:
-            args.spoilt[0] = 1
+                    leave(args, first + patch, at(products, patch * width), out_step, panel * width)
 
     return loop

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from oarlock import FLOATS, Array, TensorType, Value, kernel_spec, require
+from oarlock import FLOATS, Array, TensorType, Value, kernel_spec, likely, require
 from oarlock_ops.kernels.elementwise import as_dtype, exp, maximum, sqrt
 from oarlock_ops.kernels.functions import log
 from oarlock_ops.kernels.movement import along, reshaped, summed_to
@@ -40,6 +40,8 @@ def _(x: Array) -> Array:
 
 @softmax.decomposition
 def _(x: Value) -> Value:
+    if not likely(x.shape[-1] > 0):
+        return x
     last = (x.ndim - 1,)
     powers = exp(x - reduce_max(x, axes=last))
     return powers / reduce_sum(powers, axes=last)

@@ -37,7 +37,7 @@ def region_spread(
 def _(grad: Array, regions: Array, counts: Array, *, shape: Shape, scale: float, samples: int, aligned: bool) -> Array:
     out = np.zeros(shape, grad.dtype)
     for index, image, corners in each_region(out, regions, counts, scale):
-        (rows, down), (columns, across) = mean_weights(corners, grad.shape[2:], samples, aligned, shape[2:])
+        (rows, down, _), (columns, across, _) = mean_weights(corners, grad.shape[2:], samples, aligned, shape[2:])
         image[:, rows, columns] += np.nan_to_num(down.T) @ grad[index] @ np.nan_to_num(across)
     return out
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -74,13 +75,26 @@ def region_mean(
     return _infer(x, regions, counts, size)
 
 
-def _bin_weights(start: Array, extent: Array, bins: int, samples: int, length: int) -> tuple[slice, Array]:
-    """Return the pixels that a region reads along one axis, and their weights in each bin, [bins, pixels]."""
+class BinWeights(NamedTuple):
+    """How a region's bins read the image along one axis."""
+
+    pixels: slice
+    #: These two are [bins, pixels]. A sample also reads the neighbour that it gives no weight.
+    weights: Array
+    is_read: Array
+
+    def pooled(self, lines: Array) -> Array:
+        """Return the bins of some lines, with each NaN or infinity in the bins that read it alone."""
+        bins = [lines[..., read] @ weights[read] for weights, read in zip(self.weights, self.is_read, strict=True)]
+        return np.stack(bins, -1)
+
+
+def _bin_weights(start: Array, extent: Array, bins: int, samples: int, length: int) -> BinWeights:
     number = extent.dtype.type
     step = extent / number(bins)
     samples = samples or int(np.ceil(step))
     if samples <= 0:
-        return slice(1), np.full((bins, 1), np.nan, number)
+        return BinWeights(slice(1), np.full((bins, 1), np.nan, number), np.ones((bins, 1), bool))
     if samples * bins > MAX_SAMPLES:
         raise OarlockError(f"a region of {extent} pixels needs more samples than the limit of {MAX_SAMPLES}")
     places = start + step * (
@@ -93,10 +107,11 @@ def _bin_weights(start: Array, extent: Array, bins: int, samples: int, length: i
     first, span = low.min(), high.max() + 1 - low.min()
     cells = np.stack([low, high]) - first + np.arange(bins)[:, None] * span
     weights = np.bincount(cells.ravel(), (np.stack([1 - part, part]) * share).ravel(), bins * span)
-    return slice(first, first + span), weights.reshape(bins, span).astype(number)
+    is_read = np.bincount(cells[:, share > 0].ravel(), minlength=bins * span).reshape(bins, span) > 0
+    return BinWeights(slice(first, first + span), weights.reshape(bins, span).astype(number), is_read)
 
 
-def mean_weights(corners: Array, size: Shape, samples: int, aligned: bool, image: Shape) -> list[tuple[slice, Array]]:
+def mean_weights(corners: Array, size: Shape, samples: int, aligned: bool, image: Shape) -> list[BinWeights]:
     """Return `_bin_weights` down and across a region."""
     start, stop = (corners - 0.5 * aligned).reshape(2, 2)[:, ::-1]
     extent = stop - start if aligned else np.maximum(stop - start, 1)
@@ -107,8 +122,11 @@ def mean_weights(corners: Array, size: Shape, samples: int, aligned: bool, image
 def _(x: Array, regions: Array, counts: Array, *, size: Shape, scale: float, samples: int, aligned: bool) -> Array:
     out = np.empty((len(regions), x.shape[1], *size), x.dtype)
     for index, image, corners in each_region(x, regions, counts, scale):
-        (rows, down), (columns, across) = mean_weights(corners, size, samples, aligned, x.shape[2:])
-        out[index] = down @ image[:, rows, columns] @ across.T
+        down, across = mean_weights(corners, size, samples, aligned, x.shape[2:])
+        part = image[:, down.pixels, across.pixels]
+        out[index] = down.weights @ part @ across.weights.T
+        if not np.isfinite(out[index]).all():  # even a weight of 0 has passed it on
+            out[index] = down.pooled(across.pooled(part).swapaxes(1, 2)).swapaxes(1, 2)
     return out
 
 

@@ -18,6 +18,7 @@ from oarlock_ops.operators.common import (
     mapping,
     unary,
 )
+from oarlock_ops.operators.releases import V3_1_1, version_attr
 from oarlock_ops.shapes import axis_of, reduced_shape, require_floats, require_rank, require_same_dtype
 
 relu = unary("relu", "max(x, 0).")
@@ -100,14 +101,14 @@ hard_shrink = unary(
     "hard_shrink",
     "x if |x| is above a threshold, else 0.",
     threshold=(0.5, "The threshold."),
-    paddle3_inclusive=(False, "Also keep x where |x| equals the threshold."),
+    op_version=version_attr("From 3.1.1, x is also kept where |x| equals the threshold."),
 )
 thresholded_relu = mapping(
     "thresholded_relu",
     "x if it is above a threshold, else 0.",
-    lambda x, threshold, paddle3_value: where(paddle3_value, _floating(x), logic.less_equal(x, threshold)),
+    lambda x, threshold, value: where(value, _floating(x), logic.less_equal(x, threshold)),
     threshold=(1.0, "The threshold."),
-    paddle3_value=(0.0, "The result instead of 0."),
+    value=(0.0, "The result instead of 0."),
 ).derive_gradient()
 
 
@@ -165,8 +166,8 @@ def _(x: Value, grad: Value, **attrs: float) -> Value:
 
 
 @hard_shrink.signature
-def _(x: Value, *, threshold: float, paddle3_inclusive: bool) -> Value:
-    is_small = less if paddle3_inclusive else logic.less_equal
+def _(x: Value, *, threshold: float, op_version: int) -> Value:
+    is_small = less if op_version >= V3_1_1 else logic.less_equal
     return where(0, x, is_small(functions.abs_(_floating(x)), threshold))
 
 

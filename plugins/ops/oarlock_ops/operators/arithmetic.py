@@ -13,6 +13,7 @@ import oarlock
 from oarlock import COMPLEX, EMPTY_NAME, INTEGERS, GradContext, Op, OpMaker, Scope, Value, require
 from oarlock_ops.kernels import activations, elementwise, functions, logic, movement
 from oarlock_ops.operators.common import declare_tie_sharing, gradient_by, promoted, without_gradient
+from oarlock_ops.operators.releases import V3_1, declare_version
 from oarlock_ops.operators.scopes import total
 from oarlock_ops.shapes import require_same_dtype, require_shape
 
@@ -62,7 +63,7 @@ def binary(
         op.example(X=x, Y=lambda dtype: np.array([2, 1, 3], dtype), axis=1)  # no divisor is 0, even as bool
 
     @defined.signature
-    def _(x: Value, y: Value, *, axis: int, **for_the_gradient: bool) -> Value:
+    def _(x: Value, y: Value, *, axis: int, **for_the_gradient: int) -> Value:
         return function(*align(*promoted(x, y), axis))
 
     return defined
@@ -72,10 +73,10 @@ def _extremum(name: str, doc: str, function: Callable[[Value, Value], Value]) ->
     defined = binary(name, doc, function, declare_more=declare_tie_sharing)
 
     @defined.gradient(reads="X Y Out@GRAD")
-    def _(x: Value, y: Value, grad: Value, *, axis: int, paddle3_shares_ties: bool) -> tuple[Value | None, ...]:
+    def _(x: Value, y: Value, grad: Value, *, axis: int, op_version: int) -> tuple[Value | None, ...]:
         def forward(x: Value, y: Value) -> Value:
             x, y = align(x, y, axis)  # the kernel gives a tie to its second operand
-            return (function(x, y) + function(y, x)) / 2 if paddle3_shares_ties else function(x, y)
+            return (function(x, y) + function(y, x)) / 2 if op_version >= V3_1 else function(x, y)
 
         return tuple(oarlock.pull_back(forward, [x, y], [grad]))
 
@@ -165,7 +166,7 @@ def clip(op: OpMaker) -> None:
     op.output("Out", "A tensor like X.")
     op.attr("min", float, "The lower bound.").default(-math.inf)
     op.attr("max", float, "The upper bound.").default(math.inf)
-    op.attr("paddle3_slope_at_bounds", bool, "The gradient also passes where x is a bound.").default(False).extra()
+    declare_version(op, "From 3.1, the gradient also passes where x is a bound.")
     op.example(X=(2, 3), min=0.0, max=1.0)
     op.example(X=(2, 3), Min=(1,), max=100.0)
 
@@ -180,8 +181,9 @@ def _bound(tensor: Value | None, attribute: float, dtype: str) -> Any:
 
 @clip.signature
 def _(
-    x: Value, min_tensor: Value | None, max_tensor: Value | None, *, min: float, max: float, **for_the_gradient: bool
+    x: Value, min_tensor: Value | None, max_tensor: Value | None, *, min: float, max: float, **for_the_gradient: int
 ) -> Value:
+    require(x.dtype not in COMPLEX, f"complex numbers have no order to clip them by, found {x}")
     low, high = _bound(min_tensor, min, x.dtype), _bound(max_tensor, max, x.dtype)
     if isinstance(low, Value) or isinstance(high, Value):
         return elementwise.minimum(elementwise.maximum(x, low), high)
@@ -198,9 +200,9 @@ def _(
     *,
     min: float,
     max: float,
-    paddle3_slope_at_bounds: bool,
+    op_version: int,
 ) -> Value:
-    below = logic.less_equal if paddle3_slope_at_bounds else elementwise.less
+    below = logic.less_equal if op_version >= V3_1 else elementwise.less
     grad = elementwise.where(grad, 0, below(_bound(low, min, x.dtype), x))
     return elementwise.where(grad, 0, below(x, _bound(high, max, x.dtype)))
 
@@ -210,6 +212,7 @@ def scale(op: OpMaker) -> None:
     """scale * x + bias. For a tensor of integers, both numbers are first truncated."""
     op.input("X", "A tensor.")
     op.input("ScaleTensor", "One element, which overrides `scale`.").dispensable()
+    op.input("BiasTensor", "One element, which overrides `bias`.").dispensable()
     op.output("Out", "A tensor of the same shape and dtype.")
     op.attr("scale", float, "The factor.").default(1.0)
     op.attr("bias", oarlock.AttrType.SCALAR, "The addend.").default(0.0)
@@ -218,17 +221,23 @@ def scale(op: OpMaker) -> None:
 
 
 @scale.signature
-def _(x: Value, scale_tensor: Value | None, *, scale: float, bias: Any, bias_after_scale: bool) -> Value:
+def _(
+    x: Value, scale_tensor: Value | None, bias_tensor: Value | None, *, scale: float, bias: Any, bias_after_scale: bool
+) -> Value:
     def number(value: Any) -> Value:
         return elementwise.as_dtype(oarlock.constant(int(value) if x.dtype in INTEGERS else value), x.dtype)
 
-    if bias != 0 and not bias_after_scale:
-        x = x + number(bias)
-    if scale_tensor is not None:
-        x = x * elementwise.as_dtype(movement.reshape(scale_tensor, shape=()), x.dtype)
-    elif scale != 1:
-        x = x * number(scale)
-    return x + number(bias) if bias != 0 and bias_after_scale else x
+    def operand(tensor: Value | None, attribute: Any, neutral: int) -> Value | None:
+        if tensor is not None:
+            return elementwise.as_dtype(movement.reshape(tensor, shape=()), x.dtype)
+        return number(attribute) if attribute != neutral else None
+
+    factor, addend = operand(scale_tensor, scale, 1), operand(bias_tensor, bias, 0)
+    if addend is not None and not bias_after_scale:
+        x = x + addend
+    if factor is not None:
+        x = x * factor
+    return x + addend if addend is not None and bias_after_scale else x
 
 
 @scale.grad_maker

@@ -17,6 +17,7 @@ from oarlock_ops.kernels.elementwise import as_dtype, less, maximum, minimum, su
 from oarlock_ops.kernels.logic import bitwise_and
 from oarlock_ops.operators.bounds import Cut, Rule, bounds, cuts_of, declare_python_bounds, python_rule
 from oarlock_ops.operators.elements import declare_listed_values, listed_values
+from oarlock_ops.operators.releases import V3_0
 from oarlock_ops.shapes import Shape, axis_of
 
 
@@ -110,7 +111,7 @@ def _assigned(
     decrease_axes: Shape,
     none_axes: Shape,
     shape: Shape,
-    paddle3_python_bounds: bool,
+    op_version: int,
     **lists: Any,
 ) -> Value:
     firsts, lasts = bounds("starts", axes, None, starts_list, starts), bounds("ends", axes, None, ends_list, ends)
@@ -118,7 +119,7 @@ def _assigned(
     decreased = {axis_of(axis, x.ndim, "decrease_axes") for axis in decrease_axes}
     value = listed_values(lists, shape, x.dtype) if value is None else as_dtype(value, x.dtype)
     value = _aligned(value, x.ndim, decreased, none_axes)
-    rule, wrapping = (python_rule, set()) if paddle3_python_bounds else (_early_rule, decreased)
+    rule, wrapping = (python_rule, set()) if op_version >= V3_0 else (_early_rule, decreased)
 
     if not oarlock.likely((value.size > 0) & (x.size > 0)):
         counts = (cut.numbers(rule, x.shape[axis], axis in wrapping)[2] for axis, cut in cuts.items())

@@ -9,6 +9,7 @@ import oarlock
 from oarlock import INTEGERS, OpMaker, Value, derive, require
 from oarlock_ops.kernels import movement
 from oarlock_ops.kernels.elementwise import as_dtype
+from oarlock_ops.operators.releases import declare_version
 from oarlock_ops.shapes import Shape, axis_of
 
 #: A number, or a tensor of one integer that only running can tell.
@@ -34,8 +35,7 @@ def python_rule(start: int, end: int, step: int, size: int) -> range:
 
 
 def declare_python_bounds(op: OpMaker) -> None:
-    comment = "Read bounds as Python does. Otherwise, with a negative step, an end of -1 lies before the first element."
-    op.attr("paddle3_python_bounds", bool, comment).default(False)
+    declare_version(op, "From 3.0, bounds are Python's. Before, an end of -1 lets a negative step reach the start.")
 
 
 def _bound(item: Bound) -> Bound:

@@ -11,6 +11,7 @@ import oarlock
 from oarlock import COMPLEX, FLOATS, Attribute, GradContext, Op, OpMaker, Value
 from oarlock_ops.kernels import movement
 from oarlock_ops.kernels.elementwise import as_dtype
+from oarlock_ops.operators.releases import declare_version
 
 
 def unary(name: str, doc: str, **attrs: tuple[Any, str]) -> oarlock.Operator:
@@ -61,7 +62,7 @@ def declare_force_cpu(op: OpMaker) -> None:
 
 
 def declare_tie_sharing(op: OpMaker) -> None:
-    op.attr("paddle3_shares_ties", bool, "Equal winners get equal shares of the gradient.").default(False).extra()
+    declare_version(op, "From 3.1, equal winners get equal shares of the gradient.")
 
 
 def promoted(x: Value, y: Value) -> tuple[Value, Value]:

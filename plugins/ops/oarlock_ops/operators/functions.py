@@ -9,6 +9,7 @@ from oarlock import COMPLEX, INTEGERS, OpMaker, Value
 from oarlock_ops.kernels import elementwise, functions, logic, movement
 from oarlock_ops.kernels.elementwise import as_dtype, less, where
 from oarlock_ops.operators.common import FROM_RESULT, gradient_by, mapping
+from oarlock_ops.operators.releases import V3_1, version_attr
 from oarlock_ops.shapes import require_floats, require_same_dtype
 
 
@@ -78,13 +79,13 @@ def _rounding(name: str, doc: str, function: Callable[..., Value], **attrs: tupl
     return defined
 
 
-def _round(x: Value, *, paddle3_half_to_even: bool, paddle3_decimals: int) -> Value:
-    nearest = functions.round_half_even if paddle3_half_to_even else functions.round_half_away
-    if paddle3_decimals == 0:
+def _round(x: Value, *, op_version: int, decimals: int) -> Value:
+    nearest = functions.round_half_even if op_version >= V3_1 else functions.round_half_away
+    if decimals == 0:
         return nearest(x)
-    oarlock.require(abs(paddle3_decimals) <= 308, f"paddle3_decimals is out of range: {paddle3_decimals}")
-    factor = 10.0 ** abs(paddle3_decimals)
-    return nearest(x * factor) / factor if paddle3_decimals > 0 else nearest(x / factor) * factor
+    oarlock.require(abs(decimals) <= 308, f"decimals is out of range: {decimals}")
+    factor = 10.0 ** abs(decimals)
+    return nearest(x * factor) / factor if decimals > 0 else nearest(x / factor) * factor
 
 
 floor = _rounding("floor", "The largest whole number that is not above x.", functions.floor)
@@ -96,8 +97,8 @@ round_ = _rounding(
     "round",
     "The nearest whole number. Halves go away from 0.",
     _round,
-    paddle3_half_to_even=(False, "Halves go to the even neighbour instead."),
-    paddle3_decimals=(0, "How many decimal places to keep; if negative, how many to clear before the point."),
+    op_version=version_attr("From 3.1, halves go to the even neighbour."),
+    decimals=(0, "How many decimal places to keep; if negative, how many to clear before the point."),
 )
 
 

@@ -15,13 +15,14 @@ from oarlock_ops.kernels.scans import iota
 from oarlock_ops.operators.common import at_least_vector
 from oarlock_ops.operators.indices import (
     addressed_rows,
-    declare_paddle3_indexing,
+    declare_indexing,
     from_start,
     index_vector,
     indexed_lines,
     merged_around,
     one_integer,
 )
+from oarlock_ops.operators.releases import V3_0, V3_3
 from oarlock_ops.shapes import axis_of, require_rank
 
 _VECTOR = np.array([2, 0, 2], "int64")
@@ -36,15 +37,17 @@ def gather(op: OpMaker) -> None:
     op.input("Axis", "One integer, which overrides `axis`.").dispensable()
     op.output("Out", "The slices.")
     op.attr("axis", int, "The axis to index.").default(0)
-    declare_paddle3_indexing(op)
+    declare_indexing(op)
     op.example(X=(3, 4), Index=_VECTOR)
-    op.example(X=(2, 3), Index=_VECTOR - 3, axis=1, paddle3_indexing=True)
+    op.example(X=(2, 3), Index=_VECTOR - 3, axis=1, op_version=V3_3)
 
 
 @gather.signature
-def _(x: Value, index: Value, axis_tensor: Value | None, *, axis: int, paddle3_indexing: bool) -> Value:
+def _(x: Value, index: Value, axis_tensor: Value | None, *, axis: int, op_version: int) -> Value:
     axis = axis_of(one_integer(axis_tensor, axis, "Axis"), x.ndim)
-    return looked_up(x, from_start(index_vector(index) if index.ndim else index, x.shape[axis], paddle3_indexing), axis)
+    return looked_up(
+        x, from_start(index_vector(index) if index.ndim else index, x.shape[axis], op_version >= V3_0), axis
+    )
 
 
 gather.derive_gradient(wrt="X")
@@ -57,15 +60,15 @@ def index_select(op: OpMaker) -> None:
     op.input("Index", "The positions, of shape [N] or [N, 1].")
     op.output("Out", "The slices.")
     op.attr("dim", int, "The axis to index.").default(0)
-    declare_paddle3_indexing(op)
+    declare_indexing(op)
     op.example(X=(2, 3), Index=_VECTOR, dim=1)
-    op.example(X=(3, 2), Index=_VECTOR - 3, paddle3_indexing=True)
+    op.example(X=(3, 2), Index=_VECTOR - 3, op_version=V3_3)
 
 
 @index_select.signature
-def _(x: Value, index: Value, *, dim: int, paddle3_indexing: bool) -> Value:
+def _(x: Value, index: Value, *, dim: int, op_version: int) -> Value:
     axis = axis_of(dim, x.ndim, "dim")
-    return looked_up(x, from_start(index_vector(index), x.shape[axis], paddle3_indexing), axis)
+    return looked_up(x, from_start(index_vector(index), x.shape[axis], op_version >= V3_0), axis)
 
 
 index_select.derive_gradient(wrt="X")
@@ -77,14 +80,14 @@ def gather_nd(op: OpMaker) -> None:
     op.input("X", "A tensor.")
     op.input("Index", "Its last axis holds coordinates along the first K axes of X.")
     op.output("Out", "Of shape Index.shape[:-1] + X.shape[K:].")
-    declare_paddle3_indexing(op)
+    declare_indexing(op)
     op.example(X=(2, 3, 4), Index=_MATRIX)
-    op.example(X=(2, 3), Index=_MATRIX - 2, paddle3_indexing=True)
+    op.example(X=(2, 3), Index=_MATRIX - 2, op_version=V3_3)
 
 
 @gather_nd.signature
-def _(x: Value, index: Value, *, paddle3_indexing: bool) -> Value:
-    return looked_up(*addressed_rows(x, index, paddle3_indexing))
+def _(x: Value, index: Value, *, op_version: int) -> Value:
+    return looked_up(*addressed_rows(x, index, op_version >= V3_0))
 
 
 gather_nd.derive_gradient(wrt="X")
@@ -115,19 +118,19 @@ def take_along_axis(op: OpMaker) -> None:
     op.input("Index", "For each line, the positions to take. Along the other axes, no larger than Input.")
     op.output("Result", "A tensor of Index's shape.")
     op.attr("Axis", int, "The axis to index.")
-    declare_paddle3_indexing(op, ", and lines are matched by their coordinates, not by their flat order")
+    declare_indexing(op, "From 3.3, lines are matched by their coordinates, not by their flat order.")
     op.example(Input=(2, 3), Index=_MATRIX, Axis=1)
-    op.example(Input=(3, 3), Index=_MATRIX - 2, Axis=0, paddle3_indexing=True)
+    op.example(Input=(3, 3), Index=_MATRIX - 2, Axis=0, op_version=V3_3)
 
 
 @take_along_axis.signature
-def _(x: Value, index: Value, *, Axis: int, paddle3_indexing: bool) -> Value:
+def _(x: Value, index: Value, *, Axis: int, op_version: int) -> Value:
     require(index.ndim == x.ndim, f"Index must have the rank of Input, {x}, found {index}")
     shape, x, index = index.shape, at_least_vector(x), at_least_vector(index)
     axis = axis_of(Axis, x.ndim, "Axis")
-    if not paddle3_indexing:
+    if op_version < V3_3:
         x, index, axis = merged_around(x, axis), merged_around(index, axis), 1
-    index = from_start(index, x.shape[axis], paddle3_indexing)
+    index = from_start(index, x.shape[axis], op_version >= V3_0)
     return movement.reshaped(take_along(indexed_lines(x, index, axis), index, axis=axis), shape)
 
 

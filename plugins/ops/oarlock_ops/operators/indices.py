@@ -11,13 +11,14 @@ from oarlock_ops.kernels import movement
 from oarlock_ops.kernels.elementwise import add, as_dtype, less, where
 from oarlock_ops.kernels.indexing import checked_indices, flat_offsets, require_indices
 from oarlock_ops.kernels.logic import bitwise_xor
+from oarlock_ops.operators.releases import declare_version
 from oarlock_ops.shapes import Shape, replaced
 
 INDEX_CODES = oarlock.dtype_code("int32"), oarlock.dtype_code("int64")
 
 
-def declare_paddle3_indexing(op: OpMaker, more: str = "") -> None:
-    op.attr("paddle3_indexing", bool, f"As in Paddle 3, negative indices count from the end{more}.").default(False)
+def declare_indexing(op: OpMaker, more: str = "") -> None:
+    declare_version(op, f"From 3.0, negative indices count from the end. {more}".strip())
 
 
 def from_start(indices: Value, size: int, wraps: bool) -> Value:

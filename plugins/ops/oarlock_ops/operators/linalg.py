@@ -8,6 +8,7 @@ import oarlock
 from oarlock import OpMaker, Value, require
 from oarlock_ops.kernels import activations, linalg, movement
 from oarlock_ops.operators.common import promoted
+from oarlock_ops.operators.releases import V3_0, declare_version
 from oarlock_ops.shapes import require_floats, require_rank, require_same_dtype, require_shape
 
 
@@ -53,23 +54,29 @@ def matmul(op: OpMaker) -> None:
     op.attr("transpose_Y", bool, "Swap the last two axes of Y first.").default(False)
     op.attr("alpha", float, "The factor.").default(1.0)
     op.attr("head_number", int, "Splitting into heads is not implemented.").default(1).one_of(1).extra()
+    declare_version(op, "From 3.0, vectors and batches are treated as in `matmul_v2`.")
     op.example(X=(2, 3, 4), Y=(5, 4), transpose_Y=True, alpha=2.0)
 
 
 @matmul.signature
-def _(x: Value, y: Value, *, transpose_X: bool, transpose_Y: bool, alpha: float) -> Value:
+def _(x: Value, y: Value, *, transpose_X: bool, transpose_Y: bool, alpha: float, op_version: int) -> Value:
+    result = (product if op_version >= V3_0 else _early_product)(*promoted(x, y), transpose_X, transpose_Y)
+    if alpha != 1:
+        require_floats(result, f"with alpha {alpha}, the product", complex_too=True)
+        result = result * alpha
+    return result
+
+
+def _early_product(x: Value, y: Value, transpose_x: bool, transpose_y: bool) -> Value:
     require(x.ndim > 0 and y.ndim > 0, f"cannot multiply {x} by {y}: each needs an axis")
     a, b = movement.along(x, 1, 2) if x.ndim == 1 else x, movement.along(y, 0, 2) if y.ndim == 1 else y
     if a.ndim > 2 and b.ndim > 2 and oarlock.likely(math.prod(a.shape[:-2]) == math.prod(b.shape[:-2])):
         b = movement.reshaped(b, a.shape[:-2] + b.shape[-2:])  # Paddle pairs the matrices in order
-    result = product(*promoted(a, b), transpose_X, transpose_Y)
-    if alpha != 1:
-        require_floats(result, f"with alpha {alpha}, the product", complex_too=True)
-        result = result * alpha
+    result = product(a, b, transpose_x, transpose_y)
     *batch, rows, columns = result.shape
-    drops_rows = x.ndim == 1 and (not transpose_X or oarlock.likely(rows == 1))
+    drops_rows = x.ndim == 1 and (not transpose_x or oarlock.likely(rows == 1))
     shape = batch + [rows] * (not drops_rows) + [columns]
-    drops_columns = y.ndim == 1 and (not transpose_Y or oarlock.likely(columns == 1))
+    drops_columns = y.ndim == 1 and (not transpose_y or oarlock.likely(columns == 1))
     return movement.reshaped(result, shape[:-1] if drops_columns else shape)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +13,14 @@ from oarlock_ops.kernels import elementwise, functions, logic, movement
 from oarlock_ops.kernels.elementwise import as_dtype, less
 from oarlock_ops.operators.arithmetic import align, declare_axis, declare_operands
 from oarlock_ops.operators.common import declare_force_cpu, mapping, without_gradient
+from oarlock_ops.operators.releases import V3_1, declare_version
 
 Binary = Callable[[Value, Value], Value]
 
-# The smallest numbers that are not below 1e-8.
-_EQUALITY_LIMITS = {"float32": np.nextafter(np.float32(1e-8), np.float32(1)), "float64": np.float64(1e-8)}
+
+def _not_below(limit: float, dtype: str) -> Any:
+    rounded = np.dtype(dtype).type(limit)
+    return rounded if float(rounded) >= limit else np.nextafter(rounded, np.ones((), dtype))
 
 
 def _declare_comparison(op: OpMaker) -> None:
@@ -41,21 +45,22 @@ def _equality(name: str, doc: str, negated: bool) -> oarlock.Operator:
     @oarlock.operator(name=name, doc=doc)
     def defined(op: OpMaker) -> None:
         _declare_comparison(op)
-        op.attr("paddle3_exact", bool, "Floats that differ at all are not equal.").default(False)
+        declare_version(op, "Floats are equal within 1e-8 or, from 3.1, within 1e-15.")
 
     @defined.signature
-    def _(x: Value, y: Value, *, axis: int, paddle3_exact: bool) -> Value:
+    def _(x: Value, y: Value, *, axis: int, op_version: int) -> Value:
         x, y = align(x, y, axis)
         same = logic.equal(x, y)
-        if x.dtype in _EQUALITY_LIMITS and not paddle3_exact:
-            same = logic.bitwise_or(same, less(functions.abs_(x - y), _EQUALITY_LIMITS[x.dtype]))
+        if x.dtype in ("float32", "float64"):
+            limit = _not_below(1e-15 if op_version >= V3_1 else 1e-8, x.dtype)
+            same = logic.bitwise_or(same, less(functions.abs_(x - y), limit))
         return logic.bitwise_not(same) if negated else same
 
     return without_gradient(defined)
 
 
-equal = _equality("equal", "x == y. As in Paddle 2, floats within 1e-8 are equal.", negated=False)
-not_equal = _equality("not_equal", "x != y. As in Paddle 2, floats within 1e-8 are equal.", negated=True)
+equal = _equality("equal", "x == y. As in Paddle, floats that are very close are equal.", negated=False)
+not_equal = _equality("not_equal", "x != y. As in Paddle, floats that are very close are equal.", negated=True)
 
 
 def _connective(name: str, doc: str, function: Binary) -> oarlock.Operator:

@@ -13,6 +13,7 @@ from oarlock_ops.kernels.indexing import take_along
 from oarlock_ops.kernels.logic import equal
 from oarlock_ops.kernels.reductions import reduce_sum
 from oarlock_ops.operators.common import FROM_RESULT, at_least_vector
+from oarlock_ops.operators.releases import V3_0, declare_version
 from oarlock_ops.shapes import axis_of, replaced, require_floats, require_same_dtype, require_shape
 
 
@@ -147,7 +148,7 @@ def sigmoid_cross_entropy_with_logits(op: OpMaker) -> None:
     op.output("Out", "The losses, like X.")
     op.attr("normalize", bool, "Divide by the number of labels that are not ignored.").default(False)
     op.attr("ignore_index", int, "The label whose loss is 0.").default(-100)
-    op.attr("paddle3_weights_log_sigmoid", bool, "`pos_weight` is a factor on -log(sigmoid(x)) instead.").default(False)
+    declare_version(op, "From 3.0, `pos_weight` is a factor on -log(sigmoid(x)) instead.")
     op.example(X=(2, 3), Label=(2, 3), pos_weight=(2, 3), normalize=True)
 
 
@@ -159,7 +160,7 @@ def _(
     *,
     normalize: bool,
     ignore_index: int,
-    paddle3_weights_log_sigmoid: bool,
+    op_version: int,
 ) -> Value:
     require_floats(x)
     require_shape(label, "Label", x.shape)
@@ -168,7 +169,7 @@ def _(
     linear, curved = where(x, 0, is_positive) - x * label, log1p(exp(where(-x, x, is_positive)))
     if pos_weight is not None:
         require_shape(pos_weight, "pos_weight", x.shape)
-        if paddle3_weights_log_sigmoid:
+        if op_version >= V3_0:
             linear, curved = (1 - label) * x, curved + where(0, -x, is_positive)
         curved = curved * pos_weight
     # Paddle truncates the labels to find the ignored ones, but not to count the others.

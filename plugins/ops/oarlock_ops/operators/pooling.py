@@ -106,7 +106,7 @@ def max_pool2d_with_index(op: OpMaker) -> None:
     of_length(paddings, 2)
     op.attr("global_pooling", bool, "The window is the whole image.").default(False)
     op.attr("adaptive", bool, "Output `ksize` results, from windows that are spread evenly.").default(False)
-    op.attr("paddle3_ceil_mode", bool, "Keep a last window that overhangs.").default(False)
+    op.attr("ceil_mode", bool, "Keep a last window that overhangs.").default(False)
     for adaptive in (False, True):
         op.example(X=(1, 2, 5, 6), ksize=[2, 3], adaptive=adaptive)
 
@@ -120,7 +120,7 @@ def _(
     paddings: Shape,
     global_pooling: bool,
     adaptive: bool,
-    paddle3_ceil_mode: bool,
+    ceil_mode: bool,
 ) -> tuple[Value, Value]:
     require_rank(x, "X", 4)
     require_floats(x)
@@ -133,7 +133,7 @@ def _(
             pooling.members(n, pooling.adaptive_windows, length, n) for length, n in zip(image, window, strict=True)
         ]
     else:
-        size = output_size(image, window, strides, Padding(before, before), paddle3_ceil_mode)
+        size = output_size(image, window, strides, Padding(before, before), ceil_mode)
         out = pooling.pool(x, kind="max", window=window, strides=strides, before=before, size=size, exclusive=True)
         axes = zip(image, window, strides, before, size, strict=True)
         members = [pooling.members(axis[-1], pooling.sliding_windows, *axis, True) for axis in axes]

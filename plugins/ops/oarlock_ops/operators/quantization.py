@@ -198,7 +198,8 @@ def _declare_linear(op: OpMaker, updates: bool) -> None:
     _declare_grid(op, round_type=0)
     _declare_moving_average(op, is_test=True)
     op.attr("only_observer", bool, "Pass X through unchanged.").default(False)
-    op.attr("paddle3_qmax", int, "Unless 0, the top of the grid, which overrides `bit_length`.").default(0).satisfies(
+    op.attr("qmin", int, "Ignored, as in Paddle: the bottom of the grid follows from its top.").default(-128).extra()
+    op.attr("qmax", int, "Unless 0, the top of the grid, which overrides `bit_length`.").default(0).satisfies(
         lambda top: top >= 0 and top not in (448, 57344), "at least 0, and not the top of an 8-bit float"
     )
 
@@ -225,7 +226,7 @@ def _(
     moving_rate: float,
     is_test: bool,
     only_observer: bool,
-    paddle3_qmax: int,
+    qmax: int,
 ) -> tuple[Value, ...]:
     found: tuple[Value, ...] = ()
     if not is_test:
@@ -234,7 +235,7 @@ def _(
         scale = found[0]
     if only_observer:
         return x, *found
-    return _quantized(x, _placed(scale, x, quant_axis), paddle3_qmax or _top(bit_length), round_type), *found
+    return _quantized(x, _placed(scale, x, quant_axis), qmax or _top(bit_length), round_type), *found
 
 
 quantize_linear.grad_maker(oarlock.empty_grad_maker)
@@ -255,13 +256,13 @@ def _(
     quant_axis: int,
     bit_length: int,
     only_observer: bool,
-    paddle3_qmax: int,
+    qmax: int,
     **of_quantizing: Any,
 ) -> Value:
     require_floats(scale, "Scale")
     if only_observer:
         return x
-    return as_dtype(x, scale.dtype) * _placed(scale, x, quant_axis) / (paddle3_qmax or _top(bit_length))
+    return as_dtype(x, scale.dtype) * _placed(scale, x, quant_axis) / (qmax or _top(bit_length))
 
 
 dequantize_linear.derive_gradient(wrt="X")

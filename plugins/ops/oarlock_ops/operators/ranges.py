@@ -15,6 +15,7 @@ from oarlock_ops.operators.elements import (
     as_element,
     declare_dtype,
 )
+from oarlock_ops.operators.releases import V3_0, declare_version
 
 
 def _range_size(start: Any, end: Any, step: Any, dtype: str, may_be_empty: bool) -> int:
@@ -49,16 +50,16 @@ def range_(op: OpMaker) -> None:
     op.input("End", "One number.")
     op.input("Step", "One number, which must lead towards the end.")
     op.output("Out", "A vector.")
-    op.attr("paddle3_may_be_empty", bool, "A step away from the end gives no numbers, not an error.").default(False)
+    declare_version(op, "From 3.0, a step away from the end gives no numbers, not an error.")
     op.example(Start=_example_number(1), End=_example_number(8), Step=_example_number(2))
 
 
 @range_.signature
-def _(start: Value, end: Value, step: Value, *, paddle3_may_be_empty: bool) -> Value:
+def _(start: Value, end: Value, step: Value, *, op_version: int) -> Value:
     dtype = start.dtype
     require(dtype in oarlock.FLOATS | oarlock.INTEGERS, f"Start must be a real number, found {start}")
     first, last, stride = (oarlock.scalar(as_dtype(x, dtype)) for x in (start, end, step))
-    count = derive(_range_size, first, last, stride, dtype, paddle3_may_be_empty)
+    count = derive(_range_size, first, last, stride, dtype, op_version >= V3_0)
     require(count >= 0, f"a step of {stride} does not lead from {first} to {last}")
     return movement.vector(_range, count, dtype, first, stride, dtype)
 

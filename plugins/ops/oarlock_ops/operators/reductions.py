@@ -14,6 +14,7 @@ from oarlock_ops.kernels.functions import log
 from oarlock_ops.kernels.logic import equal
 from oarlock_ops.operators.common import at_least_vector, declare_tie_sharing, without_gradient
 from oarlock_ops.operators.indices import one_integer
+from oarlock_ops.operators.releases import V3_1
 from oarlock_ops.shapes import Shape, axis_of, reduced_shape, require_floats
 
 #: Called as `function(x, axes=...)`; it keeps the axes, like the kernels.
@@ -58,7 +59,7 @@ def _reduction(
     defined = oarlock.operator(declare, name=name, doc=doc)
 
     @defined.signature
-    def _(x: Value, *, dim: Any, keep_dim: bool, reduce_all: bool, **for_the_gradient: bool) -> Value:
+    def _(x: Value, *, dim: Any, keep_dim: bool, reduce_all: bool, **for_the_gradient: int) -> Value:
         return _reduced(x, function, oarlock.int_array(dim), keep_dim, reduce_all)
 
     return defined
@@ -71,17 +72,15 @@ def _with_axes_kept(x: Value, out: Value, grad: Value, dim: Any, everything: boo
     return movement.reshaped(out, kept), movement.reshaped(grad, kept), axes
 
 
-def _extremum_gradient(
-    x: Value, out: Value, grad: Value, *, dim: Any, reduce_all: bool, paddle3_shares_ties: bool
-) -> Value:
+def _extremum_gradient(x: Value, out: Value, grad: Value, *, dim: Any, reduce_all: bool, op_version: int) -> Value:
     out, grad, axes = _with_axes_kept(x, out, grad, dim, reduce_all)
-    if paddle3_shares_ties and axes:
+    if op_version >= V3_1 and axes:
         grad = grad / reductions.reduce_sum(as_dtype(equal(x, out), x.dtype), axes=axes)
     return reductions.extremum_gradient(grad, out, x)
 
 
 def _shared_extremum_gradient(x: Value, out: Value, grad: Value, *, dim: Any, reduce_all: bool) -> Value:
-    return _extremum_gradient(x, out, grad, dim=dim, reduce_all=reduce_all, paddle3_shares_ties=True)
+    return _extremum_gradient(x, out, grad, dim=dim, reduce_all=reduce_all, op_version=V3_1)
 
 
 def _declare_extremum(op: OpMaker) -> None:
@@ -261,15 +260,15 @@ def cumprod(op: OpMaker) -> None:
     op.input("X", "A tensor.")
     op.output("Out", "A tensor like X.")
     op.attr("dim", int, "The axis to multiply along.")
-    op.attr("paddle3_exclusive", bool, "Leave each element out of its own product.").default(False)
-    op.attr("paddle3_reverse", bool, "Start from the end.").default(False)
+    op.attr("exclusive", bool, "Leave each element out of its own product.").default(False)
+    op.attr("reverse", bool, "Start from the end.").default(False)
     op.example(X=(2, 3), dim=1)
-    op.example(X=(3, 2), dim=0, paddle3_exclusive=True, paddle3_reverse=True)
+    op.example(X=(3, 2), dim=0, exclusive=True, reverse=True)
 
 
 @cumprod.signature
-def _(x: Value, *, dim: int, paddle3_exclusive: bool, paddle3_reverse: bool) -> Value:
-    return _running(x, dim, "multiply", paddle3_exclusive and x.ndim > 0, paddle3_reverse)
+def _(x: Value, *, dim: int, exclusive: bool, reverse: bool) -> Value:
+    return _running(x, dim, "multiply", exclusive and x.ndim > 0, reverse)
 
 
 cumprod.derive_gradient()

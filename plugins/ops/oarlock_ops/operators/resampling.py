@@ -10,6 +10,7 @@ import oarlock
 from oarlock import OpMaker, Value, derive, require
 from oarlock_ops.kernels import resampling
 from oarlock_ops.operators.common import channels_first, declare_layout, in_layout
+from oarlock_ops.operators.releases import V3_0, V3_3, declare_version
 from oarlock_ops.shapes import Shape, require_rank
 
 # For each `interp_method`: the kernel's method, and the ranks that it takes.
@@ -61,15 +62,17 @@ def _interpolate(
     align_corners: bool,
     align_mode: int,
     first_version: bool,
-    paddle3_scaling: bool = False,
+    op_version: int,
 ) -> Value:
     method, ranks = _METHODS[interp_method]
     require_rank(x, f"for interp_method {interp_method!r}, X", *ranks)
     x = channels_first(x, data_layout)
     image = x.shape[2:]
+    sizes_decide, double = first_version and op_version < V3_0, op_version >= V3_3
+    if sizes_decide and scale_tensor is not None and not size_list:
+        scale, scale_tensor = next(iter(scale_tensor.numbers()), 0), None
     if first_version:
-        factor = scale if scale_tensor is None or size_list else next(iter(scale_tensor.numbers()), 0)
-        scale, scale_tensor = (factor,) * len(image) if factor > 0 else (), None
+        scale = (scale,) * len(image) if scale > 0 else ()
     scales = () if size_list else scale if scale_tensor is None else scale_tensor.numbers()
     if scale_tensor is not None and len(scales) == 1:
         scales *= len(image)
@@ -77,20 +80,20 @@ def _interpolate(
     scales = scales[: len(image)]
     for factor in scales:
         require((factor > 2**-31) & (factor < 2**31), f"scale must be between 2**-31 and 2**31, found {list(scales)}")
-    scaled = [derive(_scaled, length, factor, paddle3_scaling) for length, factor in zip(image, scales, strict=False)]
+    scaled = [derive(_scaled, length, factor, double) for length, factor in zip(image, scales, strict=False)]
     size = oarlock.int_array(size_list, out_size, scaled, (out_d, out_h, out_w)[-len(image) :])
     require(len(size) == len(image), f"the output size must be {len(image)} numbers, found {list(size)}")
 
     unchanged = derive(_equal, image, size)  # Paddle then copies, whatever the scale
-    axes = zip(image, size, scales if scales and not first_version else [0] * len(image), strict=True)
-    centres_one = paddle3_scaling and interp_method in ("linear", "trilinear")
-    ratios = tuple(derive(_ratio, *axis, align_corners, unchanged, paddle3_scaling, centres_one) for axis in axes)
+    axes = zip(image, size, scales if scales and not sizes_decide else [0] * len(image), strict=True)
+    centres_one = double and interp_method in ("linear", "trilinear")
+    ratios = tuple(derive(_ratio, *axis, align_corners, unchanged, double, centres_one) for axis in axes)
     centred = align_corners if method == "nearest" else not align_corners and (method == "cubic" or align_mode == 0)
     return in_layout(resampling.resize(x, method=method, size=size, ratios=ratios, centred=centred), data_layout)
 
 
 def interpolation(method: str, first_version: bool = False) -> oarlock.Operator:
-    """The first version has one scale for all axes, which decides the output's size but not where its pixels lie."""
+    """The first version has one scale for all axes, which before Paddle 3 has no bearing on where pixels lie."""
     name = f"{method}_interp" if first_version else f"{method}_interp_v2"
 
     @oarlock.operator(name=name, doc=f"Resizes images, normally by {method} interpolation.")
@@ -110,9 +113,7 @@ def interpolation(method: str, first_version: bool = False) -> oarlock.Operator:
         op.attr("interp_method", str, "How to interpolate.").default("bilinear").one_of(*_METHODS)
         op.attr("align_corners", bool, "Keep the corner pixels in place.").default(True)
         op.attr("align_mode", int, "For the linear methods, 0 measures between pixel centres.").default(1)
-        if not first_version:
-            comment = "Scale in float64, and let a linear or trilinear output of size 1 lie at the centre."
-            op.attr("paddle3_scaling", bool, comment).default(False)
+        declare_version(op, "From 3.3, scales are float64, and a linear or trilinear output of size 1 is centred.")
         rank = _METHODS[method][1][0]
         scale = 2.0 if first_version else [2.0] * (rank - 2)
         op.example(X=(1, 2, *[3] * (rank - 2)), scale=scale, interp_method=method, align_corners=False)

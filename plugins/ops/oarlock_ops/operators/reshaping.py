@@ -9,14 +9,22 @@ import oarlock
 from oarlock import OpMaker, Value, derive, require
 from oarlock_ops.kernels import movement
 from oarlock_ops.operators.common import declare_xshape, xshape
+from oarlock_ops.operators.releases import V3_0, declare_version
 from oarlock_ops.shapes import Shape, axis_of
 
 
-def _resolved(old: Shape, asked: Shape) -> Shape | None:
-    """Return the shape that `asked` means, in which 0 copies a size and -1 takes what is left; None if it has none."""
+def _resolved(old: Shape, asked: Shape, literal: bool) -> Shape | None:
+    """Return the shape that `asked` means, in which 0 copies a size and -1 takes what is left; None if it has none.
+
+    If `literal`, a 0 that is asked of an empty tensor means 0.
+    """
     total = math.prod(old)
     if min(asked, default=0) < -1 or asked.count(-1) > 1:
         return None
+    if literal and total == 0 and 0 in asked:
+        left, taken = math.prod(filter(None, old)), abs(math.prod(filter(None, asked)))
+        rest = 0 if asked.count(0) < old.count(0) else left // taken
+        return tuple(rest if size == -1 else size for size in asked)
     sizes = [old[axis] if size == 0 and axis < len(old) else size for axis, size in enumerate(asked)]
     rest = abs(math.prod(sizes))
     shape = tuple(total // max(rest, 1) if size == -1 else size for size in sizes)
@@ -25,18 +33,19 @@ def _resolved(old: Shape, asked: Shape) -> Shape | None:
     return asked if total == 0 and min(asked, default=1) == 0 else None  # where copying cannot work, 0 means 0
 
 
-def _is_valid(old: Shape, asked: Shape) -> bool:
-    return _resolved(old, asked) is not None
+def _is_valid(old: Shape, asked: Shape, literal: bool) -> bool:
+    return _resolved(old, asked, literal) is not None
 
 
-def _resolved_size(old: Shape, asked: Shape, axis: int) -> int:
-    return (_resolved(old, asked) or asked)[axis]
+def _resolved_size(old: Shape, asked: Shape, literal: bool, axis: int) -> int:
+    return (_resolved(old, asked, literal) or asked)[axis]
 
 
-def reshape_as_asked(x: Value, asked: Shape) -> Value:
-    require(derive(_is_valid, x.shape, asked), f"cannot reshape {x} to {list(asked)}")
+def reshape_as_asked(x: Value, asked: Shape, op_version: int) -> Value:
+    literal = op_version >= V3_0
+    require(derive(_is_valid, x.shape, asked, literal), f"cannot reshape {x} to {list(asked)}")
     shape = (
-        size if oarlock.is_static(size) and size > 0 else derive(_resolved_size, x.shape, asked, axis)
+        size if oarlock.is_static(size) and size > 0 else derive(_resolved_size, x.shape, asked, literal, axis)
         for axis, size in enumerate(asked)
     )
     return movement.reshaped(x, tuple(shape))
@@ -52,6 +61,7 @@ def _declare_reshape(op: OpMaker) -> None:
     op.input("ShapeTensor", "The shape, one tensor per axis; overrides all.").duplicable().dispensable()
     op.output("Out", "The reshaped tensor.")
     op.attr("shape", list[int], "The shape.").default(())
+    declare_version(op, "From 3.0, a 0 means 0 if X is empty.")
     op.example(X=(2, 3, 4), shape=[0, -1])
 
 
@@ -62,8 +72,8 @@ def reshape(op: OpMaker) -> None:
 
 
 @reshape.signature
-def _(x: Value, shape_tensor: Value | None, shape_list: list[Value], *, shape: Shape) -> Value:
-    return reshape_as_asked(x, oarlock.int_array(shape_list, shape_tensor, shape))
+def _(x: Value, shape_tensor: Value | None, shape_list: list[Value], *, shape: Shape, op_version: int) -> Value:
+    return reshape_as_asked(x, oarlock.int_array(shape_list, shape_tensor, shape), op_version)
 
 
 reshape.derive_gradient(wrt="X")
@@ -77,8 +87,10 @@ def reshape2(op: OpMaker) -> None:
 
 
 @reshape2.signature
-def _(x: Value, shape_tensor: Value | None, shape_list: list[Value], *, shape: Shape) -> tuple[Value, Value]:
-    return reshape_as_asked(x, oarlock.int_array(shape_list, shape_tensor, shape)), xshape(x)
+def _(
+    x: Value, shape_tensor: Value | None, shape_list: list[Value], *, shape: Shape, op_version: int
+) -> tuple[Value, Value]:
+    return reshape_as_asked(x, oarlock.int_array(shape_list, shape_tensor, shape), op_version), xshape(x)
 
 
 reshape2.gradient(reshaped_back, reads="XShape Out@GRAD", wrt="X")

@@ -20,6 +20,7 @@ from oarlock_ops.kernels.logic import bitwise_and, bitwise_or, less_equal
 from oarlock_ops.kernels.windows import span
 from oarlock_ops.operators.common import of_length
 from oarlock_ops.operators.convolution import tap_positions
+from oarlock_ops.operators.releases import V3_2, declare_version
 from oarlock_ops.operators.windows import Padding, declare_steps, output_size
 from oarlock_ops.shapes import Shape, replaced, require_floats, require_rank, require_same_dtype, require_shape
 
@@ -96,16 +97,14 @@ def grid_sampler(op: OpMaker) -> None:
     padding = op.attr("padding_mode", str, "What lies around the image.")
     padding.default("zeros").one_of("zeros", "border", "reflection")
     op.attr("align_corners", bool, "The ends are the centres of the outer pixels, not their edges.").default(True)
-    op.attr("paddle3_round_to_even", bool, "Of two pixels that are equally near, take the even one.").default(False)
+    declare_version(op, "From 3.2, the even one is taken of two pixels that are equally near.")
     points = np.sin(np.arange(1.0, 25)).reshape(1, 3, 4, 2) * 1.5
     op.example(X=(1, 2, 4, 5), Grid=points)
     op.example(X=(1, 2, 4, 5), Grid=points, mode="nearest", padding_mode="reflection")
 
 
 @grid_sampler.signature
-def _(
-    x: Value, grid: Value, *, mode: str, padding_mode: str, align_corners: bool, paddle3_round_to_even: bool
-) -> Value:
+def _(x: Value, grid: Value, *, mode: str, padding_mode: str, align_corners: bool, op_version: int) -> Value:
     require_rank(x, "X", 4, 5)
     require_rank(grid, "Grid", x.ndim)
     require_same_dtype(x, grid)
@@ -116,9 +115,7 @@ def _(
         coordinate = movement.narrowed(grid, grid.ndim - 1, len(image) - 1 - axis, 1)
         coordinate = movement.reshape(coordinate, shape=(batch, 1, math.prod(size)))
         position = _in_pixels(coordinate, length, padding_mode, align_corners)
-        positions.append(
-            _nearest(position, length, len(image), paddle3_round_to_even) if mode == "nearest" else position
-        )
+        positions.append(_nearest(position, length, len(image), op_version >= V3_2) if mode == "nearest" else position)
     return movement.reshape(_sampled(x, positions, mode == "nearest"), shape=(batch, channels, *size))
 
 

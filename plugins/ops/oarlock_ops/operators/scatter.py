@@ -17,13 +17,14 @@ from oarlock_ops.operators.common import at_least_vector
 from oarlock_ops.operators.indices import (
     addressed_rows,
     corner,
-    declare_paddle3_indexing,
+    declare_indexing,
     from_start,
     has_shape,
     index_vector,
     indexed_lines,
     merged_around,
 )
+from oarlock_ops.operators.releases import V3_0, V3_3
 from oarlock_ops.shapes import axis_of, require_shape
 
 _MATRIX = np.array([[1, 2], [1, 1]], "int64")
@@ -55,18 +56,18 @@ def scatter(op: OpMaker) -> None:
     op.input("Updates", "A slice for each position.")
     op.output("Out", "A tensor like X.")
     op.attr("overwrite", bool, "Of the updates for one position, keep the last; otherwise their sum.").default(True)
-    declare_paddle3_indexing(op)
+    declare_indexing(op)
     op.example(X=(3, 4), Ids=np.array([2, 0], "int64"), Updates=(2, 4))
-    op.example(X=(3, 4), Ids=np.array([2, -1], "int64"), Updates=(2, 4), overwrite=False, paddle3_indexing=True)
+    op.example(X=(3, 4), Ids=np.array([2, -1], "int64"), Updates=(2, 4), overwrite=False, op_version=V3_3)
 
 
 @scatter.signature
-def _scattered(x: Value, ids: Value, updates: Value, *, overwrite: bool, paddle3_indexing: bool) -> Value:
+def _scattered(x: Value, ids: Value, updates: Value, *, overwrite: bool, op_version: int) -> Value:
     require(x.ndim > 0, f"X must have rank 1 or more, found {x}")
     if ids.ndim == 0 and updates.ndim < x.ndim:
         updates = movement.reshaped(updates, (1, *updates.shape))
     require_shape(updates, "Updates", (*(updates.shape[:1] or (1,)), *x.shape[1:]))
-    rows = from_start(index_vector(ids), x.shape[0], paddle3_indexing)
+    rows = from_start(index_vector(ids), x.shape[0], op_version >= V3_0)
     updates = corner(updates, "Updates", (rows.size, *x.shape[1:]))
     return _put(x, movement.along(rows, 0, x.ndim), updates, 0, "assign" if overwrite else "add", include_self=False)
 
@@ -81,14 +82,14 @@ def scatter_nd_add(op: OpMaker) -> None:
     op.input("Index", "Its last axis holds coordinates along the first K axes of X.")
     op.input("Updates", "Of shape Index.shape[:-1] + X.shape[K:].")
     op.output("Out", "A tensor like X.")
-    declare_paddle3_indexing(op)
+    declare_indexing(op)
     op.example(X=(2, 3, 4), Index=_MATRIX, Updates=(2, 4))
-    op.example(X=(2, 3), Index=-_MATRIX, Updates=(2,), paddle3_indexing=True)
+    op.example(X=(2, 3), Index=-_MATRIX, Updates=(2,), op_version=V3_3)
 
 
 @scatter_nd_add.signature
-def _added_at(x: Value, index: Value, updates: Value, *, paddle3_indexing: bool) -> Value:
-    merged, rows = addressed_rows(x, index, paddle3_indexing)
+def _added_at(x: Value, index: Value, updates: Value, *, op_version: int) -> Value:
+    merged, rows = addressed_rows(x, index, op_version >= V3_0)
     require_shape(updates, "Updates", (*rows.shape, *merged.shape[1:]))
     updates = movement.reshaped(updates, (rows.size, *merged.shape[1:]))
     rows = movement.reshaped(rows, (rows.size, *[1] * (merged.ndim - 1)))
@@ -119,11 +120,11 @@ def put_along_axis(op: OpMaker) -> None:
     op.attr("Axis", int, "The axis to index.")
     op.attr("Reduce", str, "How the values for one position combine.").default("assign").one_of(*_MODES)
     op.attr("Include_self", bool, "The element of Input is one of those values.").default(True)
-    declare_paddle3_indexing(
-        op, "; lines are matched by their coordinates, not by their flat order; a mean of integers rounds down"
+    declare_indexing(
+        op, "From 3.3, lines are matched by coordinates, not by flat order, and a mean of integers rounds down."
     )
     op.example(Input=(2, 3), Index=_MATRIX, Value=(2, 2), Axis=1)
-    op.example(Input=(3, 3), Index=-_MATRIX, Value=(2, 2), Axis=0, Reduce="mean", paddle3_indexing=True)
+    op.example(Input=(3, 3), Index=-_MATRIX, Value=(2, 2), Axis=0, Reduce="mean", op_version=V3_3)
 
 
 def _mean(sums: Value, index: Value, axis: int, include_self: bool, rounds_down: bool) -> Value:
@@ -148,20 +149,18 @@ def _with_corner(x: Value, part: Value) -> Value:
 
 
 @put_along_axis.signature
-def _(
-    x: Value, index: Value, values: Value, *, Axis: int, Reduce: str, Include_self: bool, paddle3_indexing: bool
-) -> Value:
+def _(x: Value, index: Value, values: Value, *, Axis: int, Reduce: str, Include_self: bool, op_version: int) -> Value:
     require(x.ndim == index.ndim == values.ndim, f"the inputs must have one rank, found {x}, {index} and {values}")
     shape = x.shape
     x, index, values = map(at_least_vector, (x, index, values))
     axis = axis_of(Axis, x.ndim, "Axis")
-    if not paddle3_indexing:
+    if op_version < V3_3:
         x, index, values = (merged_around(tensor, axis) for tensor in (x, index, values))
         axis = 1
-    index, values = from_start(index, x.shape[axis], paddle3_indexing), corner(values, "Value", index.shape)
+    index, values = from_start(index, x.shape[axis], op_version >= V3_0), corner(values, "Value", index.shape)
     lines = _put(indexed_lines(x, index, axis), index, values, axis, _MODES[Reduce], Include_self)
     if Reduce == "mean":
-        lines = _mean(lines, index, axis, Include_self, rounds_down=paddle3_indexing)
+        lines = _mean(lines, index, axis, Include_self, rounds_down=op_version >= V3_3)
     return movement.reshaped(_with_corner(x, lines), shape)
 
 

@@ -12,6 +12,7 @@ from oarlock_ops.kernels import movement
 from oarlock_ops.kernels.bounds import slice_bounds
 from oarlock_ops.operators.bounds import Cut, Rule, bounds, cuts_of, declare_python_bounds, index_end, python_rule
 from oarlock_ops.operators.common import at_least_vector
+from oarlock_ops.operators.releases import V3_0
 from oarlock_ops.operators.scopes import TensorArray, array_in
 from oarlock_ops.shapes import Shape, axis_of
 
@@ -155,12 +156,12 @@ def _(
     ends: Shape,
     strides: Shape,
     decrease_axis: Shape,
-    paddle3_python_bounds: bool,
+    op_version: int,
 ) -> Value:
     firsts = bounds("starts", axes, starts_tensor, starts_list, starts)
     lasts = bounds("ends", axes, ends_tensor, ends_list, ends)
     steps = bounds("strides", axes, strides_tensor, strides_list, strides)
-    rule = python_rule if paddle3_python_bounds else _strided_rule
+    rule = python_rule if op_version >= V3_0 else _strided_rule
     part = _sliced(x, cuts_of(x, axes, firsts, lasts, steps), decrease_axis, rule)
     return at_least_vector(part)
 

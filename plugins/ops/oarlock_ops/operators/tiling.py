@@ -10,6 +10,7 @@ import oarlock
 from oarlock import OpMaker, Value, derive, require
 from oarlock_ops.kernels import movement
 from oarlock_ops.kernels.repetition import repeat
+from oarlock_ops.operators.releases import V3_1, declare_version
 from oarlock_ops.shapes import Shape, axis_of, replaced, require_floats, require_rank, require_same_dtype, require_shape
 
 
@@ -48,12 +49,13 @@ def expand_as_v2(op: OpMaker) -> None:
     op.input("Y", "The tensor that has the shape, if `target_shape` is empty or has a -1.").dispensable()
     op.output("Out", "The broadcast tensor.")
     op.attr("target_shape", list[int], "The shape, as far as it was known at export.").default(())
+    declare_version(op, "From 3.1, Y overrides `target_shape`.")
     op.example(X=(3, 1), Y=(2, 3, 4))
 
 
 @expand_as_v2.signature
-def _(x: Value, y: Value | None, *, target_shape: Shape) -> Value:
-    if y is not None and min(target_shape, default=-1) < 0:
+def _(x: Value, y: Value | None, *, target_shape: Shape, op_version: int) -> Value:
+    if y is not None and (op_version >= V3_1 or min(target_shape, default=-1) < 0):
         target_shape = y.shape
     return movement.expanded(x, target_shape)
 

@@ -10,6 +10,9 @@ from oarlock import Array, Call
 SIDES = 2, 4
 #: Besides 0 and infinity, a side of 4 is interpolated at these and their negatives. 1 and 2 would lose more digits.
 NEAR, FAR = 0.625, 1.5
+#: Every output of a patch errs by about a millionth of its largest. So a patch is done directly if it is not finite,
+#: or if all the channels of some pixel are this many times smaller than that.
+MAX_CONTRAST = 32.0
 
 
 def declines_winograd(call: Call) -> str | None:

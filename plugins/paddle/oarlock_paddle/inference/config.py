@@ -16,6 +16,9 @@ from oarlock_paddle.inference.errors import ArgumentError, ArgumentTypeError, St
 
 PathLike = str | os.PathLike[str]
 
+# Apart from "opencl", which `enable_custom_device` may name whatever that is.
+_GPU = "gpu"
+
 
 def _path(path: PathLike) -> str:
     if not isinstance(path, str | os.PathLike):
@@ -132,19 +135,19 @@ class Config:
     def enable_use_gpu(
         self, memory_pool_init_size_mb: int, device_id: int = 0, precision_mode: PrecisionType = PrecisionType.Float32
     ) -> None:
-        """Select the device `opencl`."""
+        """Select the device `opencl`, which must be a GPU."""
         _check_precision(precision_mode)
-        self._select("opencl", device_id)
+        self._select(_GPU, device_id)
 
     def disable_gpu(self) -> None:
         if self.use_gpu():
             self._device_type = None
 
     def use_gpu(self) -> bool:
-        return self._device_type == "opencl"
+        return self._device_type == _GPU
 
     def gpu_device_id(self) -> int:
-        return self._device_ids.get("opencl", 0)
+        return self._device_ids.get(_GPU, 0)
 
     def enable_xpu(self, *args: object, **options: object) -> None:
         """Select the device `xpu`. The arguments tune Paddle's own XPU kernels."""
@@ -231,7 +234,8 @@ class Config:
         if self._device_type is None:
             return None
         number = self._device_ids.get(self._device_type)
-        return f"{self._device_type}:{number}" if number else self._device_type
+        name = "opencl" if self._device_type == _GPU else self._device_type
+        return f"{name}:{number}" if number else name
 
     def _load(self) -> oarlock.Program:
         if self._buffers:

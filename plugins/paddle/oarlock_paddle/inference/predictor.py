@@ -22,8 +22,10 @@ class Predictor:
             raise ArgumentError("a Config makes only one predictor; use Config(config) or predictor.clone()")
         device = os.environ.get(DEVICE_VARIABLE) or config._device()
         # Clients ask for ten threads whatever the machine has.
-        threads = config._threads and min(config._threads, os.cpu_count() or 1)
+        threads = config._threads and min(config._threads, oarlock.usable_cores())
         with as_model_error():
+            if config.use_gpu() and not os.environ.get(DEVICE_VARIABLE):
+                _require_gpu(device)
             program = config._load()
             session = oarlock.Session(program, device, threads=threads)
         config._spent = True
@@ -79,6 +81,18 @@ class Predictor:
 
     def clear_intermediate_tensor(self) -> None:
         """No intermediate tensor outlives a run, so there is nothing to clear."""
+
+
+def _require_gpu(device: str | None) -> None:
+    try:
+        info = oarlock.device_info(device)
+        if not info.is_gpu:
+            raise oarlock.OarlockError(f"{device} is {info.description}")
+    except oarlock.OarlockError as error:
+        raise oarlock.OarlockError(
+            f"enable_use_gpu: there is no such GPU ({error}); to run on another device, name it, as in "
+            f"`oarlock exec --device opencl` or {DEVICE_VARIABLE}=cpu"
+        ) from error
 
 
 def _handle(handles: Mapping[str, Tensor], name: str, role: str) -> Tensor:

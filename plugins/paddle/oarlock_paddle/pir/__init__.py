@@ -2,5 +2,5 @@
 
 `document` checks the JSON and gives plain nodes. `translation` walks them, and has each op's `Rule` write its
 equivalent with a `Writer`. Most rules are rows of `table`; the rest are functions in `creation`, `composed`, `indexing`
-and `control`. `differences` turns on what Paddle 3 defines differently.
+and `control`.
 """

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from oarlock import OarlockError
 from oarlock_paddle import limits
+from oarlock_paddle.conventions import NEWEST
 
 T = TypeVar("T")
 
@@ -27,6 +28,8 @@ _ELEMENTS = {
     **{f"0.t_c{bits}": f"complex{bits}" for bits in (64, 128)},
     **{"0.t_bool": "bool", "0.t_ui8": "uint8", "0.t_bf16": "bfloat16", "0.t_index": "int64"},
 }
+# A file gives only the version of its format. This is the last release to write each.
+_RELEASES = {1: 3_000_000, 2: 3_001_001, 3: 3_002_002, 4: 3_003_001}
 _NON_FINITE = {"INF": math.inf, "-INF": -math.inf, "NaN": math.nan}
 # These say where an op came from or where it ran, never what it computes.
 _LABELS = {
@@ -82,8 +85,11 @@ class Region:
                 yield from inner.walk()
 
 
-def decode(data: bytes) -> Region:
-    """Return the outermost region. Raises `OarlockError` for anything but a well-formed PIR program."""
+def decode(data: bytes) -> tuple[Region, int]:
+    """Return the outermost region, and the release that wrote it.
+
+    Raises `OarlockError` for anything but a well-formed PIR program.
+    """
     try:
         document = json.loads(data)
     except RecursionError:
@@ -92,7 +98,9 @@ def decode(data: bytes) -> Region:
         raise OarlockError(f"the program is truncated or damaged ({error}); download or export it again") from error
     if (magic := _get(_get(document, "base_code", dict), "magic", str)) != "pir":
         raise _damaged("'magic' must be 'pir'", magic)
-    return _region(_only(_get(document, "program", dict), "regions"), depth=0)
+    version = _get(document["base_code"], "version", int, 1)
+    release = _RELEASES.get(max(version, 1), NEWEST + 1)
+    return _region(_only(_get(document, "program", dict), "regions"), depth=0), release
 
 
 def _damaged(expected: str, found: object) -> OarlockError:

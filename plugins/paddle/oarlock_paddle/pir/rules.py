@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import oarlock
 from oarlock import AttrType, OarlockError, Variable, VarKind
-from oarlock_paddle.conventions import PADDLE3_PREFIX
 from oarlock_paddle.pir import document
 from oarlock_paddle.pir.document import Dtype, Node, Region, Type
 from oarlock_paddle.pir.writer import Slots, Writer, as_list
@@ -31,7 +29,7 @@ class RegionWriter(Protocol):
 
 @dataclass
 class Call:
-    """One op under translation. A rule takes each attribute that it honours; one left over is warned of."""
+    """One op under translation. A rule takes each attribute that it honours; one left over is unknown."""
 
     writer: Writer
     node: Node
@@ -134,8 +132,8 @@ class Row:
     - `@axis|AxisTensor`: likewise, but at run time it goes in that slot; `|*List` takes a tensor for each element;
     - `-`: it has no bearing on inference.
 
-    Results are the op's outputs in their declared order. Attributes keep their names unless `renamed`. Those that only
-    Paddle 3 has are dropped if `ignored` or at their `neutral` value, and otherwise need a `paddle3_` attribute.
+    Results are the op's outputs in their declared order. Attributes keep their names unless `renamed`. Those that
+    have no bearing on the result are `ignored`.
     """
 
     op_type: str
@@ -143,7 +141,6 @@ class Row:
     renamed: Mapping[str, str] = field(default_factory=dict)
     #: Attributes to set, unless the op has its own.
     preset: Mapping[str, Any] = field(default_factory=dict)
-    neutral: Mapping[str, Any] = field(default_factory=dict)
     ignored: tuple[str, ...] = ()
 
     def __call__(self, call: Call, outputs: Slots | None = None, **overrides: Any) -> list[Held]:
@@ -173,17 +170,14 @@ class Row:
         ]
 
     def _attributes(self, call: Call, info: oarlock.OpInfo) -> dict[str, Any]:
-        call.ignore(*self.ignored, *(name for name, value in self.neutral.items() if call.attrs.get(name) == value))
+        call.ignore(*self.ignored)
         attrs = {}
         for name in list(call.attrs):
-            spellings = self.renamed.get(name, name), PADDLE3_PREFIX + name
-            if known := next((spelling for spelling in spellings if spelling in info.attrs), None):
+            if (known := self.renamed.get(name, name)) in info.attrs:
                 value = call.attrs.pop(name)
                 if isinstance(value, Dtype):
                     value = oarlock.dtype_code(checked_dtype(value.name)) if value.name else -1
                 attrs[known] = value
-            elif name in self.neutral:
-                raise OarlockError(f"attribute {name!r} is not supported, found {reprlib.repr(call.attrs[name])}")
         return attrs
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import oarlock
 from oarlock import AttrType, OarlockError, Variable
-from oarlock_paddle.conventions import INTERPOLATIONS
+from oarlock_paddle.conventions import INTERPOLATIONS, V3_1
 from oarlock_paddle.pir.rules import Call, Held, Row, Rules
 
 _UNARY = """
@@ -47,7 +47,7 @@ RULES.update(
     mish=Row("mish", renamed={"lambda": "threshold"}),
     pow=Row("pow", renamed={"y": "factor"}),
     prelu=Row("prelu", "X Alpha"),
-    rint=Row("round"),
+    rint=Row("round", preset={"op_version": V3_1}),
     round=Row("round"),
     scale=Row("scale", "X @scale|ScaleTensor"),
     softshrink=Row("softshrink", renamed={"threshold": "lambda"}),
@@ -200,12 +200,10 @@ def _quantize(call: Call) -> list[Held]:
     bits = call.take("bit_length", AttrType.INT, 8)
     if not 0 < bits <= 32:
         raise OarlockError(f"attribute 'bit_length' must be from 1 to 32, found {bits}")
-    usual = 2 ** (bits - 1) - 1
-    top = call.take("qmax", AttrType.INT, usual)
+    top = call.take("qmax", AttrType.INT, 2 ** (bits - 1) - 1)
     if top < 1:
         raise OarlockError(f"attribute 'qmax' must be at least 1, found {top}")
-    row = Row(call.node.name, "X Scale ZeroPoint - -", neutral={"qmin": -top - 1})
-    return row(call, bit_length=bits, paddle3_qmax=0 if top == usual else top)
+    return Row(call.node.name, "X Scale ZeroPoint - -")(call, bit_length=bits, qmax=top)
 
 
 @RULES("set_value")

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import oarlock
 from oarlock import AttrType, OarlockError, Variable, VarKind
-from oarlock_paddle import limits
+from oarlock_paddle import attributes, limits
+from oarlock_paddle.conventions import NEWEST
 from oarlock_paddle.pir import composed, control, creation, document, indexing, table
+from oarlock_paddle.pir.aliases import Aliases
 from oarlock_paddle.pir.document import Node, Region, Result
 from oarlock_paddle.pir.rules import Call, Held, Rule, described
 from oarlock_paddle.pir.writer import Writer, as_list
@@ -33,12 +36,12 @@ _MOST_LISTED = 500
 def parse(data: bytes) -> oarlock.Program:
     """Return the program in a PIR JSON file, as Paddle 2 would have written it."""
     limits.check_size("the JSON program", len(data), limits.JSON_BYTES)
-    top = document.decode(data)
+    top, release = document.decode(data)
     names = {node.name for _, node in top.walk()} - {*_SOURCES, "fetch", _YIELD}
     if unknown := sorted(name for name in names if _rule(name) is None):
         rest = " and more" if len(unknown) > _MOST_LISTED else ""
         raise OarlockError(f"these PIR ops are not supported: {', '.join(map(repr, unknown[:_MOST_LISTED]))}{rest}")
-    return _Translation(top).program()
+    return _Translation(top, release).program()
 
 
 def _rule(name: str) -> Rule | None:
@@ -86,13 +89,14 @@ def _gradient_stops(top: Region) -> set[Node]:
 
 
 class _Translation:
-    def __init__(self, top: Region) -> None:
-        self._top = top
+    def __init__(self, top: Region, release: int) -> None:
+        self._top, self._release = top, release
         self._targets, self._changed = _in_place_writes(top)
         self._stops = _gradient_stops(top)
-        #: The variables that an in-place op overwrites.
-        self._overwritten: set[str] = set()
-        self._writer = Writer({name for _, node in top.walk() if isinstance(name := node.attrs.get("name"), str)})
+        self._writer = Writer(
+            {name for _, node in top.walk() if isinstance(name := node.attrs.get("name"), str)}, release
+        )
+        self._aliases = Aliases(self._writer)
         self._named = self._writer.program.blocks[0].variables
         #: The values that the next op can see, outermost first.
         self._values: dict[int, Held] = {document.ABSENT: None}
@@ -106,7 +110,7 @@ class _Translation:
         self._write_region(self._top, [])
         if self._unknown:
             listed = ", ".join(sorted(self._unknown)[:_MOST_LISTED])
-            message = f"these PIR attributes are unknown and ignored, so compare the results with Paddle's: {listed}"
+            message = f"these PIR attributes are ignored, as they are by the Paddle that wrote them: {listed}"
             warnings.warn(message, oarlock.OarlockWarning, stacklevel=2)
         program = self._writer.finish()
         program.inputs, program.outputs = self._inputs, [self._fetched[col] for col in sorted(self._fetched)]
@@ -150,27 +154,27 @@ class _Translation:
         if not node.results and node.name not in ("if", "while", "fetch", "builtin.shadow_output"):
             raise OarlockError("it has no result")
         returned = rule(call) if rule else self._fetch(call) if node.name == "fetch" else self._source(call)
-        self._unknown.update(f"{name!r} of {node.name}" for name in call.attrs)
+        self._leave_out(node, call.attrs)
 
         held: list[Held] = [returned] if isinstance(returned, Variable) else list(returned)
         if node in self._targets:
             if not held or not isinstance(held[0], Variable):
                 raise OarlockError("an in-place op must give a tensor")
-            self._writer.assign(held[0], target := call.tensor(self._targets[node]))
-            held[0] = target
+            changed = self._aliases.stopped(held[0]) if node in self._stops else held[0]
+            held[0] = self._aliases.overwrite(call.tensor(self._targets[node]), changed)
         elif node in self._stops and rule:
-            held = [self._stopped(item) if isinstance(item, Variable) else item for item in held]
+            changes = any(result.id in self._changed for result in node.results)
+            held = [self._aliases.detached(item, changes) if isinstance(item, Variable) else item for item in held]
         for index, result in enumerate(node.results):
             self._bind(result, held[index] if index < len(held) else None)
 
-    def _stopped(self, x: Variable) -> Variable:
-        """Return a result that passes no gradient. If it is also an operand, that takes a copy."""
-        if x.name not in self._writer.unbound:
-            if x.name in self._overwritten or x.name in self._writer.constants or x.dtype in oarlock.INTEGERS:
-                return x  # a copy would miss the change, or has nothing to stop
-            x = self._writer.copy(x)
-        x.stop_gradient = True
-        return x
+    def _leave_out(self, node: Node, attrs: Mapping[str, Any]) -> None:
+        for name, value in attrs.items():
+            if attributes.is_harmless(node.name, name, value):
+                continue
+            if self._release > NEWEST or attributes.may_matter(name):
+                raise OarlockError(f"attribute {name!r} is not known, and may change the result")
+            self._unknown.add(f"{name!r} of {node.name}")
 
     def _bind(self, result: Result, held: Held) -> None:
         if result.id in self._values:
@@ -180,7 +184,7 @@ class _Translation:
         for variable, declared in zip(as_list(held or []), types, strict=False):
             if result.id in self._changed:
                 self._writer.constants.pop(variable.name, None)
-                self._overwritten.add(variable.name)
+                self._aliases.changing.add(variable.name)
             if variable.name in self._writer.unbound:
                 self._writer.unbound.remove(variable.name)
                 dtype, variable.shape, _ = described(declared)

@@ -14,7 +14,7 @@ import numpy as np
 import oarlock
 from oarlock import AttrType, OarlockError, TypedAttr, Variable, VarKind
 from oarlock_paddle.conventions import VALUE_LISTS
-from oarlock_paddle.pir.differences import SWITCHES
+from oarlock_paddle.releases import stamp
 
 Slots = Mapping[str, Sequence[Variable]]
 
@@ -33,7 +33,8 @@ class Body:
 
 
 class Writer:
-    def __init__(self, reserved: Collection[str]) -> None:
+    def __init__(self, reserved: Collection[str], release: int) -> None:
+        self._release = release
         self.program = oarlock.Program(inputs=[])
         #: The elements of the small variables that never change.
         self.constants: dict[str, list[Any]] = {}
@@ -69,9 +70,11 @@ class Writer:
             )
         names = [{slot: [item.name for item in items] for slot, items in side.items()} for side in (inputs, outputs)]
         stored = {**attrs, **{name: TypedAttr(AttrType.VAR, variable.name) for name, variable in late.items()}}
-        switches = SWITCHES.keys() & self.info(op_type).attrs.keys()
-        stored.update((name, True) for name in sorted(switches) if SWITCHES[name](inputs, attrs))
         body.block.ops.append(oarlock.Op(op_type, names[0], names[1], stored))
+        stamp(body.block.ops[-1], self.info(op_type), self._release)
+
+    def sees(self, variable: Variable) -> bool:
+        return any(variable.name in body.block.variables for body in self._open)
 
     def op(self, op_type: str, gives: str | None = None, /, **arguments: Any) -> Variable:
         """Append an op and return its first output, of the dtype `gives` or else like its first input.

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import math
 import reprlib
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 import oarlock
 from oarlock import AttrType, OarlockError, TypedAttr
-from oarlock_paddle.conventions import PADDLE3_PREFIX
-from oarlock_paddle.writer.declarations import Attr
+from oarlock_paddle.conventions import V3_0
+from oarlock_paddle.declarations import Declaration
 
 _ELEMENTS = {
     AttrType.INTS: AttrType.INT,
@@ -32,18 +31,29 @@ def fits_float32(value: Any) -> bool:
     return not isinstance(value, complex) and (to_float32(value) == value or math.isnan(value))
 
 
-def no_equivalent(name: str, value: object) -> OarlockError:
-    return OarlockError(f"Paddle 2.6.2 has no equivalent of {name}={reprlib.repr(value)}")
+class NeedsPaddle3(OarlockError):
+    """An op that Paddle 2.6.2 cannot be made to compute, and a later release can."""
 
 
-def stored(op: oarlock.Op, info: oarlock.OpInfo, declared: Mapping[str, Attr], exact: bool) -> dict[str, TypedAttr]:
-    """Return what to store. Rounding to float32 is refused if `exact`, or if it overflows."""
-    attrs = {}
+def no_equivalent(what: str) -> NeedsPaddle3:
+    return NeedsPaddle3(f"Paddle 2.6.2 has no equivalent of {what}")
+
+
+def stored(
+    op: oarlock.Op, info: oarlock.OpInfo, declaration: Declaration, release: int, exact: bool
+) -> dict[str, TypedAttr]:
+    """Return what to store for a release. Rounding to float32 is refused if `exact`, or if it overflows."""
+    attrs, declared = {}, declaration.attrs
     for name, (kind, value) in info.typed_attrs(op.attrs).items():
         is_default = name in info.defaults and value == info.defaults[name]
-        if name.startswith(PADDLE3_PREFIX):
-            if not is_default and not info.attrs[name].is_extra:  # an extra one bears only on the gradient
-                raise no_equivalent(name, value)
+        if name == "op_version":  # Paddle passes over it, and our reader prefers it to the file's version
+            if value != (release if release >= V3_0 else 0):
+                attrs[name] = TypedAttr(kind, value)
+        elif name in declaration.later_attrs:
+            if release >= V3_0:
+                attrs[name] = TypedAttr(kind, value)
+            elif not is_default:
+                raise no_equivalent(f"{name}={reprlib.repr(value)}")
         elif name not in declared:  # it may be one of those that Paddle's kernels read without declaring
             if not is_default:
                 attrs[name] = TypedAttr(kind, value)

@@ -9,14 +9,14 @@ from typing import Any
 
 import oarlock
 from oarlock import Op, Variable
-from oarlock_paddle.conventions import PADDLE3_PREFIX
-from oarlock_paddle.writer.attributes import no_equivalent
 
 
 class Draft:
     """`program` starts with the variables but no ops. Those added go to the end of the block numbered `block`."""
 
-    def __init__(self, original: oarlock.Program) -> None:
+    def __init__(self, original: oarlock.Program, release: int) -> None:
+        #: The release of Paddle that is to run it.
+        self.release = release
         blocks = [dataclasses.replace(block, variables=dict(block.variables), ops=[]) for block in original.blocks]
         blocks[0].parent = -1
         self.program = oarlock.Program(blocks)
@@ -90,12 +90,15 @@ class Draft:
 
 
 def become(op: Op, op_type: str, inputs: Mapping[str, str | list[str]], /, **attrs: Any) -> None:
-    """Make an op another with the same `Out`. A `paddle3_` attribute that is still set would be lost, so it raises."""
-    for name, value in op.attrs.items():
-        if name.startswith(PADDLE3_PREFIX) and value:
-            raise no_equivalent(name, value)
+    """Make an op another with the same `Out`."""
     op.type, op.inputs, op.attrs = op_type, _slots(inputs), attrs
 
 
 def _slots(inputs: Mapping[str, str | list[str]]) -> dict[str, list[str]]:
     return {slot: [names] if isinstance(names, str) else names for slot, names in inputs.items()}
+
+
+def take_version(op: Op, since: int) -> bool:
+    """Make an op Paddle 2's, and return whether it had the meaning that began with a release."""
+    version, op.attrs["op_version"] = op.attrs["op_version"], 0
+    return bool(version >= since)

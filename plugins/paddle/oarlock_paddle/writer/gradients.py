@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from oarlock import GRAD, OarlockError, Op, OpInfo, Program
-from oarlock_paddle.conventions import PADDLE3_PREFIX
-from oarlock_paddle.writer import attributes, declarations
+from oarlock import GRAD, OarlockError, Op, Program
+from oarlock_paddle import declarations
+from oarlock_paddle.conventions import V3_1
+from oarlock_paddle.writer import attributes
+
+_SHARE_TIES = {f"{name}_grad" for name in ("clip", "elementwise_max", "elementwise_min", "reduce_max", "reduce_min")}
 
 
-def refuse_other_slopes(op: Op, info: OpInfo) -> None:
+def refuse_other_slopes(op: Op, release: int) -> None:
     """Refuse a gradient op whose like in Paddle would ignore part of what it is asked."""
-    for name, value in info.check_attrs(op.attrs).items():
-        if name.startswith(PADDLE3_PREFIX) and value and info.attrs[name].is_extra:
-            raise attributes.no_equivalent(name, value)
+    if op.type in _SHARE_TIES and op.attr("op_version", 0) >= V3_1 > release:
+        raise attributes.no_equivalent("Paddle 3.1's gradient at ties and bounds")
     if op.type == "lerp_grad" and "Weight" + GRAD in op.outputs:
         raise OarlockError("Paddle 2.6.2 gives Weight no gradient")
 

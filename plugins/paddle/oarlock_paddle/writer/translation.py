@@ -7,10 +7,11 @@ from collections.abc import Mapping
 
 import oarlock
 from oarlock import EMPTY_NAME, AttrType, OarlockError, Op, TypedAttr, Variable, VarKind, attr_variables
-from oarlock_paddle import providers
-from oarlock_paddle.writer import attributes, declarations, gradients
+from oarlock_paddle import declarations, providers
+from oarlock_paddle.conventions import NEWEST, V2_6_2, V3_0, WRITTEN_BY
+from oarlock_paddle.writer import attributes, gradients
 from oarlock_paddle.writer.draft import Draft
-from oarlock_paddle.writer.equivalents import EQUIVALENTS
+from oarlock_paddle.writer.equivalents import EQUIVALENTS, SPELLINGS
 
 # For the ops that run a block: the slots that list what it reads and writes, and the one for its scopes.
 _BLOCK_SLOTS = {"while": ("X", "Out", "StepScopes"), "conditional_block": ("Input", "Out", "Scope")}
@@ -18,7 +19,19 @@ _BLOCK_SLOTS = {"while": ("X", "Out", "StepScopes"), "conditional_block": ("Inpu
 
 def serialize(program: oarlock.Program) -> bytes:
     """Return the content of a `.pdmodel` file. Raises `OarlockError` for an op that it cannot hold."""
-    draft, infos = Draft(program), oarlock.op_info_map()
+    try:
+        return _serialize(program, V2_6_2)
+    except attributes.NeedsPaddle3 as error:
+        if (release := min(program.metadata.get(WRITTEN_BY, 0), NEWEST)) < V3_0:
+            raise
+        content = _serialize(program, release)
+        message = f"the saved model is for Paddle 3, as the one that was loaded, and not for Paddle 2: {error}"
+        warnings.warn(message, oarlock.OarlockWarning, stacklevel=4)
+        return content
+
+
+def _serialize(program: oarlock.Program, release: int) -> bytes:
+    draft, infos = Draft(program, release), oarlock.op_info_map()
     # Inner blocks first, since an op lists what its block uses.
     for draft.block, block in reversed(list(enumerate(program.blocks))):
         for index, op in enumerate(block.ops):
@@ -26,16 +39,16 @@ def serialize(program: oarlock.Program) -> bytes:
                 _translate(draft, op, infos)
             except OarlockError as error:
                 where = f"op {index} ({op.type})" + (f" of block {draft.block}" if draft.block else "")
-                raise OarlockError(f"{where}: {error}") from error
+                raise type(error)(f"{where}: {error}") from error
     gradients.pass_forward_outputs(draft.program)
     _add_feed_and_fetch(draft, program.inputs or [], program.outputs)
 
     types = {op.type for block in draft.program.blocks for op in block.ops}
     if foreign := sorted(op_type for op_type in types if not declarations.is_known(op_type)):
         message = f"Paddle 2.6.2 lacks the ops {foreign}, so the saved model needs the plugins that provide them"
-        warnings.warn(message, oarlock.OarlockWarning, stacklevel=4)
+        warnings.warn(message, oarlock.OarlockWarning, stacklevel=5)
     desc = oarlock.to_desc(draft.program, lambda op: op.attrs)
-    desc.version.version = declarations.VERSION
+    desc.version.version = release
     for op_type, version in declarations.op_versions().items():
         desc.op_version_map.pair.add(op_name=op_type, op_version={"version": version})
     providers.write(desc, program.providers)
@@ -43,15 +56,16 @@ def serialize(program: oarlock.Program) -> bytes:
 
 
 def _translate(draft: Draft, original: Op, infos: Mapping[str, oarlock.OpInfo]) -> None:
-    info = infos[original.type]
     op = Op(original.type, _in_use(original.inputs), _in_use(original.outputs), dict(original.attrs))
     if op.type in ("unbind", "unstack") and not op.outputs:  # an empty axis has no parts, but Paddle requires one
         return
     draft.before, draft.after = [], []
-    if op.type in EQUIVALENTS:
-        checked = info.check_attrs(op.attrs)
-        op.attrs.update({name: checked[name] for name, attr in info.explicit_attrs.items() if not attr.is_extra})
-        EQUIVALENTS[op.type](draft, op)
+    for table in [SPELLINGS] if draft.release >= V3_0 else [EQUIVALENTS, SPELLINGS]:
+        if op.type in table:
+            info = infos[op.type]
+            checked = info.check_attrs(op.attrs)
+            op.attrs.update({name: checked[name] for name, attr in info.explicit_attrs.items() if not attr.is_extra})
+            table[op.type](draft, op)
     for item in (*draft.before, op, *draft.after):
         _conform(draft, item, infos[item.type])
         draft.program.blocks[draft.block].ops.append(item)
@@ -69,17 +83,19 @@ def _conform(draft: Draft, op: Op, info: oarlock.OpInfo) -> None:
     declared = declarations.declaration(op.type)
     if declared is None:
         if declarations.is_known(op.type):
-            gradients.refuse_other_slopes(op, info)
+            gradients.refuse_other_slopes(op, draft.release)
         op.attrs = info.typed_attrs(op.attrs)
         return
 
     first = draft.variable(next(iter(op.input_names or op.output_names), ""))
-    op.attrs = attributes.stored(op, info, declared.attrs, exact=first is not None and first.dtype in oarlock.INTEGERS)
+    op.attrs = attributes.stored(
+        op, info, declared, draft.release, exact=first is not None and first.dtype in oarlock.INTEGERS
+    )
     if op.type in _BLOCK_SLOTS:
         _list_block_variables(draft, op)
     for slot in op.inputs:
-        if slot not in declared.inputs and not info.inputs[slot].is_auxiliary:
-            raise OarlockError(f"in Paddle 2.6.2 it has no input {slot!r}")
+        if slot not in declared.inputs and not info.inputs[slot].is_auxiliary and draft.release < V3_0:
+            raise attributes.NeedsPaddle3(f"in Paddle 2.6.2 it has no input {slot!r}")
     for slot, required in declared.inputs.items():
         if required and slot not in op.inputs:
             raise OarlockError(f"Paddle 2.6.2 requires the input {slot!r}")
@@ -90,7 +106,8 @@ def _conform(draft: Draft, op: Op, info: oarlock.OpInfo) -> None:
         if required or slot in op.outputs:
             names = op.outputs.get(slot, [EMPTY_NAME])
             op.outputs[slot] = [draft.fresh(f"{op.type}.{slot}") if name == EMPTY_NAME else name for name in names]
-    op.inputs = {slot: op.inputs[slot] for slot in declared.inputs if slot in op.inputs}
+    later = [slot for slot in op.inputs if not info.inputs[slot].is_auxiliary]
+    op.inputs = {slot: op.inputs[slot] for slot in (*declared.inputs, *later) if slot in op.inputs}
     op.outputs = {slot: op.outputs[slot] for slot in declared.outputs if slot in op.outputs}
 
 

@@ -38,6 +38,7 @@ def _show_profile(profile: oarlock_tools.Profile) -> None:
 @click.option("--output", "-o", help="An .npz file to store the outputs in, as out0, out1, ...")
 @click.option("--no-fallback", is_flag=True, help="Refuse to run any op on another device.")
 @click.option("--threads", type=int, help="CPU threads. Default: all that the process may use.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="Stop a run that takes longer. Not with --profile.")
 @click.option("--profile", is_flag=True, help="Show the time by op, and write a trace that Perfetto opens.")
 @click.option("--trace", metavar="FILE", help=f"The file for that trace; implies --profile. Default: {DEFAULT_TRACE}")
 @json_option
@@ -47,19 +48,22 @@ def run(
     output: str | None,
     no_fallback: bool,
     threads: int | None,
+    timeout: float | None,
     profile: bool,
     trace: str | None,
     as_json: bool,
     **target: Any,
 ) -> None:
     """Run MODEL, a folder or a model file, once."""
+    if timeout is not None and (profile or trace):
+        raise click.UsageError("--timeout cannot be combined with --profile or --trace")
     session = oarlock.Session(oarlock.load(model), fallback=not no_fallback, threads=threads, **target)
     if not session.outputs:
         raise oarlock.OarlockError(f"{model!r} has no outputs (no fetch ops); export it as an inference model")
     feed = read_inputs(inputs, session.inputs)
     started = time.perf_counter()
     profiled = oarlock_tools.profile(session, feed) if profile or trace else None
-    results = profiled.outputs if profiled else session.run(feed)
+    results = profiled.outputs if profiled else session.run(feed, timeout=timeout)
     seconds = time.perf_counter() - started
     stored = {f"out{index}": result for index, result in enumerate(results)}
     if profiled:

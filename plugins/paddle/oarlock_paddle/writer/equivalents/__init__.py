@@ -1,7 +1,7 @@
-"""What Paddle 2.6.2 must be told in other words.
+"""What Paddle must be told in other words.
 
-Each function takes an op with all its attributes as Python values, changes it, and may add ops around it. It resets a
-`paddle3_` attribute that it has dealt with. Any that it leaves is then refused by name.
+Each function takes an op with all its attributes as Python values, changes it, and may add ops around it. An op that
+Paddle 2.6.2 computes alike keeps its `op_version`, so that it means exactly the same when it is loaded again.
 """
 
 from collections.abc import Callable
@@ -11,30 +11,29 @@ from oarlock_paddle.conventions import INTERPOLATIONS
 from oarlock_paddle.writer.draft import Draft
 from oarlock_paddle.writer.equivalents import indexing, layers, numbers, slicing
 
+#: Restate for Paddle 2.6.2 what Paddle 3 defines otherwise, or raise `NeedsPaddle3`.
 EQUIVALENTS: dict[str, Callable[[Draft, Op], None]] = {
-    "assign_value": numbers.assign_value,
     "ceil": numbers.floor_or_ceil,
+    "floor": numbers.floor_or_ceil,
     "cumprod": numbers.cumprod,
     "equal": numbers.equality,
     "not_equal": numbers.equality,
-    "fill_any_like": numbers.fill_any_like,
-    "fill_constant": numbers.fill_constant,
-    "floor": numbers.floor_or_ceil,
     "range": numbers.range_,
-    "reduce_amax": numbers.amax_or_amin,
-    "reduce_amin": numbers.amax_or_amin,
-    "frobenius_norm": numbers.refuse_empty,
     "round": numbers.round_,
-    "scale": numbers.scale,
-    **{f"reduce_{name}": numbers.refuse_empty for name in ("sum", "mean", "prod", "max", "min", "all", "any")},
+    "frobenius_norm": numbers.refuse_empty,
+    **{
+        f"reduce_{name}": numbers.refuse_empty
+        for name in ("sum", "mean", "prod", "max", "min", "amax", "amin", "all", "any")
+    },
     **{
         f"elementwise_{name}": numbers.refuse_empty
         for name in ("sub", "mul", "div", "max", "min", "pow", "mod", "floordiv")
     },
     "elementwise_add": numbers.add,
-    "split": indexing.split,
     "expand_as_v2": indexing.expand_as,
     "expand_v2": indexing.expand,
+    "reshape": indexing.reshape,
+    "reshape2": indexing.reshape,
     "gather": indexing.along_an_axis,
     "index_select": indexing.along_an_axis,
     "scatter": indexing.along_an_axis,
@@ -42,13 +41,34 @@ EQUIVALENTS: dict[str, Callable[[Draft, Op], None]] = {
     "scatter_nd_add": indexing.by_coordinates,
     "put_along_axis": indexing.line_by_line,
     "take_along_axis": indexing.line_by_line,
-    "unstack": indexing.unstack,
     "set_value": slicing.set_value,
     "slice": slicing.slice_,
     "strided_slice": slicing.strided_slice,
-    "batch_norm": layers.batch_norm,
+    "batch_norm": layers.limit_epsilon,
     "hard_shrink": layers.hard_shrink,
     "thresholded_relu": layers.thresholded_relu,
     "grid_sampler": layers.grid_sampler,
-    **{f"{method}_interp_v2": layers.interpolation for method in INTERPOLATIONS},
+    "matmul": layers.matmul,
+    "sigmoid_cross_entropy_with_logits": layers.logistic_loss,
+    "quantize_linear": layers.grid_in_bits,
+    "dequantize_linear": layers.grid_in_bits,
+    **{f"{method}_interp{suffix}": layers.interpolation for method in INTERPOLATIONS for suffix in ("", "_v2")},
+}
+
+#: Give an op the form that every release's protobuf files need.
+SPELLINGS: dict[str, Callable[[Draft, Op], None]] = {
+    "assign_value": numbers.assign_value,
+    "fill_any_like": numbers.fill_any_like,
+    "fill_constant": numbers.fill_constant,
+    "scale": numbers.scale,
+    "reduce_amax": numbers.amax_or_amin,
+    "reduce_amin": numbers.amax_or_amin,
+    "split": indexing.split,
+    "unstack": indexing.unstack,
+    "set_value": slicing.state_values,
+    "slice": slicing.state_flags,
+    "strided_slice": slicing.state_flags,
+    "batch_norm": layers.batch_norm,
+    "quantize_linear": layers.state_grid,
+    "dequantize_linear": layers.state_grid,
 }

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from oarlock import INTEGERS, OarlockError, Op, attr_variables
-from oarlock_paddle.writer.draft import Draft, become
+from oarlock import INTEGERS, Op, attr_variables
+from oarlock_paddle.conventions import V3_0, V3_1, V3_3
+from oarlock_paddle.writer.attributes import NeedsPaddle3, no_equivalent
+from oarlock_paddle.writer.draft import Draft, become, take_version
 
 
 def _negatives(draft: Draft, index: str) -> str:
@@ -23,7 +25,7 @@ def along_an_axis(draft: Draft, op: Op) -> None:
     (x,), slot = op.inputs["X"], "Ids" if op.type == "scatter" else "Index"
     if op.type == "gather" and op.attrs["axis"] < 0:
         op.attrs["axis"] += len(draft.shape(x))
-    if not op.attrs.pop("paddle3_indexing"):
+    if not take_version(op, V3_0):
         return
     if "Axis" in op.inputs:
         sizes = draft.sizes(x)
@@ -36,7 +38,7 @@ def along_an_axis(draft: Draft, op: Op) -> None:
 
 def by_coordinates(draft: Draft, op: Op) -> None:
     (x,), (index,) = op.inputs["X"], op.inputs["Index"]
-    if op.attrs.pop("paddle3_indexing") and 0 not in draft.shape(index):
+    if take_version(op, V3_0) and 0 not in draft.shape(index):
         inputs = {"Input": draft.sizes(x), "EndsTensor": draft.size(index, -1)}
         sizes = draft.compute("slice", inputs, "int32", axes=[0], starts=[0], ends=[-1], infer_flags=[-1])
         index = draft.cast(index, "int64")
@@ -47,9 +49,11 @@ def by_coordinates(draft: Draft, op: Op) -> None:
 def line_by_line(draft: Draft, op: Op) -> None:
     """Paddle 2.6.2 pairs lines by their flat order, so the tensors are first cut to the index's shape."""
     (x,), (index,) = op.inputs["Input"], op.inputs["Index"]
-    rank, rounds = len(draft.shape(x)), op.attrs.get("Reduce") == "mean" and draft.dtype(x) in INTEGERS
-    if not rank or rounds or not op.attrs.pop("paddle3_indexing"):
+    rank, by_coordinates = len(draft.shape(x)), op.attrs["op_version"] >= V3_3
+    if not rank or not take_version(op, V3_0):
         return
+    if by_coordinates and op.attrs.get("Reduce") == "mean" and draft.dtype(x) in INTEGERS:
+        raise no_equivalent("a mean of integers that rounds down")
     axis = op.attrs["Axis"] = op.attrs["Axis"] % rank
     others = [other for other in range(rank) if other != axis]
 
@@ -61,6 +65,8 @@ def line_by_line(draft: Draft, op: Op) -> None:
         return draft.compute("slice", inputs, draft.dtype(name), **corner(axes), infer_flags=[-1] * len(axes))
 
     op.inputs["Index"] = [from_start(draft, index, draft.size(x, axis))]
+    if not by_coordinates:
+        return
     if "Value" in op.inputs:
         op.inputs["Value"] = [cut(op.inputs["Value"][0], list(range(rank)))]
     if others:
@@ -82,9 +88,16 @@ def split(draft: Draft, op: Op) -> None:
 
 def expand(draft: Draft, op: Op) -> None:
     if len(op.inputs) == 1 and attr_variables(shape := op.attrs["shape"]) is None and 0 in shape:
-        raise OarlockError(f"Paddle 2.6.2 cannot expand to an empty tensor: the shape is {list(shape)}")
+        raise NeedsPaddle3(f"Paddle 2.6.2 cannot expand to an empty tensor: the shape is {list(shape)}")
 
 
 def expand_as(draft: Draft, op: Op) -> None:
-    if not op.attrs["target_shape"] and "Y" in op.inputs:
+    if (take_version(op, V3_1) or not op.attrs["target_shape"]) and "Y" in op.inputs:
         become(op, "expand_v2", {"X": op.inputs["X"], "Shape": draft.sizes(op.inputs["Y"][0])})
+
+
+def reshape(draft: Draft, op: Op) -> None:
+    if op.attrs["op_version"] >= V3_0 and 0 in draft.shape(op.inputs["X"][0]) and 0 in op.attrs["shape"]:
+        old, asked = draft.shape(op.inputs["X"][0]), op.attrs["shape"]
+        if -1 in asked or any(size == 0 and old[axis : axis + 1] != (0,) for axis, size in enumerate(asked)):
+            raise no_equivalent(f"reshaping an empty tensor to {list(asked)}")

@@ -6,18 +6,23 @@ import numpy as np
 
 import oarlock
 from oarlock import Op
-from oarlock_paddle.writer.draft import Draft, become
+from oarlock_paddle.conventions import V3_0, V3_1_1, V3_2, V3_3
+from oarlock_paddle.writer.attributes import NeedsPaddle3, fits_float32, no_equivalent
+from oarlock_paddle.writer.draft import Draft, become, take_version
 
 # Where an image's size is not declared, the versions must agree on every size up to this.
 _LONGEST_SIDE = 16384
+
+
+def limit_epsilon(draft: Draft, op: Op) -> None:
+    if np.float32(op.attrs["epsilon"]) > np.float32(0.001):
+        raise NeedsPaddle3(f"in Paddle 2.6.2 its epsilon is at most 0.001, found {op.attrs['epsilon']}")
 
 
 def batch_norm(draft: Draft, op: Op) -> None:
     """Paddle insists on updating the statistics in place."""
     if not op.attrs["is_test"] and "ReserveSpace" not in op.outputs:  # declared optional, but training needs it
         op.outputs["ReserveSpace"] = [draft.fresh("batch_norm.ReserveSpace")]
-    if np.float32(op.attrs["epsilon"]) > np.float32(0.001):
-        raise oarlock.OarlockError(f"in Paddle 2.6.2 its epsilon is at most 0.001, found {op.attrs['epsilon']}")
     outputs = oarlock.op_info_map()[op.type].outputs
     for slot in "Mean", "Variance":
         target, written = op.outputs.get(f"{slot}Out"), outputs[f"{slot}Out"].condition
@@ -39,18 +44,42 @@ def _replace_where(draft: Draft, op: Op, tested: str, comparison: str, value: fl
 
 
 def hard_shrink(draft: Draft, op: Op) -> None:
-    if op.attrs.pop("paddle3_inclusive"):
+    if take_version(op, V3_1_1):
         _replace_where(draft, op, draft.apply("abs", op.inputs["X"][0]), "less_than", 0)
 
 
 def thresholded_relu(draft: Draft, op: Op) -> None:
-    if value := op.attrs.pop("paddle3_value"):
+    if value := op.attrs.pop("value"):
         _replace_where(draft, op, op.inputs["X"][0], "less_equal", value)
 
 
 def grid_sampler(draft: Draft, op: Op) -> None:
-    if op.attrs["mode"] != "nearest":
-        op.attrs["paddle3_round_to_even"] = False
+    if op.attrs["mode"] == "nearest" and op.attrs["op_version"] >= V3_2:
+        raise no_equivalent("mode='nearest' that takes the even one of two pixels")
+
+
+def matmul(draft: Draft, op: Op) -> None:
+    if take_version(op, V3_0):
+        if (alpha := op.attrs["alpha"]) != 1:
+            draft.finish(op, "Out", "scale", "X", scale=alpha)
+        become(op, "matmul_v2", op.inputs, trans_x=op.attrs["transpose_X"], trans_y=op.attrs["transpose_Y"])
+
+
+def logistic_loss(draft: Draft, op: Op) -> None:
+    if take_version(op, V3_0) and "pos_weight" in op.inputs:
+        raise no_equivalent("Paddle 3's pos_weight")
+
+
+def grid_in_bits(draft: Draft, op: Op) -> None:
+    if (top := op.attrs["qmax"]) & (top + 1) == 0 and 0 < top < 2**15:
+        op.attrs.update(qmax=0, bit_length=top.bit_length() + 1)
+    op.attrs.pop("qmin", None)
+
+
+def state_grid(draft: Draft, op: Op) -> None:
+    """Paddle 3 does not look at `bit_length`."""
+    if draft.release >= V3_0 and not op.attrs["qmax"]:
+        op.attrs["qmax"] = 2 ** (op.attrs["bit_length"] - 1) - 1
 
 
 def _scales_alike(scale: float, length: int, nearest: bool) -> bool:
@@ -66,10 +95,13 @@ def _scales_alike(scale: float, length: int, nearest: bool) -> bool:
 
 
 def interpolation(draft: Draft, op: Op) -> None:
-    """Paddle 3's scaling is dropped where it changes nothing."""
     attrs, sized = op.attrs, "SizeTensor" in op.inputs
-    if not attrs["paddle3_scaling"] or ("Scale" in op.inputs and not sized):
+    if not op.type.endswith("_v2") and attrs["op_version"] >= V3_0:  # Paddle 3 runs the first version as the second
+        op.type, attrs["scale"] = f"{op.type}_v2", (attrs["scale"],) * 2 if attrs["scale"] > 0 else ()
+    if attrs["op_version"] < V3_3:
         return
+    if "Scale" in op.inputs and not sized:
+        raise no_equivalent("scaling in float64, by a tensor")
     image = slice(1, -1) if attrs["data_layout"].upper().endswith("C") else slice(2, None)
     lengths, sizes = draft.shape(op.inputs["X"][0])[image], draft.shape(op.outputs["Out"][0])[image]
     scales, nearest = () if sized else attrs["scale"], attrs["interp_method"] == "nearest"
@@ -77,5 +109,9 @@ def interpolation(draft: Draft, op: Op) -> None:
     alike = all(_scales_alike(scale, length, nearest) for scale, length in zip(scales, lengths, strict=False))
     centres = attrs["interp_method"] in ("linear", "trilinear") and not (attrs["align_corners"] or attrs["align_mode"])
     enlarges = min(scales, default=0) >= 1 and "OutSize" not in op.inputs
-    if alike and (not centres or enlarges or min(sizes, default=-1) > 1):
-        attrs["paddle3_scaling"] = False
+    if not alike:
+        raise no_equivalent(f"scaling by {list(scales)} in float64")
+    if centres and not enlarges and min(sizes, default=-1) <= 1:
+        raise no_equivalent("an output of size 1 that lies at the centre")
+    if not all(map(fits_float32, scales)):  # once they are rounded, only Paddle 2's arithmetic gives these sizes
+        attrs["op_version"] = 0

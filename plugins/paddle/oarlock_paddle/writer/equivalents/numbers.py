@@ -9,9 +9,9 @@ import numpy as np
 
 import oarlock
 from oarlock import Op, attr_variables
-from oarlock_paddle.conventions import VALUE_LISTS
-from oarlock_paddle.writer.attributes import fits_float32
-from oarlock_paddle.writer.draft import Draft, become
+from oarlock_paddle.conventions import V3_0, V3_1, VALUE_LISTS
+from oarlock_paddle.writer.attributes import NeedsPaddle3, fits_float32, no_equivalent
+from oarlock_paddle.writer.draft import Draft, become, take_version
 
 
 def take_listed_values(op: Op, dtype: str) -> Any:
@@ -57,7 +57,7 @@ def fill_any_like(draft: Draft, op: Op) -> None:
 def scale(draft: Draft, op: Op) -> None:
     (x,), factor, bias = op.inputs["X"], op.attrs["scale"], op.attrs["bias"]
     dtype = draft.dtype(x)
-    if dtype not in ("float64", "int64", "int32") or isinstance(bias, complex):
+    if dtype not in ("float64", "int64", "int32") or isinstance(bias, complex) or "BiasTensor" in op.inputs:
         return
     if not fits_float32(factor) or not fits_float32(bias):
         if "ScaleTensor" in op.inputs:
@@ -81,10 +81,11 @@ def floor_or_ceil(draft: Draft, op: Op) -> None:
 
 
 def round_(draft: Draft, op: Op) -> None:
-    (x,), apply, decimals = op.inputs["X"], draft.apply, op.attrs["paddle3_decimals"]
-    dtype, to_even = draft.dtype(x), op.attrs.pop("paddle3_half_to_even")
-    if decimals and dtype in oarlock.FLOATS and abs(decimals) <= 308:
-        del op.attrs["paddle3_decimals"]
+    (x,), apply, decimals = op.inputs["X"], draft.apply, op.attrs["decimals"]
+    dtype, to_even = draft.dtype(x), take_version(op, V3_1)
+    if decimals and (dtype not in oarlock.FLOATS or abs(decimals) > 308):
+        raise no_equivalent(f"decimals={decimals} for {dtype}")
+    if decimals:
         factor = draft.number(10.0 ** abs(decimals), dtype)
         there, back = ("elementwise_mul", "elementwise_div")[:: 1 if decimals > 0 else -1]
         x = apply(there, x, factor)
@@ -102,18 +103,20 @@ def round_(draft: Draft, op: Op) -> None:
 
 
 def equality(draft: Draft, op: Op) -> None:
-    """Paddle 2.6.2 takes floats that are close for equal, but orders them exactly."""
-    if op.attrs.pop("paddle3_exact") and draft.dtype(op.inputs["X"][0]) in oarlock.FLOATS:
+    """Paddle 2.6.2 takes floats within 1e-8 for equal, where Paddle 3.1 wants 1e-15. Both order them exactly."""
+    if take_version(op, V3_1) and (dtype := draft.dtype(op.inputs["X"][0])) in ("float32", "float64"):
         if op.type == "not_equal":
             draft.finish(op, "Out", "logical_not", "X")
         below, above = (
             draft.compute(f"{side}_equal", op.inputs, "bool", axis=op.attrs["axis"]) for side in ("less", "greater")
         )
-        become(op, "logical_and", {"X": below, "Y": above})
+        gap = draft.apply("abs", draft.compute("elementwise_sub", op.inputs, dtype, axis=op.attrs["axis"]))
+        close = draft.compute("less_than", {"X": gap, "Y": draft.number(1e-15, dtype)}, "bool")
+        become(op, "logical_or", {"X": draft.apply("logical_and", below, above), "Y": close})
 
 
 def range_(draft: Draft, op: Op) -> None:
-    if op.attrs.pop("paddle3_may_be_empty"):
+    if take_version(op, V3_0):
         dtype = draft.dtype(op.inputs["Start"][0])
         slots = "Start", "End", "Step"
         start, end, step = (draft.apply("reshape2", draft.cast(op.inputs[s][0], dtype), shape=[1]) for s in slots)
@@ -128,12 +131,11 @@ def refuse_empty(draft: Draft, op: Op) -> None:
     """Paddle 2.6.2 can neither reduce nor broadcast a tensor without elements."""
     shapes = {draft.shape(name) for slot in "XY" for name in op.inputs.get(slot, ())}
     if any(0 in shape for shape in shapes) and (len(shapes) > 1 or "Y" not in op.inputs):
-        raise oarlock.OarlockError(f"Paddle 2.6.2 cannot run it on an empty tensor: the shapes are {sorted(shapes)}")
+        raise NeedsPaddle3(f"Paddle 2.6.2 cannot run it on an empty tensor: the shapes are {sorted(shapes)}")
 
 
 def amax_or_amin(draft: Draft, op: Op) -> None:
     """Paddle 2.6.2 ignores `reduce_all` in these."""
-    refuse_empty(draft, op)
     if op.attrs["reduce_all"]:
         op.attrs["dim"] = []
 
@@ -145,6 +147,6 @@ def add(draft: Draft, op: Op) -> None:
 
 
 def cumprod(draft: Draft, op: Op) -> None:
-    if op.attrs.pop("paddle3_reverse"):
+    if op.attrs.pop("reverse"):
         op.inputs["X"] = [draft.apply("flip", op.inputs["X"][0], axis=[op.attrs["dim"]])]
         draft.finish(op, "Out", "flip", "X", axis=[op.attrs["dim"]])

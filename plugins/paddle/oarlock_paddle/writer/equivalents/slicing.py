@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from oarlock import Op, VarKind
-from oarlock_paddle.writer.draft import Draft
+from oarlock_paddle.conventions import V3_0
+from oarlock_paddle.writer.attributes import no_equivalent
+from oarlock_paddle.writer.draft import Draft, take_version
 from oarlock_paddle.writer.equivalents.indexing import from_start
 from oarlock_paddle.writer.equivalents.numbers import take_listed_values
 
@@ -71,17 +73,16 @@ def _may_be_empty(draft: Draft, op: Op, x: str, steps: Sequence[int], python: bo
 
 def _python_bounds(draft: Draft, op: Op, steps: str) -> list[int]:
     """Restate Python's bounds, and return the axes along which the input has been mirrored."""
-    (x,), python = op.inputs["Input"], op.attrs["paddle3_python_bounds"]
+    (x,), python = op.inputs["Input"], take_version(op, V3_0)
     mirrored = _forwards(draft, op, steps) if python else []
     if mirrored is None:
-        return []
-    op.attrs["paddle3_python_bounds"] = False
+        raise no_equivalent("Python's bounds, with steps that come from tensors")
     if _may_be_empty(draft, op, x, op.attrs[steps], python):
         _clamp_at_run_time(draft, op, x)
     return mirrored
 
 
-def _state_flags(op: Op) -> None:
+def state_flags(draft: Draft, op: Op) -> None:
     """Paddle reads a flag for each axis without checking that there is one. -1 says that a bound is a tensor."""
     op.attrs["infer_flags"] = [-1 if len(op.inputs) > 1 else 1] * len(op.attrs["axes"])
 
@@ -91,16 +92,18 @@ def slice_(draft: Draft, op: Op) -> None:
     declared = draft.variable(x)
     if declared and declared.kind is VarKind.TENSOR and _may_be_empty(draft, op, x, (), python=False):
         _clamp_at_run_time(draft, op, x)
-    _state_flags(op)
 
 
 def strided_slice(draft: Draft, op: Op) -> None:
     _python_bounds(draft, op, "strides")
-    _state_flags(op)
+
+
+def state_values(draft: Draft, op: Op) -> None:
+    op.attrs["values"] = take_listed_values(op, draft.dtype(op.inputs["Input"][0]))
+    op.attrs["steps"] = op.attrs["steps"] or [1] * len(op.attrs["axes"])
 
 
 def set_value(draft: Draft, op: Op) -> None:
-    op.attrs["values"] = take_listed_values(op, draft.dtype(op.inputs["Input"][0]))
-    op.attrs["steps"] = op.attrs["steps"] or [1] * len(op.attrs["axes"])
+    state_values(draft, op)
     if mirrored := _python_bounds(draft, op, "steps"):
         draft.finish(op, "Out", "flip", "X", axis=mirrored)

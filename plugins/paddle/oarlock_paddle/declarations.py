@@ -1,6 +1,7 @@
 """How Paddle 2.6.2 declares its ops. `scripts/paddle_declarations.py` records them in `declarations.json`.
 
 There, `?` marks a slot that may be absent or an attribute with a default, and `&` an attribute that may name variables.
+`extra` lists the attributes that only some of its kernels read, and `later` those that Paddle 3 has added.
 """
 
 from __future__ import annotations
@@ -11,9 +12,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from oarlock import AttrType
-
-#: Paddle 2.6.2, as `ProgramDesc.version` gives it.
-VERSION = 2_006_002
 
 
 class Attr(NamedTuple):
@@ -27,6 +25,8 @@ class Declaration(NamedTuple):
     inputs: dict[str, bool]
     outputs: dict[str, bool]
     attrs: dict[str, Attr]
+    extra_attrs: frozenset[str]
+    later_attrs: frozenset[str]
 
 
 @cache
@@ -51,7 +51,7 @@ def declaration(op_type: str) -> Declaration | None:
         name: Attr(AttrType[kind.rstrip("?&")], "?" not in kind, "&" in kind)
         for name, _, kind in (attr.partition(":") for attr in row["attrs"].split())
     }
-    return Declaration(inputs, outputs, attrs)
+    return Declaration(inputs, outputs, attrs, *(frozenset(row.get(key, "").split()) for key in ("extra", "later")))
 
 
 def op_versions() -> dict[str, int]:
