@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FRAMEWORK = ROOT / "core" / "oarlock" / "proto" / "framework.proto"
+FRAMEWORK = ROOT / "plugins" / "paddle" / "oarlock_paddle" / "proto" / "framework.proto"
 OPTIMIZER = ROOT / "plugins" / "optim" / "oarlock_optim" / "optimizer.proto"
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-import oarlock_ops.plugin
+import oarlock_paddle.plugin
 import oarlock_tools
 import oarlock_training.plugin
 
@@ -16,13 +16,13 @@ The built-in ops, with the dtypes in which each runs without fallback. `make doc
 `oarlock ops --format markdown`. For OpenCL, whose list depends on the driver, run `oarlock ops --device opencl`.
 That command lists the `*_grad` ops too, and `oarlock describe OP` gives an op's slots, attributes and kernels.
 
-Floats are float16, float32 and float64; integers are int8, uint8, int16, int32 and int64.
+Floats are bfloat16, float16, float32 and float64. Integers have 8, 16, 32 or 64 bits, with or without a sign.
 
 """
 
 
 def render() -> str:
-    built_in = [*oarlock_ops.plugin.oarlock_operators(), *oarlock_training.plugin.oarlock_operators()]
+    built_in = [*oarlock_paddle.plugin.oarlock_operators(), *oarlock_training.plugin.oarlock_operators()]
     return HEAD + oarlock_tools.ops(DEVICES, only=[op.type for op in built_in]).markdown()
 
 

@@ -7,7 +7,7 @@ import hypothesis
 import pytest
 
 import support
-from oarlock.plugins import registry
+from oarlock_core import registry
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")

@@ -5,7 +5,7 @@ import pytest
 
 import oarlock
 from oarlock import Block, OarlockError, Op, Session, Variable, VarKind
-from oarlock.runtime.stage import Stage
+from oarlock._running.stage import Stage
 from support import noise
 
 DEVICES = ["reference", "cpu", "bare"]

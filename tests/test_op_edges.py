@@ -5,10 +5,10 @@ import pytest
 
 import oarlock
 from oarlock import OarlockError, ops
-from oarlock.plugins.registry import registry
-from oarlock.queries.examples import draw, example_arguments
+from oarlock.examples import draw, example_arguments
 from oarlock.testing import check_op
-from oarlock_ops import plugin
+from oarlock_core.registry import registry
+from oarlock_paddle import plugin
 from oarlock_training import plugin as training
 from support import build, noise
 

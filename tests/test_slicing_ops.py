@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from oarlock import AttrType, Block, OarlockError, Op, Program, Session, TypedAttr, Variable, VarKind, dtype_code, ops
-from oarlock.kernels.sizes import Tape
+from oarlock_core.sizes import Tape
 from support import build, noise
 
 pytestmark = pytest.mark.filterwarnings("ignore::oarlock.FallbackWarning")

@@ -7,12 +7,9 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from oarlock import BoundCall, OarlockError
-
-if TYPE_CHECKING:
-    from oarlock_opencl.device import OpenCLDevice
 
 _SHAPE_VARIABLE = "OARLOCK_OPENCL_SHAPE"
 #: Columns in a panel of packed weights, and the depth of a GPU tile.
@@ -104,7 +101,8 @@ class Geometry:
 
 
 def geometry_of(call: BoundCall) -> Geometry:
-    return cast("OpenCLDevice", call.device).geometry
+    geometry: Geometry = cast(Any, call.device).geometry
+    return geometry
 
 
 def choose_geometry(is_gpu: bool, compute_units: int, most_items: int, local_bytes: int, folder: Path) -> Geometry:

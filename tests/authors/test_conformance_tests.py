@@ -4,7 +4,7 @@ import re
 
 from click.testing import CliRunner
 
-from oarlock.cli import main
+from oarlock_tools.cli import main
 from support import python
 
 TESTS = """

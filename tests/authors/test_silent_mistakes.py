@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 import oarlock
-from oarlock.cli import main
 from oarlock.testing import conform
+from oarlock_tools.cli import main
 from support import build
 
 
@@ -78,7 +78,7 @@ def test_check_refuses_what_is_no_shape(shape):
         oarlock.check(program, "reference", shapes={"x": shape})
 
 
-def test_derive_gives_one_while_it_refuses_made_up_sizes():
+def test_derive_never_makes_a_number_up():
     seen, op = [], doubling("picky")
 
     def half(size):
@@ -91,6 +91,11 @@ def test_derive_gives_one_while_it_refuses_made_up_sizes():
         return x * seen[-1]
 
     oarlock.register(op)
-    session = oarlock.Session(build(oarlock.ops.picky, x=(-1,)), "reference")
-    assert set(seen) == {1}
+    with pytest.raises(oarlock.OarlockError, match="picky: expected 10"):
+        build(oarlock.ops.picky, x=(-1,))
+    program = build(oarlock.ops.picky, x=(10,))
+    program.blocks[0].variables["x"].shape = (-1,)
+    session = oarlock.Session(program, "reference")
+    assert "picky" in session.undecided and "expected 10" in session.undecided
     assert session.run({"x": np.ones(10, "float32")})[0].tolist() == [5] * 10
+    assert set(seen) == {5}

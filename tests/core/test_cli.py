@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from numpy.testing import assert_allclose
 
 import oarlock
-from oarlock.cli import main
+from oarlock_tools.cli import main
 from support import DIGITS, ROOT, python
 
 MODEL = DIGITS / "model"
@@ -105,7 +105,11 @@ def test_a_plugin_adds_a_command():
 
 
 def test_ops():
-    assert json.loads(cli("ops", "relu", "--device", "toy", "--json").stdout)["relu"] == ["float16", "float32"]
+    assert json.loads(cli("ops", "relu", "--device", "toy", "--json").stdout)["relu"] == [
+        "bfloat16",
+        "float16",
+        "float32",
+    ]
     rows = cli("ops", "relu", "--dtype", "float64", "-d", "reference", "-d", "toy").stdout.splitlines()
     assert (rows[0].split(), rows[2].split()) == (["op", "reference", "toy"], ["relu", "f64", "-"])
 
@@ -144,7 +148,7 @@ def test_a_model_without_outputs_is_refused(tmp_path):
 
 
 def test_plugins_explains_a_broken_tools_plugin():
-    start = "import sys; sys.modules['oarlock_tools'] = None; from oarlock.cli import main; main()"
+    start = "import sys; sys.modules['oarlock_tools.plugin'] = None; from oarlock_tools.cli import main; main()"
     rows = json.loads(python("-c", start, "plugins", "--json").stdout)
     assert [row["name"] for row in rows if row["problems"]] == ["tools"]
     done = python("-c", start, "run", MODEL)
@@ -152,7 +156,7 @@ def test_plugins_explains_a_broken_tools_plugin():
 
 
 def test_run_loads_no_other_tool():
-    start = "import sys; from oarlock.cli import main; main(standalone_mode=False); print(*sys.modules)"
+    start = "import sys; from oarlock_tools.cli import main; main(standalone_mode=False); print(*sys.modules)"
     loaded = set(python("-c", start, "run", MODEL, "-d", "reference").stdout.split())
     assert "oarlock_tools.commands.run" in loaded
     assert not loaded & {"rich", "numba", "pyopencl", "oarlock_tools.diffing", "oarlock_tools.placement"}

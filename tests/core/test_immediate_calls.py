@@ -6,10 +6,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import oarlock
 from oarlock import OarlockError, ops
-from oarlock.kernels.gradients import listed
-from oarlock.plugins.registry import registry
-from oarlock.queries.examples import draw, example_arguments
-from oarlock.tracing import immediate
+from oarlock._functions import immediate
+from oarlock.examples import draw, example_arguments
+from oarlock_core.registry import registry
+from oarlock_tools.testing.inputs import listed
 from support import noise
 
 

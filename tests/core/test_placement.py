@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import oarlock
-from oarlock import FallbackError, FallbackWarning, KernelKey, Layout, Library, OpKernelType, Place, Session, ops
+from oarlock import FallbackError, FallbackWarning, KernelKey, Layout, Place, Session, ops
+from oarlock_paddle.kernel_types import Library, OpKernelType
 from support import build, noise
 
 
@@ -22,10 +23,10 @@ def numpy_max_pool(x):
 def test_kernel_keys_translate_both_ways():
     plain = OpKernelType("float32", Place("xpu", 1), Layout.NHWC)
     assert plain.to_kernel_key() == KernelKey("xpu", Layout.NHWC, "float32")
-    assert plain.to_kernel_key().to_op_kernel_type() == plain._replace(place=Place("xpu", 0))
+    assert OpKernelType.from_kernel_key(plain.to_kernel_key()) == plain._replace(place=Place("xpu", 0))
     key = OpKernelType("int8", Place("gpu"), library=Library.MKLDNN).to_kernel_key()
     assert key.backend == "onednn"
-    assert key.to_op_kernel_type() == OpKernelType("int8", Place("cpu"), Layout.ANY, Library.MKLDNN)
+    assert OpKernelType.from_kernel_key(key) == OpKernelType("int8", Place("cpu"), Layout.ANY, Library.MKLDNN)
 
 
 def test_selection_order():

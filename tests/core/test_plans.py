@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import oarlock
 from oarlock import Block, OarlockError, Op, Session, Variable, ops
-from oarlock.runtime.memory import OffsetAllocator
+from oarlock._running.memory import OffsetAllocator
 from support import build, noise
 
 pytestmark = pytest.mark.filterwarnings("ignore::oarlock.FallbackWarning")

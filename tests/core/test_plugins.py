@@ -71,7 +71,7 @@ PLUGINS = {
         @hook
         def oarlock_op_aliases(): return {1: 2}
         @hook
-        def oarlock_transforms(): return "abc"
+        def oarlock_derived_operators(): return "abc"
         @hook
         def oarlock_model_writers(): return [oarlock.ModelWriter(None, None)]
         @hook
@@ -131,7 +131,7 @@ def test_each_fault_is_explained(cli):
     assert "'disputed' is claimed by" in problems["plugin-first"]
     assert "command 'contested' is claimed by" in problems["plugin-second"]
     assert all("wrong kernel 'erf' is claimed by" in problems[name] for name in ("plugin-first", "plugin-second"))
-    for hook in "passes", "op_list", "op_aliases", "transforms", "model_writers", "kernels":
+    for hook in "passes", "op_list", "op_aliases", "derived_operators", "model_writers", "kernels":
         assert f"oarlock_{hook} failed" in problems["plugin-unruly"]
     assert "the command 'plugins' is Oarlock's own" in problems["plugin-unruly"]
     assert problems["oarlock"] == problems["oarlock-cpu"] == ""
@@ -185,8 +185,8 @@ def test_conformance_finds_wrong_values_and_shapes(cli):
 def test_importing_oarlock_loads_no_plugin():
     code = "import sys, oarlock; print(*{name.split('.')[0] for name in sys.modules})"
     loaded = python("-c", code).stdout.split()
-    assert "oarlock" in loaded
-    assert not [name for name in loaded if name.startswith(("oarlock_", "numba", "llvmlite", "click", "rich"))]
+    assert {name for name in loaded if name.startswith("oarlock")} == {"oarlock", "oarlock_core"}
+    assert not {"google", "numba", "llvmlite", "click", "rich"} & set(loaded)
 
 
 def test_the_reference_device_does_not_load_the_compiler():

@@ -8,7 +8,7 @@ import pytest
 
 import oarlock
 import oarlock_training
-from oarlock.runtime import cores
+from oarlock import _cores as cores
 from support import DIGITS, build, noise, python
 
 

@@ -189,3 +189,12 @@ def test_a_persistable_that_is_an_input_is_fed():
     program.inputs.append("constant_0")
     feed = {"x": np.float32([1]), "constant_0": np.float32([5])}
     assert Session(program, "reference").run(feed, fetch=iter(program.outputs))[0] == 6
+
+
+def test_an_observer_sees_what_an_op_reads_and_writes():
+    program, seen = build(lambda x: ops.relu(x * 2) + 1, x=(2,)), []
+    (read,), (written,) = program.blocks[0].ops[1].input_names, program.blocks[0].ops[1].output_names
+    observer = oarlock.Observer({(0, 1): [written]}, lambda *about: seen.append(about))
+    assert oarlock.Session(program, "cpu", observer=observer).run({"x": np.float32([-1, 3])})[0].tolist() == [1, 7]
+    ((block, position, inputs, outputs),) = seen
+    assert (block, position, inputs[read].tolist(), outputs[written].tolist()) == (0, 1, [-2, 6], [0, 6])

@@ -43,7 +43,7 @@ def test_a_timeout_ends_an_endless_loop_and_changes_nothing(device, persistable)
 @pytest.fixture
 def looping(monkeypatch):
     """Set once a loop's body has been entered."""
-    from oarlock_ops.operators import control
+    from oarlock_paddle.operators import control
 
     entered, read = threading.Event(), control.one_element
     monkeypatch.setattr(control, "one_element", lambda scope, *args: scope.dry or entered.set() or read(scope, *args))

@@ -100,7 +100,12 @@ def feed(*arrays):
 
 
 def kernels_used(session):
-    return {(use.name, use.how) for op in session.placement for use in op.kernels}
+    return {
+        (name, use.how)
+        for op in session.placement
+        for use in op.kernels
+        for name in (use.name, use.replaces or use.name)
+    }
 
 
 def assert_close(found, expected):

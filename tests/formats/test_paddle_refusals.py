@@ -95,7 +95,7 @@ BAD_WEIGHTS = {
     "needs 4,000,000,000 bytes": header(5, [10**9]),
     "negative": header(5, [-2, -1]) + bytes(8),
     "100 dims": header(5, [1] * 100) + bytes(4),
-    "bfloat16 is not supported": header(22, [2]) + bytes(4),
+    "the file holds bfloat16": header(22, [2]) + bytes(4),
     "dtype is missing or unknown": struct.pack("<IQIi", 0, 0, 0, 2) + b"\x08\x63",
     "unreadable": struct.pack("<IQIi", 0, 0, 0, 2) + b"\x08\xff",
     "length is -1": struct.pack("<IQIi", 0, 0, 0, -1),

@@ -228,7 +228,6 @@ REFUSED = {
     "takes 1 operands, found 2": lambda pir, x: pir.op("relu", x, x),
     "%9, which is not defined before it": lambda pir, x: pir.op("relu", 9),
     "%2, which is not defined before it": reads_a_value_of_a_branch,
-    "dtype 'bfloat16' is not supported": lambda pir, x: pir.op("cast", x, dtype="bfloat16"),
     "the name 'x' is given to two values": lambda pir, x: pir.data(),
     "yields 0 values, expected 1": lambda pir, x: pir.op("if", x, regions=[pir.region(list), pir.region(list)]),
     "nested too deep: the limit is 64": lambda pir, x: nested(pir, x, limits.NESTING + 1),

@@ -2,8 +2,8 @@ import pytest
 
 import oarlock
 import oarlock_tools
-from oarlock.plugins.registry import registry
 from oarlock.testing import check_gradient
+from oarlock_core.registry import registry
 
 FORWARD_OPS = [op for op in registry().operators.values() if not op.forward]
 DIFFERENTIABLE = [op for op in FORWARD_OPS if op.make_gradient not in (None, oarlock.empty_grad_maker)]

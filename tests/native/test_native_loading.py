@@ -11,7 +11,7 @@ import pytest
 import oarlock
 from native_libraries import compile_library
 from oarlock import OarlockError
-from oarlock.plugins import registry
+from oarlock_core import registry
 from oarlock_native import load_op_library
 from support import ROOT, build, install, python
 

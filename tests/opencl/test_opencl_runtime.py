@@ -10,11 +10,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 import oarlock
 import ocr_models
 from oarlock import OarlockError, Session, ops
-from oarlock.cli import main
 from oarlock_opencl import discovery, geometry
 from oarlock_opencl.device import OpenCLDevice
 from oarlock_opencl.driver import cl
 from oarlock_opencl.launches import Launch
+from oarlock_tools.cli import main
 from support import build, noise, python, sessions_using
 
 

@@ -4,7 +4,7 @@ import pytest
 
 import oarlock
 from oarlock import testing
-from oarlock_ops.plugin import oarlock_operators
+from oarlock_paddle.plugin import oarlock_operators
 from support import ROOT, python
 
 DATA_DEPENDENT = {"masked_select", "matrix_nms", "multiclass_nms", "multiclass_nms3", "nms", "repeat_interleave"}

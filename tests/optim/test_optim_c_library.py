@@ -23,7 +23,7 @@ FOLDER = "a b,é/lib"
 
 
 def build(cwd, python=sys.executable, **env):
-    command = [python, "-c", "from oarlock.cli import main; main()", "optim", "build", FOLDER]
+    command = [python, "-c", "from oarlock_tools.cli import main; main()", "optim", "build", FOLDER]
     return subprocess.run(command, cwd=cwd, env={**os.environ, **env}, capture_output=True, text=True)
 
 

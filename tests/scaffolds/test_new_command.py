@@ -10,7 +10,7 @@ from hatchling.build import build_wheel
 
 import oarlock
 import oarlock.testing
-from oarlock.plugins import hooks
+from oarlock_core import hooks
 from oarlock_tools import scaffolds
 from support import ROOT
 

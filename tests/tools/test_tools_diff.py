@@ -13,9 +13,9 @@ import oarlock_tools
 import oarlock_xpu
 import run_cases
 from oarlock import Block, Op, Program, Variable, ops
-from oarlock.cli import main
 from oarlock_ops.kernels.convolution import conv2d
 from oarlock_ops.kernels.fused import FUSIONS
+from oarlock_tools.cli import main
 from support import DIGITS, build, noise
 
 pytestmark = pytest.mark.filterwarnings("ignore::oarlock.FallbackWarning")

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 import oarlock
 import oarlock_tools
 from oarlock import Block, Op, Program, Variable, ops
-from oarlock.cli import main
+from oarlock_tools.cli import main
 from support import DIGITS, build
 
 

@@ -22,7 +22,16 @@ def test_the_op_list_tells_the_truth(card, name):
 
 def test_the_second_generation_adds_to_the_first():
     first, second = load_chip("generation1"), load_chip("generation2")
-    assert first.dtypes == {"float32"} and second.dtypes == {"float16", "float32", "bool", *oarlock.INTEGERS}
+    assert first.dtypes == {"float32"} and second.dtypes == {
+        "float16",
+        "float32",
+        "bool",
+        "int8",
+        "uint8",
+        "int16",
+        "int32",
+        "int64",
+    }
     assert first.ops.keys() < second.ops.keys()
     assert all(dtypes <= second.ops[op] for op, dtypes in first.ops.items())
 

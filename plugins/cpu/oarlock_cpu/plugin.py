@@ -18,7 +18,8 @@ def _discover() -> list[oarlock.DeviceInfo]:
         raise oarlock.OarlockError("numba is not installed; install oarlock-cpu again, with its dependencies")
     from oarlock_cpu import host
 
-    return [oarlock.DeviceInfo(f"{platform.machine()}, {oarlock.usable_cores()} cores, {host.LANES * 32}-bit vectors")]
+    description = f"{platform.machine()}, {oarlock.usable_cores()} cores, {host.LANES * 32}-bit vectors"
+    return [oarlock.DeviceInfo(description, oarlock.ALL_DTYPES)]
 
 
 def _open(place: oarlock.Place) -> oarlock.Device:

@@ -14,8 +14,6 @@ from oarlock_native.calls import Port
 #: The slot, dtype and rank of each output: what must be known when an op is lowered.
 Outline = tuple[tuple[str, str, int], ...]
 
-# What `derive` promises to give when its function refuses sizes that were only guessed.
-_BAD_GUESS = 1
 _SMALL_SIZES = range(1, 17)
 
 
@@ -55,8 +53,12 @@ class SymbolicRule:
         request = tuple(map(tuple, inputs)), attrs
         if oarlock.is_static(request):
             return self._ask(request)
-        number = int(oarlock.derive(self._outline_number, request))
-        outline = self._outline_of_other_guess(request) if number == _BAD_GUESS else self._outlines[-number]
+        number = oarlock.derive(self._outline_number, request)
+        try:
+            outline = self._outlines[int(number)]
+        except OarlockError:  # C refuses the sample sizes; for real ones, `derive` would have raised
+            outline = self._outline_of_other_guess(request)
+            oarlock.require(number == self._number_of(outline), "its outputs depend on the sizes")
         return [
             Port(slot, dtype, tuple(oarlock.derive(self._size, request, index, axis) for axis in range(rank)))
             for index, (slot, dtype, rank) in enumerate(outline)
@@ -70,12 +72,13 @@ class SymbolicRule:
         return self._ask(request)[index].shape[axis]
 
     def _outline_number(self, request: Any) -> int:
-        """Number the outlines from 0 downwards, clear of `_BAD_GUESS`."""
-        outline = _outline(self._ask(request))
+        return self._number_of(_outline(self._ask(request)))
+
+    def _number_of(self, outline: Outline) -> int:
         with self._lock:
             if outline not in self._outlines:
                 self._outlines.append(outline)
-            return -self._outlines.index(outline)
+            return self._outlines.index(outline)
 
     def _outline_of_other_guess(self, request: Any) -> Outline:
         """An unknown size often has to equal a known one. Real sizes are asked about afresh, so any guess is safe."""

@@ -1,4 +1,1 @@
-"""Oarlock's built-in operators, with their kernel specs, reference kernels and passes.
-
-`operators` has Paddle's vocabulary and settles its quirks; `kernels` has what devices implement.
-"""
+"""The built-in kernel specs, with their reference kernels, decompositions and gradients, and the passes over them."""

@@ -19,11 +19,6 @@ def _families(package: str) -> list[ModuleType]:
 
 
 @oarlock.hookimpl
-def oarlock_operators() -> list[oarlock.Operator]:
-    return oarlock.collect(oarlock.Operator, *_families("operators"))
-
-
-@oarlock.hookimpl
 def oarlock_kernel_specs() -> list[oarlock.KernelSpec[Any]]:
     return oarlock.collect(oarlock.KernelSpec, *_families("kernels"))
 
@@ -34,35 +29,12 @@ def oarlock_passes() -> list[oarlock.Pass]:
 
 
 @oarlock.hookimpl
-def oarlock_transforms() -> oarlock.Transforms:
-    from oarlock_ops.kernels import elementwise, movement
-
-    return oarlock.Transforms(movement.transpose, movement.reshape, elementwise.cast)
-
-
-@oarlock.hookimpl
-def oarlock_arithmetic() -> dict[str, str]:
-    return {
-        "add": "elementwise_add",
-        "sub": "elementwise_sub",
-        "mul": "elementwise_mul",
-        "truediv": "elementwise_div",
-        "matmul": "matmul_v2",
-    }
-
-
-@oarlock.hookimpl
-def oarlock_gradient_ops() -> oarlock.GradientOps:
-    from oarlock_ops.backward import GRADIENT_OPS
-
-    return GRADIENT_OPS
-
-
-@oarlock.hookimpl
 def oarlock_device_types() -> list[oarlock.DeviceType]:
     reference = oarlock.DeviceType(
         "reference",
-        discover=lambda: [oarlock.DeviceInfo("Plain NumPy kernels, which define the right results")],
+        discover=lambda: [
+            oarlock.DeviceInfo("Plain NumPy kernels, which define the right results", oarlock.ALL_DTYPES)
+        ],
         open=oarlock.HostDevice,
         host_memory=True,
         priority=0,

@@ -1,1 +1,4 @@
-"""Paddle's model files. `reader` joins the steps: `sources`, `layouts`, a program format, then `weights`."""
+"""Paddle's operators and model files.
+
+`reader` joins the steps: `sources`, `layouts`, a program format, then `weights`.
+"""

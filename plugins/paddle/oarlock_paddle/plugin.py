@@ -2,9 +2,20 @@
 
 from __future__ import annotations
 
+import importlib
+import pkgutil
+
 import oarlock
 
 OARLOCK_API = 1
+
+
+@oarlock.hookimpl
+def oarlock_operators() -> list[oarlock.Operator]:
+    from oarlock_paddle import operators
+
+    families = pkgutil.iter_modules(operators.__path__, f"{operators.__name__}.")
+    return oarlock.collect(oarlock.Operator, *(importlib.import_module(family.name) for family in families))
 
 
 @oarlock.hookimpl
@@ -18,7 +29,7 @@ def oarlock_model_readers() -> list[oarlock.ModelReader]:
 def oarlock_model_writers() -> list[oarlock.ModelWriter]:
     from oarlock_paddle.writer import files
 
-    return [oarlock.ModelWriter("paddle", files)]
+    return [oarlock.ModelWriter("paddle", files, is_default=True)]
 
 
 @oarlock.hookimpl

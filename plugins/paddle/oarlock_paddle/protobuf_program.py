@@ -5,13 +5,11 @@ from __future__ import annotations
 from google.protobuf.message import DecodeError
 
 import oarlock
-from oarlock import proto
-from oarlock_paddle import providers, releases
+from oarlock_paddle import kinds, messages, proto, providers, releases
 from oarlock_paddle.backward import rederive_backward
-from oarlock_paddle.conventions import WRITTEN_BY
 
 # The variables in which Paddle's executor passes a run's inputs and outputs.
-_HOLDERS = (oarlock.VarKind.FEED_MINIBATCH, oarlock.VarKind.FEED_LIST, oarlock.VarKind.FETCH_LIST)
+_HOLDERS = (kinds.FEED_MINIBATCH, kinds.FEED_LIST, kinds.FETCH_LIST)
 
 
 def parse(data: bytes) -> oarlock.Program:
@@ -20,14 +18,13 @@ def parse(data: bytes) -> oarlock.Program:
         desc = proto.ProgramDesc.FromString(data)
     except (DecodeError, UnicodeDecodeError) as error:
         raise oarlock.OarlockError("the program is truncated or damaged; download or export it again") from error
-    program = oarlock.from_desc(desc)
+    program = messages.read_program(desc)
     program.providers = providers.read(desc)
     block = program.blocks[0]
     program.inputs = _by_column(block, "feed") or None
     program.outputs = _by_column(block, "fetch")
     block.ops = [op for op in block.ops if op.type not in ("feed", "fetch")]
     block.variables = {name: variable for name, variable in block.variables.items() if variable.kind not in _HOLDERS}
-    program.metadata[WRITTEN_BY] = desc.version.version
     releases.adopt(program, desc.version.version)
     _check_inputs(program)
     _check_loops(program)
@@ -61,9 +58,9 @@ def _check_inputs(program: oarlock.Program) -> None:
     elif len(set(inputs)) < len(inputs):
         raise oarlock.OarlockError("the program is damaged: it feeds one variable from two columns")
     for variable in filter(None, map(block.variables.get, inputs)):
-        if variable.lod_level > 0 and not variable.persistable:
+        if (levels := variable.metadata.get(kinds.LOD_LEVEL, 0)) > 0 and not variable.persistable:
             raise oarlock.OarlockError(
-                f"input {variable.name!r} takes LoD sequences (lod_level {variable.lod_level}), which are not "
+                f"input {variable.name!r} takes LoD sequences (lod_level {levels}), which are not "
                 "supported; export the model with padded inputs"
             )
 

@@ -14,8 +14,8 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 import oarlock
-from oarlock import proto
-from oarlock_paddle import limits
+from oarlock_paddle import limits, proto
+from oarlock_paddle.dtypes import dtype_from_code
 
 _MAX_LOD_LEVELS = 255
 _MAX_DESC_BYTES = 4096
@@ -51,7 +51,7 @@ class RecordReader:
             raise _damaged("its dtype and dims are unreadable") from error
         if not desc.IsInitialized():
             raise _damaged("its dtype is missing or unknown")
-        header = Header(oarlock.dtype_from_code(desc.data_type), tuple(desc.dims))
+        header = Header(dtype_from_code(desc.data_type), tuple(desc.dims))
         self._check_dims(header)
         return header
 

@@ -8,7 +8,7 @@ from typing import Any
 import oarlock
 from oarlock import Op, OpInfo, Program
 from oarlock_paddle import attributes, declarations, fusions
-from oarlock_paddle.conventions import NEWEST, V3_0, V3_2
+from oarlock_paddle.conventions import NEWEST, V3_0, V3_2, WRITTEN_BY
 
 # The defaults that a release has changed, for a file that leaves the attribute out.
 _DEFAULTS: dict[str, tuple[int, dict[str, Any]]] = {
@@ -23,7 +23,7 @@ _OLD_PREFIX = "paddle3_"
 
 def adopt(program: Program, release: int) -> None:
     """Make the ops of a `ProgramDesc` ours, in place. `release` is its version, which is 0 in the earliest files."""
-    infos = oarlock.op_info_map()
+    infos, program.metadata[WRITTEN_BY] = oarlock.op_info_map(), release
     for number, block in enumerate(program.blocks):
         ops, variables = [], ChainMap(block.variables, program.blocks[0].variables)
         for index, op in enumerate(block.ops):

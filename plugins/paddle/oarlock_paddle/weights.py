@@ -5,17 +5,17 @@ from __future__ import annotations
 from pathlib import PurePath
 
 import oarlock
-from oarlock_paddle import limits
+from oarlock_paddle import kinds, limits
 from oarlock_paddle.content import Content, identify, refusal
 from oarlock_paddle.layouts import ModelFiles
 from oarlock_paddle.records import Header, RecordReader
 from oarlock_paddle.sources import File
 
 _NEVER_STORED = (
-    oarlock.VarKind.FEED_MINIBATCH,
-    oarlock.VarKind.FETCH_LIST,
-    oarlock.VarKind.READER,
-    oarlock.VarKind.RAW,
+    kinds.FEED_MINIBATCH,
+    kinds.FETCH_LIST,
+    kinds.READER,
+    kinds.RAW,
 )
 _OTHER_MODEL = "the weights may belong to another model"
 
@@ -83,7 +83,7 @@ def _read_file(file: File, variables: list[oarlock.Variable]) -> dict[str, oarlo
 
 def _read_variable(records: RecordReader, variable: oarlock.Variable) -> oarlock.Array:
     if variable.kind is not oarlock.VarKind.TENSOR:
-        raise oarlock.OarlockError(f"weights of the kind {variable.kind.name} are not supported, only dense tensors")
+        raise oarlock.OarlockError(f"weights of the kind {variable.kind} are not supported, only dense tensors")
     found, declared = records.header(), Header(variable.dtype, variable.shape)
     same_shape = variable.admits(found.shape)
     if same_shape and 0 in declared.shape:  # Paddle 3 saves a recurrent layer's unused state as an empty float32

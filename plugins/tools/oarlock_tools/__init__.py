@@ -6,13 +6,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from oarlock.testing import conform
     from oarlock_tools.describing import describe
     from oarlock_tools.diffing.search import Difference, diff
     from oarlock_tools.matrix import OpMatrix, ops
     from oarlock_tools.page import html_page
     from oarlock_tools.placement import Report, check
     from oarlock_tools.profiling import Profile, profile
+    from oarlock_tools.testing import conform
 
 __all__ = [
     "Difference",
@@ -30,7 +30,7 @@ __all__ = [
 
 # Every process that uses Oarlock imports this package, so a tool is loaded when it is asked for.
 _HOMES = {
-    "oarlock.testing": ["conform"],
+    "oarlock_tools.testing": ["conform"],
     "oarlock_tools.describing": ["describe"],
     "oarlock_tools.diffing.search": ["Difference", "diff"],
     "oarlock_tools.matrix": ["OpMatrix", "ops"],

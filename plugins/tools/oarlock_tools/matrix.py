@@ -14,9 +14,14 @@ MARKS = {"own": "", "no kernel needed": "", "decomposed": "dec:", "numpy": "np:"
 LEGEND = (
     "Unmarked dtypes use the device's own kernels, or need none. After dec: other kernels of the device stand in for "
     "one, and after np: a device with host memory runs a NumPy kernel. After eng: the engine takes all or part of the "
-    "op. f, i, u and c are float, int, uint and complex."
+    "op. f, bf, i, u and c are float, bfloat, int, uint and complex. ints are the integers but for u16, u32 and u64."
 )
-_FAMILIES = {"floats": oarlock.FLOATS, "integers": oarlock.INTEGERS, "complex": oarlock.COMPLEX}
+_FAMILIES = {
+    "floats": oarlock.FLOATS,
+    "integers": oarlock.INTEGERS,
+    "ints": oarlock.INTEGERS & oarlock.USUAL_DTYPES,
+    "complex": oarlock.COMPLEX,
+}
 
 
 def short_dtypes(dtypes: Collection[str]) -> str:
@@ -24,8 +29,11 @@ def short_dtypes(dtypes: Collection[str]) -> str:
     if set(dtypes) == oarlock.ALL_DTYPES:
         return "all"
     whole = [name for name, family in _FAMILIES.items() if family <= set(dtypes)]
+    whole = [name for name in whole if name != "ints" or "integers" not in whole]
     rest = sorted(set(dtypes).difference(*(_FAMILIES[name] for name in whole)))
-    return " ".join(whole + [x if x == "bool" else x[0] + "".join(filter(str.isdigit, x)) for x in rest])
+    return " ".join(
+        whole + [x if x == "bool" else x[: 1 + (x == "bfloat16")] + "".join(filter(str.isdigit, x)) for x in rest]
+    )
 
 
 def _how(uses: Sequence[oarlock.KernelUse]) -> str:
@@ -82,7 +90,7 @@ def ops(
     engine: str | None = None,
 ) -> OpMatrix:
     """Return how ops run without fallback: on some devices or all, in one dtype or all, the ops in `only` or all."""
-    wanted = oarlock.ALL_DTYPES if dtype is None else {oarlock.dtype_from_code(oarlock.dtype_code(dtype))}
+    wanted = oarlock.ALL_DTYPES if dtype is None else {oarlock.dtype_name(dtype)}
     matrix, only = OpMatrix({}), [only] if isinstance(only, str) else only
     for device in [devices] if isinstance(devices, str) else devices or oarlock.available_devices():
         column = {

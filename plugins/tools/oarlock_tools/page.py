@@ -12,9 +12,9 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from oarlock import OpPlacement
-from oarlock.testing import OpFlow, dataflow
 from oarlock_tools.models import name_scope
 from oarlock_tools.placement import Report, byte_size
+from oarlock_tools.testing import OpFlow, dataflow
 
 _ROW, _LANE, _MAX_GRAPH_WIDTH = 24, 14, 260
 _KINDS = {

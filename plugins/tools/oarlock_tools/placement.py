@@ -45,7 +45,8 @@ def _gap(op: OpPlacement, use: KernelUse) -> tuple[str, str]:
     whole_op = use.fallback_reason.startswith(("not on the op list", "on the deny list"))
     # A layout change on the other device inherits the reason of the kernel that it serves, and is not itself missing.
     first = next(other for other in op.kernels if other.fallback_reason == use.fallback_reason)
-    return op.type if whole_op else use.name if use.cause == "dtype" else first.name, use.cause
+    named = use if use.cause == "dtype" else first
+    return op.type if whole_op else named.replaces or named.name, use.cause
 
 
 @dataclass

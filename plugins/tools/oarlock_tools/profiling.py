@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy.typing as npt
 
 import oarlock
-from oarlock.testing import make_up_inputs
+from oarlock_tools.testing import make_up_inputs
 
 
 class Cost(NamedTuple):
@@ -27,12 +27,15 @@ class Cost(NamedTuple):
     #: By a simulated device's own clock, or None. It is no part of `seconds`.
     simulated: float | None
     nbytes: int
+    #: The kernels that ran, each with its package.
+    kernels: tuple[str, ...] = ()
 
 
 def _cost(kind: str, name: str, device: str, events: Sequence[oarlock.Event]) -> Cost:
     simulated = [event.simulated for event in events if event.simulated is not None]
     seconds, nbytes = sum(event.seconds for event in events), sum(event.nbytes for event in events)
-    return Cost(kind, name, device, len(events), seconds, sum(simulated) if simulated else None, nbytes)
+    kernels = dict.fromkeys(f"{event.name} ({event.package})" for event in events if name and event.package)
+    return Cost(kind, name, device, len(events), seconds, sum(simulated) if simulated else None, nbytes, (*kernels,))
 
 
 @dataclass
@@ -67,7 +70,7 @@ class Profile:
                 clock += event.simulated
             for pid, start, seconds in spans:
                 tid = tracks.setdefault((pid, f"{event.device} {event.kind}"), len(tracks) + 10)
-                about = {"op": event.op, "step": event.name, "bytes": event.nbytes}
+                about = {"op": event.op, "step": event.name, "package": event.package, "bytes": event.nbytes}
                 name = f"{event.op_type}: {event.name}" if event.op_type not in ("", event.name) else event.name
                 # Whole nanoseconds, as Perfetto keeps them, or rounding could make neighbours overlap.
                 begin, end = round(start * 1e9), round((start + seconds) * 1e9)

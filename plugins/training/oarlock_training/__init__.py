@@ -1,4 +1,4 @@
-"""Training: optimizers, learning-rate schedules, clipping, programs cut by role, and checkpoints."""
+"""Training: gradients, optimizers, learning-rate schedules, clipping, programs cut by role, and checkpoints."""
 
 from oarlock_training import clipping, schedules
 from oarlock_training.checkpoints import Checkpoint, load_checkpoint, save_checkpoint

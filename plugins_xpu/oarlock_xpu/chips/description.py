@@ -14,7 +14,7 @@ import oarlock
 from oarlock import OarlockError, suggest
 
 #: The dtypes that the instruction set has. A chip has some of them.
-DTYPES = frozenset({"float16", "float32", "bool", *oarlock.INTEGERS})
+DTYPES = frozenset({"float16", "float32", "bool", *oarlock.INTEGERS & oarlock.USUAL_DTYPES})
 BUILT_IN = {path.stem: path for path in Path(__file__).parent.glob("*.json")}
 _MAX_FILE_BYTES = 2**24
 

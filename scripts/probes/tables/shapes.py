@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from oarlock import ALL_DTYPES, dtype_code
+from oarlock import USUAL_DTYPES, dtype_code
 from probes import Table, dynamic, floats, grid, i32, i64, probe, var, weight
 
-DTYPES = sorted(ALL_DTYPES)
+DTYPES = sorted(USUAL_DTYPES)
 Shapes = list[tuple[int, ...]]
 
 

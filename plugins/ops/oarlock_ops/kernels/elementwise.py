@@ -9,7 +9,8 @@ import numpy as np
 
 import oarlock
 from oarlock import ALL_DTYPES, COMPLEX, FLOATS, INTEGERS, Array, OarlockError, TensorType, Value, require
-from oarlock_ops.kernels.movement import along, summed_to
+from oarlock_ops.kernels.movement import along
+from oarlock_ops.kernels.summing import summed_to
 from oarlock_ops.shapes import broadcast_shapes, require_same_dtype
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -8,7 +8,8 @@ import numpy as np
 
 from oarlock import Array, TensorType, Value, kernel_spec, require
 from oarlock_ops.kernels.elementwise import NUMBERS
-from oarlock_ops.kernels.movement import moved_axis, reshaped, summed_to
+from oarlock_ops.kernels.movement import moved_axis, reshaped
+from oarlock_ops.kernels.summing import summed_to
 from oarlock_ops.shapes import broadcast_shapes, require_same_dtype
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 import oarlock
 from oarlock import Array, OarlockError, TensorType, Value, kernel_spec, require
+from oarlock_ops.kernels.summing import summed_to
 from oarlock_ops.shapes import Shape, key, permuted, replaced, require_same_dtype
 
 #: The most elements that an index table, which is built on the host with each plan, may have.
@@ -213,19 +214,6 @@ def _(x: Array, *, shape: Shape) -> Array:
 @broadcast_to.permuted
 def _(order: Shape, *, shape: Shape) -> dict[str, Shape]:
     return {"shape": permuted(shape, order)}
-
-
-def summed_to(x: Value, shape: Sequence[int]) -> Value:
-    """Sum `x` along the axes by which a tensor of `shape`, and of its rank, was broadcast to it."""
-    from oarlock_ops.kernels.reductions import reduce_sum  # which is built on this module
-
-    def was_broadcast(size: int, found: int) -> bool:
-        if oarlock.is_static(size):
-            return size == 1 and not (oarlock.is_static(found) and found == 1)
-        return size is not found and not oarlock.likely(size == found)
-
-    axes = tuple(axis for axis, sizes in enumerate(zip(shape, x.shape, strict=True)) if was_broadcast(*sizes))
-    return reduce_sum(x, axes=axes) if axes else x
 
 
 broadcast_to.gradient(lambda grad, out, x, shape: summed_to(grad, x.shape))

@@ -7,8 +7,9 @@ import numpy as np
 from oarlock import FLOATS, Array, TensorType, Value, kernel_spec, likely, require
 from oarlock_ops.kernels.elementwise import as_dtype, exp, maximum, sqrt
 from oarlock_ops.kernels.functions import log
-from oarlock_ops.kernels.movement import along, reshaped, summed_to
+from oarlock_ops.kernels.movement import along, reshaped
 from oarlock_ops.kernels.reductions import reduce_max, reduce_mean, reduce_sum
+from oarlock_ops.kernels.summing import summed_to
 from oarlock_ops.shapes import Shape, require_same_dtype, require_shape
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
+import ml_dtypes
 import numpy as np
 
 import oarlock
@@ -41,7 +42,7 @@ def adaptive_windows(length: int, size: int) -> Windows:
 
 
 def lowest(dtype: Any) -> float:
-    return max(float(np.finfo(dtype).min), float(np.finfo("float32").min))
+    return max(float(ml_dtypes.finfo(dtype).min), float(np.finfo("float32").min))
 
 
 def _pooled(x: Array, kind: str, windows: Sequence[Windows]) -> Array:

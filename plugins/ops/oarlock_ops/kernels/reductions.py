@@ -3,59 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection
 
 import numpy as np
 
 import oarlock
-from oarlock import COMPLEX, FLOATS, Array, KernelSpec, TensorType, Value, kernel_spec, require
+from oarlock import COMPLEX, FLOATS, Array, TensorType, Value, kernel_spec, require
 from oarlock_ops.kernels.elementwise import NUMBERS, REALS, as_dtype, multiply, where
 from oarlock_ops.kernels.logic import bitwise_not, equal
 from oarlock_ops.kernels.movement import expanded, narrowed
 from oarlock_ops.kernels.scans import positions_along, scan_from_neutral
-from oarlock_ops.shapes import Shape, reduced_shape, replaced
-
-
-def reduction(
-    dtypes: Collection[str], needs_elements: bool = False
-) -> Callable[[Callable[..., Array]], KernelSpec[Value]]:
-    """Make a spec, with samples, from its reference kernel `function(x, *, axes)`. The axes are in ascending order."""
-
-    def infer(x: Value, *, axes: Shape) -> TensorType:
-        require(list(axes) == sorted(set(axes) & set(range(x.ndim))), f"{list(axes)} are not distinct axes of {x}")
-        for axis in axes if needs_elements else ():
-            require(x.shape[axis] > 0, f"cannot reduce the empty axis {axis} of {x}")
-        return TensorType(reduced_shape(x.shape, axes), x.dtype)
-
-    def decorate(function: Callable[..., Array]) -> KernelSpec[Value]:
-        spec: KernelSpec[Value] = KernelSpec(function.__name__, infer, dtypes)
-        spec.doc = function.__doc__ or ""
-        spec.reference(function)
-        spec.permuted(lambda order, axes: {"axes": tuple(sorted(map(order.index, axes)))})
-        for shape, axes in [((3, 21), (1,)), ((2, 5, 3, 19), (1, 2)), ((2, 3, 4), (0, 2)), ((3, 4), (0, 1))]:
-            spec.sample(shape, axes=axes)
-        return spec
-
-    return decorate
-
-
-def _wide_sum(x: Array, axes: Shape) -> Array:
-    """Sum in double precision: along an outer axis, NumPy adds floats one by one and loses digits."""
-    wide = np.result_type(x.dtype, np.float64) if x.dtype.kind in "fc" else x.dtype
-    return np.asarray(x.sum(axes, wide, keepdims=True))
-
-
-@reduction(NUMBERS)
-def reduce_sum(x: Array, *, axes: Shape) -> Array:
-    return _wide_sum(x, axes).astype(x.dtype)
-
+from oarlock_ops.kernels.summing import reduce_sum as reduce_sum
+from oarlock_ops.kernels.summing import reduction, wide_sum
+from oarlock_ops.shapes import Shape, replaced
 
 reduce_sum.gradient(lambda grad, out, x, axes: expanded(grad, x.shape))
 
 
 @reduction(FLOATS | COMPLEX)
 def reduce_mean(x: Array, *, axes: Shape) -> Array:
-    return np.asarray(_wide_sum(x, axes) / math.prod(x.shape[axis] for axis in axes), x.dtype)
+    return np.asarray(wide_sum(x, axes) / math.prod(x.shape[axis] for axis in axes), x.dtype)
 
 
 @reduce_mean.decomposition

@@ -8,8 +8,9 @@ import numpy as np
 
 from oarlock import Array, TensorType, Value, kernel_spec, require
 from oarlock_ops.kernels.elementwise import REALS, as_dtype
-from oarlock_ops.kernels.movement import expanded, pad, reshaped, summed_to, take
+from oarlock_ops.kernels.movement import expanded, pad, reshaped, take
 from oarlock_ops.kernels.scans import scan
+from oarlock_ops.kernels.summing import summed_to
 from oarlock_ops.shapes import broadcast_shapes, replaced
 
 

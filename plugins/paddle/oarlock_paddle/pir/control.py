@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from oarlock import AttrType, OarlockError, Variable, VarKind
+from oarlock_paddle import kinds
 from oarlock_paddle.pir.document import Region
 from oarlock_paddle.pir.rules import Call, Held, Row, Rules
 from oarlock_paddle.pir.writer import Writer
@@ -48,7 +49,7 @@ def _if(call: Call) -> list[Variable]:
     for region, holds in zip(_regions(call, 2), (condition, otherwise), strict=True):
         with writer.block() as body:
             _assign_all(writer, call.write_region(region, []), results)
-        scope = writer.variable("scope", "float32", kind=VarKind.STEP_SCOPES)
+        scope = writer.variable("scope", "float32", kind=kinds.STEP_SCOPES)
         writer.emit(
             "conditional_block",
             {"Cond": [holds], "Input": list(body.reads.values())},
@@ -64,7 +65,7 @@ def _while(call: Call) -> list[Variable]:
     condition, *values = carried = list(map(writer.copy, call.tensors(len(region.arguments) + 1)))
     with writer.block() as body:
         _assign_all(writer, call.write_region(region, values), carried)
-    scopes = writer.variable("scope", "float32", kind=VarKind.STEP_SCOPES)
+    scopes = writer.variable("scope", "float32", kind=kinds.STEP_SCOPES)
     writer.emit(
         "while",
         {"X": list((body.reads | body.writes).values()), "Condition": [condition]},

@@ -6,6 +6,7 @@ from typing import Any
 
 import oarlock
 from oarlock import AttrType, Variable
+from oarlock_paddle.dtypes import dtype_code
 from oarlock_paddle.pir.rules import Call, Held, Row, Rules
 from oarlock_paddle.pir.writer import fill_attrs
 
@@ -39,7 +40,7 @@ def _assign_value(call: Call) -> Variable:
 @RULES("full_with_tensor")
 def _full_with_tensor(call: Call) -> list[Held]:
     dtype, value = call.take_dtype(), call.constant(0)
-    attrs: dict[str, Any] = {"dtype": oarlock.dtype_code(dtype)}
+    attrs: dict[str, Any] = {"dtype": dtype_code(dtype)}
     if value is not None and len(value) == 1:
         return Row("fill_constant", "- @shape[]|ShapeTensor", preset=fill_attrs(value[0], dtype))(call)
     return Row("fill_constant", "ValueTensor @shape[]|ShapeTensor", preset=attrs)(call)

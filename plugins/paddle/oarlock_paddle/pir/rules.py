@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 import oarlock
 from oarlock import AttrType, OarlockError, Variable, VarKind
+from oarlock_paddle.dtypes import dtype_code
 from oarlock_paddle.pir import document
 from oarlock_paddle.pir.document import Dtype, Node, Region, Type
 from oarlock_paddle.pir.writer import Slots, Writer, as_list
@@ -176,7 +177,7 @@ class Row:
             if (known := self.renamed.get(name, name)) in info.attrs:
                 value = call.attrs.pop(name)
                 if isinstance(value, Dtype):
-                    value = oarlock.dtype_code(checked_dtype(value.name)) if value.name else -1
+                    value = dtype_code(checked_dtype(value.name)) if value.name else -1
                 attrs[known] = value
         return attrs
 

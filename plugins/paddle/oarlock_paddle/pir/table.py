@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import oarlock
 from oarlock import AttrType, OarlockError, Variable
 from oarlock_paddle.conventions import INTERPOLATIONS, V3_1
+from oarlock_paddle.dtypes import dtype_code
 from oarlock_paddle.pir.rules import Call, Held, Row, Rules
 
 _UNARY = """
@@ -218,4 +218,4 @@ def _set_value_with_tensor(call: Call) -> list[Held]:
 
 def _set_slice(call: Call, operands: str) -> list[Held]:
     bounds = "@starts[]|*StartsTensorList @ends[]|*EndsTensorList @steps[]|*StepsTensorList"
-    return Row("set_value", f"{operands} {bounds}")(call, dtype=oarlock.dtype_code(call.tensor(0).dtype))
+    return Row("set_value", f"{operands} {bounds}")(call, dtype=dtype_code(call.tensor(0).dtype))

@@ -14,6 +14,7 @@ import numpy as np
 import oarlock
 from oarlock import AttrType, OarlockError, TypedAttr, Variable, VarKind
 from oarlock_paddle.conventions import VALUE_LISTS
+from oarlock_paddle.dtypes import dtype_code
 from oarlock_paddle.releases import stamp
 
 Slots = Mapping[str, Sequence[Variable]]
@@ -50,7 +51,7 @@ class Writer:
             raise OarlockError(f"no installed plugin has the op {op_type!r}")
         return self._infos[op_type]
 
-    def variable(self, stem: str, dtype: str, shape: tuple[int, ...] = (), kind: VarKind = VarKind.TENSOR) -> Variable:
+    def variable(self, stem: str, dtype: str, shape: tuple[int, ...] = (), kind: str = VarKind.TENSOR) -> Variable:
         """Declare a variable in the current block, under a name that the file does not use."""
         while (name := f"{stem}.tmp_{next(self._numbers)}") in self._reserved:
             pass
@@ -99,7 +100,7 @@ class Writer:
         return target
 
     def cast(self, x: Variable, dtype: str) -> Variable:
-        return self.op("cast", dtype, X=x, in_dtype=oarlock.dtype_code(x.dtype), out_dtype=oarlock.dtype_code(dtype))
+        return self.op("cast", dtype, X=x, in_dtype=dtype_code(x.dtype), out_dtype=dtype_code(dtype))
 
     def converted(self, x: Variable, dtype: str) -> Variable:
         return x if x.dtype == dtype else self.cast(x, dtype)
@@ -118,14 +119,14 @@ class Writer:
         return variable
 
     def full_like(self, x: Variable, value: float, dtype: str | None = None) -> Variable:
-        return self.op("fill_any_like", dtype, X=x, value=value, dtype=oarlock.dtype_code(dtype) if dtype else -1)
+        return self.op("fill_any_like", dtype, X=x, value=value, dtype=dtype_code(dtype) if dtype else -1)
 
     def literal(self, shape: Sequence[int], values: Sequence[Any], dtype: str) -> Variable:
         if dtype not in VALUE_LISTS:
             return self.cast(self.literal(shape, values, "int64" if dtype in oarlock.INTEGERS else "float64"), dtype)
         elements = [_element(value, dtype) for value in values]
         attrs = {VALUE_LISTS[dtype]: list(map(int, elements)) if dtype == "bool" else elements}
-        variable = self.op("assign_value", dtype, shape=list(shape), dtype=oarlock.dtype_code(dtype), **attrs)
+        variable = self.op("assign_value", dtype, shape=list(shape), dtype=dtype_code(dtype), **attrs)
         variable.shape = tuple(shape)
         if len(elements) <= _MOST_FOLDED:
             self.constants[variable.name] = elements
@@ -155,7 +156,7 @@ def as_list(value: Variable | Sequence[Variable]) -> list[Variable]:
 
 def fill_attrs(value: Any, dtype: str) -> dict[str, Any]:
     """Return the attributes of `fill_constant` for an element. Only `str_value` is saved at full width."""
-    code, element = oarlock.dtype_code(dtype), _element(value, dtype)
+    code, element = dtype_code(dtype), _element(value, dtype)
     return {"dtype": code, "value": element, "str_value": "" if isinstance(element, bool | complex) else repr(element)}
 
 

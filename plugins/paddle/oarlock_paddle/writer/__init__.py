@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 import oarlock
-from oarlock import proto
+from oarlock_paddle import proto
 from oarlock_paddle.content import PROGRAMS, Content, identify
+from oarlock_paddle.dtypes import dtype_code
 from oarlock_paddle.sources import open_folder
 from oarlock_paddle.weights import stored_variables
 from oarlock_paddle.writer.translation import serialize
@@ -43,7 +44,7 @@ def _superseded(folder: Path) -> Iterator[str]:
 def _value(program: oarlock.Program, variable: oarlock.Variable) -> oarlock.Array:
     where = f"the persistable variable {variable.name!r}"
     if variable.kind is not oarlock.VarKind.TENSOR:
-        raise oarlock.OarlockError(f"{where} is of the kind {variable.kind.name}; only dense tensors can be stored")
+        raise oarlock.OarlockError(f"{where} is of the kind {variable.kind}; only dense tensors can be stored")
     if variable.name not in program.params:
         cause = f", since {program.missing_params!r} was missing" if program.missing_params else ""
         raise oarlock.OarlockError(f"{where} has no value in program.params{cause}")
@@ -58,6 +59,6 @@ def _value(program: oarlock.Program, variable: oarlock.Variable) -> oarlock.Arra
 
 def _record(array: oarlock.Array) -> Iterator[bytes | memoryview]:
     """Yield a tensor record; see `oarlock_paddle.records`."""
-    desc = proto.VarType.TensorDesc(data_type=oarlock.dtype_code(array.dtype.name), dims=array.shape)
+    desc = proto.VarType.TensorDesc(data_type=dtype_code(array.dtype.name), dims=array.shape)
     yield struct.pack("<IQIi", 0, 0, 0, desc.ByteSize()) + desc.SerializeToString()
     yield np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).view(np.uint8).data

@@ -9,6 +9,7 @@ from typing import Any
 
 import oarlock
 from oarlock import Op, Variable
+from oarlock_paddle.dtypes import dtype_code
 
 
 class Draft:
@@ -67,12 +68,12 @@ class Draft:
         return self.after[0]
 
     def cast(self, x: str, dtype: str) -> str:
-        codes = {"in_dtype": oarlock.dtype_code(self.dtype(x)), "out_dtype": oarlock.dtype_code(dtype)}
+        codes = {"in_dtype": dtype_code(self.dtype(x)), "out_dtype": dtype_code(dtype)}
         return self.compute("cast", {"X": x}, dtype, **codes)
 
     def number(self, value: Any, dtype: str) -> str:
         """Return a variable of rank 0 that holds a number exactly."""
-        code = oarlock.dtype_code(dtype)
+        code = dtype_code(dtype)
         if dtype == "int64":
             return self.compute("assign_value", {}, dtype, shape=[], dtype=code, int64_values=[int(value)])
         return self.compute("fill_constant", {}, dtype, shape=[], dtype=code, str_value=repr(float(value)))

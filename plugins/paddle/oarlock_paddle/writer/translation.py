@@ -6,8 +6,8 @@ import warnings
 from collections.abc import Mapping
 
 import oarlock
-from oarlock import EMPTY_NAME, AttrType, OarlockError, Op, TypedAttr, Variable, VarKind, attr_variables
-from oarlock_paddle import declarations, providers
+from oarlock import EMPTY_NAME, AttrType, OarlockError, Op, TypedAttr, Variable, attr_variables
+from oarlock_paddle import declarations, kinds, messages, providers
 from oarlock_paddle.conventions import NEWEST, V2_6_2, V3_0, WRITTEN_BY
 from oarlock_paddle.writer import attributes, gradients
 from oarlock_paddle.writer.draft import Draft
@@ -43,11 +43,11 @@ def _serialize(program: oarlock.Program, release: int) -> bytes:
     gradients.pass_forward_outputs(draft.program)
     _add_feed_and_fetch(draft, program.inputs or [], program.outputs)
 
+    desc = messages.to_desc(draft.program, lambda op: op.attrs)
     types = {op.type for block in draft.program.blocks for op in block.ops}
     if foreign := sorted(op_type for op_type in types if not declarations.is_known(op_type)):
         message = f"Paddle 2.6.2 lacks the ops {foreign}, so the saved model needs the plugins that provide them"
         warnings.warn(message, oarlock.OarlockWarning, stacklevel=5)
-    desc = oarlock.to_desc(draft.program, lambda op: op.attrs)
     desc.version.version = release
     for op_type, version in declarations.op_versions().items():
         desc.op_version_map.pair.add(op_name=op_type, op_version={"version": version})
@@ -128,12 +128,12 @@ def _list_block_variables(draft: Draft, op: Op) -> None:
         outer = [name for name in used if name not in inner.variables]
         slots[slot] = list(dict.fromkeys([*slots.get(slot, ()), *outer]))
     held = draft.variable(op.outputs.get(scopes, [""])[0])
-    if held is None or held.kind is not VarKind.STEP_SCOPES:
-        op.outputs[scopes] = [draft.fresh(f"{op.type}.{scopes}", kind=VarKind.STEP_SCOPES)]
+    if held is None or held.kind != kinds.STEP_SCOPES:
+        op.outputs[scopes] = [draft.fresh(f"{op.type}.{scopes}", kind=kinds.STEP_SCOPES)]
 
 
 def _add_feed_and_fetch(draft: Draft, inputs: list[str], outputs: list[str]) -> None:
-    for name, kind in ("feed", VarKind.FEED_MINIBATCH), ("fetch", VarKind.FETCH_LIST):
+    for name, kind in ("feed", kinds.FEED_MINIBATCH), ("fetch", kinds.FETCH_LIST):
         if draft.variable(name) is not None:
             raise OarlockError(f"Paddle reserves the variable name {name!r}; rename that variable")
         draft.declare(Variable(name, persistable=True, kind=kind))

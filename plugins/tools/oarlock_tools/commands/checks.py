@@ -14,9 +14,9 @@ import click
 
 import oarlock
 import oarlock_tools
-from oarlock.testing import ReferenceSession
 from oarlock_tools.commands.options import input_option, json_option, read_inputs, target_options
 from oarlock_tools.commands.output import show, show_json, show_table
+from oarlock_tools.testing import ReferenceSession
 
 # Where every sample is compiled, as by an engine, `conform` takes minutes, and should not seem to hang.
 _PROGRESS_SECONDS = 10.0
@@ -34,10 +34,11 @@ def _show_report(report: oarlock_tools.Report) -> None:
 
     def row(op: oarlock.OpPlacement) -> tuple[str, ...]:
         kernels = ", ".join(dict.fromkeys(f"{use.name} [{use.how}]" for use in op.kernels))
-        return op.type, report.where(op), kernels or "needs none", cause(op), op.fallback_reason
+        packages = ", ".join(dict.fromkeys(use.package for use in op.kernels if use.how != "decomposed"))
+        return op.type, report.where(op), kernels or "needs none", packages, cause(op), op.fallback_reason
 
     rows = [(first, count, *rest) for (first, *rest), count in sorted(Counter(map(row, report.ops)).items())]
-    show_table(["op", "count", "device", "kernels", "cause", "falls back because"], rows)
+    show_table(["op", "count", "device", "kernels", "from", "cause", "falls back because"], rows)
     if report.transfers:
         show()
         routes = [(source, target, count, byte_size(size)) for source, target, count, size in report.routes()]

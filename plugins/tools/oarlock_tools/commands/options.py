@@ -10,8 +10,8 @@ import click
 import numpy as np
 
 from oarlock import Array, OarlockError, Variable
-from oarlock.testing import make_up_inputs
 from oarlock_tools.commands.output import say
+from oarlock_tools.testing import make_up_inputs
 
 F = TypeVar("F", bound=Callable[..., Any])
 

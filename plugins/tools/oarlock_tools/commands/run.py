@@ -19,14 +19,26 @@ DEFAULT_TRACE = "oarlock-trace.json"
 
 def _show_profile(profile: oarlock_tools.Profile) -> None:
     simulates = any(event.simulated is not None for event in profile.events)
-    headers = ["kind", "op or step", "device", "calls", "measured ms", "share", *["simulated ms"] * simulates, "bytes"]
+    headers = [
+        "kind",
+        "op or step",
+        "device",
+        "calls",
+        "measured ms",
+        "share",
+        *["simulated ms"] * simulates,
+        "bytes",
+        "kernels",
+    ]
     rows: list[Sequence[object]] = []
     for total in profile.totals():
         parts = [cost for cost in profile.costs() if cost.kind == total.kind]
-        for kind, name, device, calls, seconds, simulated, nbytes in [*parts, total._replace(name="(total)")]:
+        for kind, name, device, calls, seconds, simulated, nbytes, kernels in [*parts, total._replace(name="(total)")]:
             share = f"{seconds / total.seconds:.1%}" if total.seconds else ""
             clock = ["" if simulated is None else f"{simulated * 1e3:.3f}"] * simulates
-            rows.append([kind, name, device, calls, f"{seconds * 1e3:.3f}", share, *clock, nbytes or ""])
+            rows.append(
+                [kind, name, device, calls, f"{seconds * 1e3:.3f}", share, *clock, nbytes or "", ", ".join(kernels)]
+            )
     show()
     show_table(headers, rows)
 

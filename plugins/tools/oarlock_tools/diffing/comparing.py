@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import ml_dtypes
 import numpy as np
 
-from oarlock import Array
+from oarlock import COMPLEX, FLOATS, Array
 
 _RTOL = {2: 1e-2, 4: 1e-4, 8: 1e-9}  # by bytes per real number
 # A sum's rounding follows the size of its terms, so each element may also be off by this share of `rtol * largest`.
@@ -25,7 +26,7 @@ class Mismatch(NamedTuple):
 
 
 def is_inexact(array: Array) -> bool:
-    return array.dtype.kind in "fc"
+    return array.dtype.name in FLOATS | COMPLEX
 
 
 def largest(array: Array) -> float:
@@ -40,7 +41,7 @@ def default_rtol(arrays: Iterable[Array]) -> float:
 def atol_for(expected: Array, rtol: float) -> float:
     if not is_inexact(expected):
         return 0.0
-    limits = np.finfo(expected.dtype)  # devices may flush subnormal numbers to zero
+    limits = ml_dtypes.finfo(expected.real.dtype)  # devices may flush subnormal numbers to zero
     return _SHARE_OF_LARGEST * rtol * largest(expected) + float(limits.tiny)
 
 

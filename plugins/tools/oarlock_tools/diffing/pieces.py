@@ -15,7 +15,7 @@ import numpy as np
 
 import oarlock
 from oarlock import Array, AttrType, OarlockError, OpPlacement, Program
-from oarlock.testing import OpFlow, dataflow
+from oarlock_tools.testing import OpFlow, dataflow
 
 #: An op's block and position.
 Site = tuple[int, int]

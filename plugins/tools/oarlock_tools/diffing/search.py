@@ -10,15 +10,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import ml_dtypes
 import numpy as np
 import numpy.typing as npt
 
 import oarlock
 from oarlock import Array, OarlockError, Session
-from oarlock.testing import ReferenceSession, make_up_inputs
 from oarlock_tools.diffing.comparing import Mismatch, atol_for, compare, default_rtol, is_inexact, largest
 from oarlock_tools.diffing.pieces import Cutter, Piece, Seen, Site, check_case_folder
 from oarlock_tools.models import Model, as_program, name_scope
+from oarlock_tools.testing import ReferenceSession, make_up_inputs
 
 # Rounding adds up along a model, so its outputs may be off by this many times what one op may.
 _WHOLE_MODEL_ALLOWANCE = 10
@@ -78,7 +79,7 @@ def _slack(piece: Piece) -> list[float]:
     rng, floats = np.random.default_rng(0), [x for x in piece.feed.values() if is_inexact(x)]
     with np.errstate(all="ignore"):
         nudged = {
-            name: (x * (1 + np.finfo(x.dtype).eps * rng.choice([-1, 1], x.shape))).astype(x.dtype)
+            name: (x * (1 + float(ml_dtypes.finfo(x.real.dtype).eps) * rng.choice([-1, 1], x.shape))).astype(x.dtype)
             if is_inexact(x)
             else x
             for name, x in piece.feed.items()

@@ -10,6 +10,7 @@ import numpy as np
 import oarlock
 from oarlock import Op, attr_variables
 from oarlock_paddle.conventions import V3_0, V3_1, VALUE_LISTS
+from oarlock_paddle.dtypes import dtype_code, dtype_from_code
 from oarlock_paddle.writer.attributes import NeedsPaddle3, fits_float32, no_equivalent
 from oarlock_paddle.writer.draft import Draft, become, take_version
 
@@ -21,20 +22,20 @@ def take_listed_values(op: Op, dtype: str) -> Any:
 
 
 def assign_value(draft: Draft, op: Op) -> None:
-    dtype = oarlock.dtype_from_code(op.attrs["dtype"])
+    dtype = dtype_from_code(op.attrs["dtype"])
     elements = np.array(take_listed_values(op, dtype))
     if elements.dtype.kind == "c":
         raise oarlock.OarlockError("in Paddle 2.6.2 its `values` cannot be complex")
     listed = dtype if dtype in VALUE_LISTS else "int64" if dtype in oarlock.INTEGERS else "float64"
     with np.errstate(all="ignore"):
         elements = elements.astype(listed).astype("int32" if listed == "bool" else listed)
-    op.attrs.update({"dtype": oarlock.dtype_code(listed), VALUE_LISTS[listed]: elements.tolist()})
+    op.attrs.update({"dtype": dtype_code(listed), VALUE_LISTS[listed]: elements.tolist()})
     if listed != dtype:
-        draft.finish(op, "Out", "cast", "X", in_dtype=op.attrs["dtype"], out_dtype=oarlock.dtype_code(dtype))
+        draft.finish(op, "Out", "cast", "X", in_dtype=op.attrs["dtype"], out_dtype=dtype_code(dtype))
 
 
 def fill_constant(draft: Draft, op: Op) -> None:
-    value, dtype = op.attrs["value"], oarlock.dtype_from_code(op.attrs["dtype"])
+    value, dtype = op.attrs["value"], dtype_from_code(op.attrs["dtype"])
     if op.attrs["str_value"] or "ValueTensor" in op.inputs:
         op.attrs["value"] = value if fits_float32(value) else 0.0
     elif not fits_float32(value) and not isinstance(value, complex):
@@ -47,9 +48,9 @@ def fill_constant(draft: Draft, op: Op) -> None:
 
 def fill_any_like(draft: Draft, op: Op) -> None:
     (x,), value, code = op.inputs["X"], op.attrs["value"], op.attrs["dtype"]
-    dtype = draft.dtype(x) if code < 0 else oarlock.dtype_from_code(code)
+    dtype = draft.dtype(x) if code < 0 else dtype_from_code(code)
     if dtype != "float32" and attr_variables(value) is None and not fits_float32(value):
-        code = oarlock.dtype_code(dtype)
+        code = dtype_code(dtype)
         become(op, "fill_constant", {"ShapeTensor": draft.sizes(x)}, dtype=code, value=value, str_value="")
         fill_constant(draft, op)
 

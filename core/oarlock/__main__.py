@@ -1,3 +1,0 @@
-from oarlock.cli import main
-
-main(prog_name="oarlock")

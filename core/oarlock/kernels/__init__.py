@@ -1,1 +1,0 @@
-"""Kernel specs, the kernels that implement them, and the graph of calls that signatures build."""

@@ -1,1 +1,0 @@
-"""The hooks that plugins implement, and the registry of what they contribute."""

@@ -1,1 +1,0 @@
-"""Op functions, which run at once or build a program, and the gradients of programs and functions."""

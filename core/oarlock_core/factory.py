@@ -1,0 +1,158 @@
+"""Kernels, which implement specs on one backend, and the factory that finds one for a call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oarlock_core.catalog import Plugin
+from oarlock_core.device import Device, HostDevice, Layout, Tensor
+from oarlock_core.errors import OarlockError, located
+from oarlock_core.spec import Call, KernelSpec, infer_call
+from oarlock_core.values import TensorType, Value
+
+
+class BoundCall(NamedTuple):
+    """A call whose tensors have their memory, and whose arguments are plain values."""
+
+    device: Device
+    spec: KernelSpec[Any]
+    inputs: tuple[Tensor | None, ...]
+    outputs: tuple[Tensor, ...]
+    args: Mapping[str, Any]
+    #: Names the op, for messages.
+    origin: str
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """One backend's implementation of the spec called `name`.
+
+    `bind(call)` runs once per plan, and returns a launch for the device's `link`: by default, a function without
+    arguments. The tensors' contents are not ready until it is launched. Outputs never overlap inputs.
+    """
+
+    name: str
+    bind: Callable[[BoundCall], Any]
+    dtypes: Collection[str]
+    #: Its 4-d inputs and outputs arrive with their axes in this order.
+    layout: Layout = Layout.ANY
+    #: Returns why it cannot run a call, or None. It may look at arguments, ranks, dtypes and constants' shapes only.
+    declines: Callable[[Call], str | None] | None = None
+    #: Runs once per session, with the inputs in `layout` and the arguments, and returns the inputs that `bind` is to
+    #: get. It may call specs, to pack weights; what they compute from constants is computed only once.
+    prepare: Callable[..., Sequence[Value | None]] | None = None
+    #: Further dtypes, each with the one in `dtypes` that the runtime is to convert it to and from.
+    converts: Mapping[str, str] = field(default_factory=dict)
+    #: Of the kernels for a call, the highest that does not decline runs. No pass fuses it into a lower one.
+    priority: int = 0
+
+    @classmethod
+    def from_numpy(cls, name: str, function: Callable[..., Any], dtypes: Collection[str], priority: int = 0) -> Kernel:
+        """Make a kernel for a `HostDevice` from a function written like a reference kernel."""
+
+        def bind(call: BoundCall) -> Callable[[], None]:
+            if not isinstance(call.device, HostDevice):
+                raise OarlockError("host access: a NumPy kernel works only on a HostDevice")
+            inputs = [None if tensor is None else HostDevice.view(tensor) for tensor in call.inputs]
+            for array in inputs:
+                if array is not None:
+                    array.flags.writeable = False
+            outputs = [HostDevice.view(tensor) for tensor in call.outputs]
+            expected = [TensorType(tensor.shape, tensor.dtype) for tensor in call.outputs]
+
+            def launch() -> None:
+                try:
+                    with np.errstate(all="ignore"):
+                        results = call.spec.check_results(function(*inputs, **call.args), expected)
+                except Exception as error:
+                    raise located(error, call.origin) from error
+                for output, result in zip(outputs, results, strict=True):
+                    np.copyto(output, result)
+
+            return launch
+
+        return cls(name, bind, dtypes, priority=priority)
+
+
+class Refusal(NamedTuple):
+    """Why a call cannot run on a device."""
+
+    #: "no kernel", "dtype", "op list", "deny list" or "declined".
+    cause: str
+    text: str
+
+
+class KernelKey(NamedTuple):
+    """What a kernel is registered under."""
+
+    backend: str
+    layout: Layout
+    dtype: str
+
+
+class KernelFactory:
+    """One backend's kernels. One package's kernels of the same key and priority are tried in its own order."""
+
+    def __init__(self, backend: str) -> None:
+        self.backend = backend
+        self.owners: dict[Kernel, Plugin] = {}
+        self._kernels: dict[str, dict[str, list[Kernel]]] = {}
+
+    def add(self, kernel: Kernel, owner: Plugin) -> None:
+        self.owners[kernel] = owner
+        for dtype in (*kernel.dtypes, *kernel.converts):
+            (rivals := self._kernels.setdefault(kernel.name, {}).setdefault(dtype, [])).append(kernel)
+            if tie := self._tie(kernel, rivals):
+                for plugin in tie:
+                    plugin.report(self._conflict(kernel, tie))
+
+    def highest_priority(self, name: str) -> int | None:
+        """Return that of the kernels for a spec, or None if there is none."""
+        return max(
+            (kernel.priority for group in self._kernels.get(name, {}).values() for kernel in group), default=None
+        )
+
+    def select(self, call: Call, layout: Layout = Layout.ANY) -> Kernel | Refusal:
+        """Return the kernel for a call, or why there is none. Among equals, one for `layout` beats one for any."""
+        name = call.spec.name
+        if name not in self._kernels:
+            return Refusal("no kernel", f"no {name} kernel")
+        reason, layouts = Refusal("dtype", f"no {name} kernel for {call.dtype}"), [layout, Layout.ANY, *Layout]
+        candidates = self._kernels[name].get(call.dtype, [])
+        for kernel in sorted(candidates, key=lambda kernel: (-kernel.priority, layouts.index(kernel.layout))):
+            if tie := self._tie(kernel, candidates):
+                raise OarlockError(self._conflict(kernel, tie))
+            declined = kernel.declines(call) if kernel.declines else None
+            if declined is None:
+                return kernel
+            reason = Refusal("declined", f"{name} declines: {declined}")
+        return reason
+
+    def run(self, device: Device, spec: KernelSpec[Any], /, *inputs: Tensor, **args: Any) -> list[Tensor]:
+        """Select a kernel and launch it once. One that wants its inputs arranged for it needs a session."""
+        call, _ = infer_call(
+            spec, tuple(Value(TensorType(x.shape, x.dtype)) for x in inputs), {**spec.defaults, **args}
+        )
+        kernel = self.select(call)
+        if isinstance(kernel, Refusal):
+            raise OarlockError(f"cannot run on {device.place}: {kernel.text}")
+        if kernel.layout is not Layout.ANY or kernel.prepare or call.dtype in kernel.converts:
+            raise OarlockError(f"the {self.backend} kernel {spec.name!r} runs only in a session")
+        outputs = tuple(device.empty(x.shape, x.dtype) for x in call.outputs)
+        if any(x.size for x in outputs):
+            bound = BoundCall(device, spec, inputs, outputs, call.args, spec.name)
+            device.link([device.bind_kernel(kernel, bound)], None)()
+        return list(outputs)
+
+    def _tie(self, kernel: Kernel, rivals: list[Kernel]) -> list[Plugin]:
+        equals = (other for other in rivals if (other.priority, other.layout) == (kernel.priority, kernel.layout))
+        owners = list(dict.fromkeys(self.owners[other] for other in equals))
+        return owners if len(owners) > 1 else []
+
+    def _conflict(self, kernel: Kernel, owners: list[Plugin]) -> str:
+        claim = f"the {self.backend} kernel {kernel.name!r} is claimed by {' and '.join(sorted(map(str, owners)))}"
+        return f"{claim}, at priority {kernel.priority}; give one a higher `priority`, or turn one off"

@@ -1,0 +1,83 @@
+"""Passes, and the view of a graph that they rewrite."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from oarlock_core.spec import Call, KernelSpec
+from oarlock_core.values import Value
+
+
+class Devices(Protocol):
+    """What a rewriter asks of placement."""
+
+    def has_kernel(self, call: Call, spec: KernelSpec[Any]) -> bool: ...
+
+    def accepts(self, new: Call, call: Call) -> bool: ...
+
+    def adopt(self, new: Call, chain: Sequence[Call]) -> bool: ...
+
+
+class Rewriter:
+    """The calls that a device is about to run, in order. While a pass runs, specs may be called on constants."""
+
+    def __init__(self, calls: Sequence[Call], outputs: Sequence[Value], devices: Devices) -> None:
+        self._slots: list[Call | None] = list(calls)
+        self._positions = {call: position for position, call in enumerate(calls)}
+        self._outputs = set(outputs)
+        self._devices = devices
+        self._readers: defaultdict[Value, list[Call]] = defaultdict(list)
+        self._producers = {value: call for call in calls for value in call.outputs}
+        for call in calls:
+            for value in call.operands:
+                self._readers[value].append(call)
+
+    def __iter__(self) -> Iterator[Call]:
+        """Yield the calls in order. Replacements made on the way are seen."""
+        return (call for call in self._slots if call is not None)
+
+    def has_kernel(self, call: Call, spec: KernelSpec[Any]) -> bool:
+        """Return whether the device of a call has a kernel of its own for a spec, which the call's does not outrank."""
+        return self._devices.has_kernel(call, spec)
+
+    def accepts(self, call: Call, spec: KernelSpec[Any], /, *inputs: Value | None, **args: Any) -> bool:
+        """Return whether `replace` would succeed for this one call, and change nothing."""
+        return self._devices.accepts(Call(spec, inputs, {**spec.defaults, **args}, call.outputs), call)
+
+    def producer(self, value: Value) -> Call | None:
+        return self._producers.get(value)
+
+    def is_read_only_by(self, value: Value, calls: Collection[Call]) -> bool:
+        """Return whether nothing but these calls needs a value."""
+        return value not in self._outputs and all(reader in calls for reader in self._readers[value])
+
+    def only_reader(self, value: Value) -> Call | None:
+        """Return the call that reads a value, if nothing else needs the value."""
+        readers = self._readers[value]
+        return readers[0] if len(readers) == 1 and value not in self._outputs else None
+
+    def replace(self, chain: Sequence[Call], spec: KernelSpec[Any], /, *inputs: Value | None, **args: Any) -> bool:
+        """Replace calls by one with the outputs of the last, if their device has a kernel for it that ranks as high."""
+        new = Call(spec, inputs, {**spec.defaults, **args}, chain[-1].outputs, chain[0].origin)
+        if not self._devices.adopt(new, chain):
+            return False
+        for call in chain:
+            position = self._positions.pop(call)
+            self._slots[position] = None
+            for value in call.operands:
+                self._readers[value].remove(call)
+        self._slots[position], self._positions[new] = new, position
+        self._producers.update(dict.fromkeys(new.outputs, new))
+        for value in new.operands:
+            self._readers[value].append(new)
+        return True
+
+
+class Pass(NamedTuple):
+    """A rewrite of placed calls, run once per session. Passes run in the order of their `order`, then name."""
+
+    name: str
+    run: Callable[[Rewriter], None]
+    order: int = 0

@@ -1,0 +1,1 @@
+"""Gradients: of kernel calls (`pullback`), of ops (`operators`) and of programs (`backward`)."""

@@ -1,0 +1,206 @@
+"""Chooses a device and a kernel for each call. Sessions, queries and conformance all ask this code."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from oarlock._compiler.targets import Target
+from oarlock._tracing.calls import needed_calls
+from oarlock._tracing.graph import Graph
+from oarlock_core.catalog import Plugin
+from oarlock_core.errors import OarlockError, located
+from oarlock_core.factory import Kernel, Refusal
+from oarlock_core.rewriting import Rewriter
+from oarlock_core.sizes import estimate
+from oarlock_core.spec import Call, KernelSpec
+from oarlock_core.values import Value
+
+
+class KernelUse(NamedTuple):
+    """One kernel that an op uses."""
+
+    name: str
+    device: str
+    #: "own" for the device's kernel, "reference" for the NumPy one, "decomposed" if other kernels stand in for it,
+    #: "engine" if it is in a subgraph, and then `device` names the engine.
+    how: str
+    #: Why it left the session's device, or "" if it did not.
+    fallback_reason: str = ""
+    #: The kind of that reason: "no kernel", "dtype", "op list", "deny list" or "declined".
+    cause: str = ""
+    #: About how many elements it writes.
+    elements: int = 0
+    #: The distribution that it comes from, and that distribution's plugin.
+    package: str = ""
+    plugin: str = ""
+    #: The kernel that the op called, if a pass has put this one in its place.
+    replaces: str = ""
+
+
+def kernel_use(call: Call, device: str, how: str, plugin: Plugin, refusal: Refusal | None = None) -> KernelUse:
+    cause, text = refusal or ("", "")
+    elements = sum(abs(math.prod(map(estimate, value.shape))) for value in call.outputs)
+    return KernelUse(call.spec.name, device, how, text, cause, elements, plugin.package, plugin.name)
+
+
+Uses = list[tuple[Call, KernelUse]]
+
+
+@dataclass(eq=False)
+class Origin:
+    """The op that some calls came from, and the kernels that they turned out to use."""
+
+    label: str
+    #: None for a bare kernel call, which no op list governs.
+    op_type: str | None
+    dtype: str | None = None
+    uses: Uses = field(default_factory=list)
+    #: The ops that share a kernel with it, itself included if there are any.
+    fused: set[Origin] = field(default_factory=set, repr=False)
+
+    @property
+    def kernels(self) -> tuple[KernelUse, ...]:
+        """Each kernel that it uses, once."""
+        first: dict[KernelUse, KernelUse] = {}
+        for _, use in self.uses:
+            first.setdefault(use._replace(elements=0), use)
+        return tuple(first.values())
+
+    def __str__(self) -> str:
+        return self.label
+
+
+class Choice(NamedTuple):
+    target: Target
+    kernel: Kernel
+    plugin: Plugin
+    #: Why it is not the session's device.
+    fallback: Refusal | None = None
+
+
+class Placer:
+    """Places the calls of one graph. Views have no kernel, and so no choice."""
+
+    def __init__(self, graph: Graph, target: Target) -> None:
+        self.graph, self.target = graph, target
+        self.choices: dict[Call, Choice] = {}
+        self._replaced: dict[Value, Value] = {}
+
+    def resolve(self, value: Value) -> Value:
+        """Return what computes `value` now that calls have been decomposed."""
+        while value in self._replaced:
+            value = self._replaced[value]
+        return value
+
+    def place(self, calls: Sequence[Call], target: Target, reason: Refusal | None = None) -> list[Call]:
+        """Return the calls, some decomposed, each with an entry in `choices`. `reason` is why they fell back."""
+        placed: list[Call] = []
+        for call in calls:
+            origin = call.origin
+            try:
+                barred = origin.op_type and not call.spec.view and target.bars(origin.op_type, origin.dtype)
+                found = barred or self._keep_on(target, call, reason, ())
+                if isinstance(found, Refusal):
+                    found = self._fall_back(target, call, found)
+            except Exception as error:
+                raise located(error, str(origin)) from error
+            placed += found[0]
+            origin.uses += found[1]
+        return placed
+
+    def _fall_back(self, target: Target, call: Call, reason: Refusal) -> tuple[list[Call], Uses]:
+        found = self._keep_on(target.backup, call, reason, ())
+        if isinstance(found, Refusal):
+            backup = target.backup.place
+            raise OarlockError(f"it cannot run on {target.place} ({reason.text}), nor on {backup} ({found.text})")
+        return found
+
+    def _keep_on(
+        self, target: Target, call: Call, reason: Refusal | None, enclosing: tuple[KernelSpec[Any], ...]
+    ) -> tuple[list[Call], Uses] | Refusal:
+        """Place a call on one device, by its own kernel, the reference one or a decomposition; or say why not."""
+        spec = call.spec
+        call.inputs = tuple(None if value is None else self.resolve(value) for value in call.inputs)
+        if spec.view or call in self.choices:
+            return [call], []
+        kernel, how = target.own_kernel(call), "own"
+        if isinstance(kernel, Refusal) and kernel.cause == "deny list":
+            return kernel
+        if isinstance(kernel, Refusal) and target.type.host_memory and spec.reference_kernel:
+            kernel, how = Kernel.from_numpy(spec.name, spec.reference_kernel, spec.dtypes), "reference"
+        if not isinstance(kernel, Refusal):
+            plugin = target.kernels.owners[kernel] if how == "own" else self._owner(spec)
+            self.choices[call] = Choice(target, kernel, plugin, reason)
+            return [call], [(call, kernel_use(call, str(target.place), how, plugin, reason))]
+        if spec.decompose is None or spec in enclosing:
+            return kernel
+
+        parts, replaced = self.graph.decompose(call)
+        calls, uses = [], [(call, kernel_use(call, str(target.place), "decomposed", self._owner(spec), reason))]
+        for part in parts:
+            found = self._keep_on(target, part, reason, (*enclosing, spec))
+            if isinstance(found, Refusal):
+                cause = found.cause if found.cause == "deny list" else kernel.cause
+                both = Refusal(cause, f"{kernel.text}, and for its decomposition {found.text}")
+                return kernel if found == kernel else both
+            calls += found[0]
+            uses += found[1]
+        self._replaced.update(replaced)
+        return calls, uses
+
+    def _owner(self, spec: KernelSpec[Any]) -> Plugin:
+        specs = self.target.registry.specs
+        return specs.owner(spec.name) if spec.name in specs else Plugin("", "")
+
+    def optimize(self, calls: Sequence[Call], outputs: Sequence[Value]) -> list[Call]:
+        """Run the plugins' passes over placed calls."""
+        rewriter = Rewriter(calls, outputs, self)
+        for name, run, _ in self.target.registry.passes:
+            try:
+                with self.graph.recording() as stray:
+                    run(rewriter)
+                if stray:
+                    raise OarlockError(f"it called {stray[0].spec.name} on a tensor that is not a constant")
+            except Exception as error:
+                raise located(error, f"pass {name!r}") from error
+        return needed_calls(list(rewriter), outputs)
+
+    def has_kernel(self, call: Call, spec: KernelSpec[Any]) -> bool:
+        choice = self.choices.get(call)
+        highest = choice and choice.target.kernels.highest_priority(spec.name)
+        return choice is not None and highest is not None and highest >= choice.kernel.priority
+
+    def accepts(self, new: Call, call: Call) -> bool:
+        return self._choice_for(new, [call]) is not None
+
+    def adopt(self, new: Call, chain: Sequence[Call]) -> bool:
+        if (choice := self._choice_for(new, chain)) is None:
+            return False
+        self.choices[new] = choice
+        about = {"name": new.spec.name, "how": "own", "package": choice.plugin.package, "plugin": choice.plugin.name}
+        for origin in self.fuse([call.origin for call in chain]):
+            origin.uses = [
+                (new, use._replace(**about, replaces=use.replaces or use.name)) if call in chain else (call, use)  # type: ignore[arg-type]
+                for call, use in origin.uses
+            ]
+        return True
+
+    def _choice_for(self, new: Call, chain: Sequence[Call]) -> Choice | None:
+        """Return how one call would run in place of several, unless that would swallow a kernel that outranks it."""
+        choices = [self.choices[call] for call in chain if call in self.choices]
+        if not choices or any(choice.target is not choices[0].target for choice in choices):
+            return None
+        kernel = choices[0].target.own_kernel(new)
+        if isinstance(kernel, Refusal) or any(choice.kernel.priority > kernel.priority for choice in choices):
+            return None
+        return choices[0]._replace(kernel=kernel, plugin=choices[0].target.kernels.owners[kernel])
+
+    @staticmethod
+    def fuse(origins: Sequence[Origin]) -> set[Origin]:
+        group = set(origins).union(*(origin.fused for origin in origins))
+        for origin in group:
+            origin.fused = group
+        return group

@@ -1,0 +1,1 @@
+"""Op functions, which run at once or add to a program that is being built."""

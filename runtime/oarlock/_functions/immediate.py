@@ -1,0 +1,175 @@
+"""Op functions. A call on arrays that comes again, with the same shapes, skips everything but its NumPy kernels."""
+
+from __future__ import annotations
+
+import contextvars
+import marshal
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from oarlock._functions.builder import BUILDER, call_op
+from oarlock._tracing.calls import needed_calls
+from oarlock._tracing.evaluation import evaluate
+from oarlock._tracing.graph import Graph
+from oarlock._tracing.lowering import lower_arguments, results_of, sort_arguments
+from oarlock_core import registry as registries
+from oarlock_core.dtypes import Array, dtype_name
+from oarlock_core.operator import Operator
+from oarlock_core.registry import registry
+from oarlock_core.spec import Call
+from oarlock_core.values import TRACER, TensorType, Value
+
+_MAX_SHORTCUTS = 256
+_ABSENT = object()
+_TYPE_OF = attrgetter("shape", "dtype")
+
+# NumPy 2 keeps its error settings in a context variable. Entering a context costs a tenth of what `errstate` does.
+_QUIET = contextvars.Context()
+if not np.__version__.startswith("1."):
+    _QUIET.run(np.seterr, all="ignore")
+
+
+def _is_plain(item: Any) -> bool:
+    return all(map(_is_plain, item)) if type(item) in (list, tuple) else type(item) in (bool, int, float, str)
+
+
+def _are_arrays(*items: object) -> bool:
+    return all(type(item) is np.ndarray for item in items)
+
+
+def _step(call: Call, places: dict[Value | None, int], held: list[Any]) -> Callable[[list[Any]], None]:
+    """Return what computes a call from a list of arrays, and adds its outputs to the list."""
+    sources, spec, types = [places[value] for value in call.inputs], call.spec, [x.type for x in call.outputs]
+    places.update({value: len(held) + index for index, value in enumerate(call.outputs)})
+    held += [None] * len(types)
+    first, last, kernel = len(held) - len(types), len(held), spec.reference_kernel
+    if kernel is None or len(types) > 1 or spec.data_dependent:
+
+        def evaluated(arrays: list[Any]) -> None:
+            arrays[first:last] = evaluate(spec, [arrays[index] for index in sources], call.args, types)
+
+        return evaluated
+
+    compute, (shape, dtype) = (
+        partial(kernel, **call.args) if call.args else kernel,
+        (types[0][0], np.dtype(types[0][1])),
+    )
+
+    def computed(arrays: list[Any]) -> None:
+        result = arrays[first] = np.asarray(compute(*[arrays[index] for index in sources]))
+        if result.shape != shape or result.dtype != dtype:
+            raise TypeError
+
+    return computed
+
+
+def _one_kernel(call: Call, compute: Callable[..., Any]) -> Callable[..., Any]:
+    """The same for an op that is one kernel, on one or two inputs as they come."""
+    shape, dtype, ndarray = call.outputs[0].shape, np.dtype(call.outputs[0].dtype), np.ndarray
+
+    def run(*arrays: Array) -> Array:
+        result = compute(*arrays)
+        if type(result) is not ndarray or result.base is not None or result is arrays[0] or result is arrays[-1]:
+            result = np.array(result, order="C")
+        if result.shape != shape or result.dtype is not dtype:
+            raise TypeError
+        return result
+
+    return run
+
+
+def _shortcut(operator: Operator, arrays: Sequence[Array], attrs: Mapping[str, Any]) -> Callable[..., Any] | None:
+    """Return the op, for these shapes and attributes, as a function of arrays; None if its calls depend on more."""
+    graph = Graph()
+    graph.folder.reach = 0
+    with graph.recording() as calls:
+        types = (TensorType(array.shape, dtype_name(array.dtype)) for array in arrays)
+        inputs = [graph.input(str(index), kind, fixed=range(len(kind.shape))) for index, kind in enumerate(types)]
+        results = results_of(operator, lower_arguments(operator, sort_arguments(operator, inputs, attrs)))
+    returned = list(results) if isinstance(results, tuple) else [results]
+    is_plain = all(isinstance(value, Value) for value in returned) and not graph.folder.fell_short
+    if not is_plain or any(call.spec.side_effects for call in calls):
+        return None
+    calls = needed_calls(calls, returned)
+    is_direct = len(inputs) < 3 and [(call.inputs, call.outputs) for call in calls] == [(tuple(inputs), (results,))]
+    if is_direct and (kernel := calls[0].spec.reference_kernel) and not calls[0].spec.data_dependent:
+        return _one_kernel(calls[0], partial(kernel, **calls[0].args) if calls[0].args else kernel)
+    constants = [value for value in (*(x for call in calls for x in call.operands), *returned) if value.known]
+    places: dict[Value | None, int] = {value: index for index, value in enumerate([*inputs, None, *constants])}
+    held = [*[None] * (len(inputs) + 1), *(value.constant for value in constants)]
+    given, steps = len(held), [_step(call, places, held) for call in calls]
+    wanted, rest = [places[value] for value in returned], held[len(inputs) :]
+
+    def run(*arrays: Array) -> Any:
+        values: list[Any] = [*arrays, *rest]
+        for step in steps:
+            step(values)
+        # A result belongs to the caller, so it may be no view, input, constant or other result.
+        taken = values[:given]
+        for index in wanted:
+            result = values[index]
+            is_own = result.base is None and not any(result is other for other in taken)
+            taken.append(result if is_own else np.array(result, order="C"))
+        return tuple(taken[given:]) if isinstance(results, tuple) else taken[-1]
+
+    return run
+
+
+def _quietly(run: Any, *arrays: Array) -> Any:
+    with np.errstate(all="ignore"):
+        return run(*arrays)
+
+
+def op_function(op_type: str) -> Callable[..., Any]:
+    """Return an op's function. Each step of its path for a repeated call is a measurable part of that call's time."""
+    seen = registry()
+    comment = seen.operators[op_type].info.comment
+    #: None after the first call with a key, and False if it can have no shortcut.
+    shortcuts: dict[Any, Any] = {}
+    tracer, builder, quiet, array, encode = TRACER.get, BUILDER.get, _QUIET.copy, np.ndarray, marshal.dumps
+
+    def function(x: Any = _ABSENT, y: Any = _ABSENT, /, *more: Any, **named: Any) -> Any:
+        key: Any = None
+        if type(x) is array and tracer() is None and builder() is None:
+            try:
+                attrs = encode(named, 2) if named else None  # which tells 1 from 1.0 and True, and takes lists
+                if y is _ABSENT:
+                    key = x.shape, x.dtype, attrs
+                    if (shortcut := shortcuts.get(key)) and seen is registries._registry:
+                        return quiet().run(shortcut, x)
+                elif type(y) is array and not more:
+                    key = x.shape, x.dtype, y.shape, y.dtype, attrs
+                    if (shortcut := shortcuts.get(key)) and seen is registries._registry:
+                        return quiet().run(shortcut, x, y)
+                elif _are_arrays(y, *more):
+                    key = *map(_TYPE_OF, (x, y, *more)), attrs
+                    if (shortcut := shortcuts.get(key)) and seen is registries._registry:
+                        return quiet().run(shortcut, x, y, *more)
+            except Exception:  # the long way will say what is wrong
+                key = None
+        return the_long_way(key, (x, y, *more)[: 0 if x is _ABSENT else 1 if y is _ABSENT else None], named)
+
+    def the_long_way(key: Any, inputs: Sequence[Any], named: Mapping[str, Any]) -> Any:
+        nonlocal seen
+        if seen is not registry() or len(shortcuts) > _MAX_SHORTCUTS:
+            seen = registry()
+            shortcuts.clear()
+        results = call_op(op_type, inputs, named)
+        if key and shortcuts.get(key, False) is None:
+            shortcuts[key] = False
+            if all(map(_is_plain, named.values())) and all(x.dtype.isnative for x in inputs):
+                with suppress(Exception):
+                    run = _shortcut(seen.operator(op_type, named), inputs, named)
+                    shortcuts[key] = bool(run) and (run if len(_QUIET) else partial(_quietly, run))
+        elif key:
+            shortcuts.setdefault(key)
+        return results
+
+    function.__name__ = function.__qualname__ = op_type
+    function.__doc__ = comment
+    return function

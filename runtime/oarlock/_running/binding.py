@@ -1,0 +1,127 @@
+"""Turns a schedule, once its tensors have their memory, into the actions of a run."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from oarlock._compiler.host_calls import HostCall
+from oarlock._compiler.schedule import Schedule, Step
+from oarlock._running.profile import Profiler
+from oarlock._stored import Stored, copy_into, read_only
+from oarlock_core.device import Device, HostDevice, Tensor
+from oarlock_core.errors import located
+from oarlock_core.factory import BoundCall
+from oarlock_core.pool import DevicePool
+
+#: Takes the variables that a stage reads, and its results so far.
+Action = Callable[[Mapping[str, Stored], dict[str, Stored]], None]
+
+
+class Binder:
+    """With a profiler, each kernel and copy is an action of its own, and is timed."""
+
+    def __init__(
+        self, schedule: Schedule, values: Sequence[Any], tensors: Sequence[Tensor], profiler: Profiler | None
+    ) -> None:
+        self._schedule, self._values, self._tensors, self._profiler = schedule, values, tensors, profiler
+
+    def loads(self) -> Iterator[Action]:
+        for index, source in self._schedule.loads.items():
+            tensor = self._tensors[index]
+            if isinstance(source, str):
+                action: Action = partial(_load, tensor, source)
+            else:
+                action = partial(_launch, partial(copy_into, tensor, self._values[source]))
+            yield self._timed(action, "transfer", "copy in", tensor.device, nbytes=tensor.nbytes)
+
+    def steps(self, pool: DevicePool, threads: int | None) -> Iterator[Action]:
+        busy = itertools.filterfalse(self._is_idle, self._schedule.steps)
+        for (place, transfers), steps in itertools.groupby(busy, lambda step: (step.place, step.kernel is None)):
+            device = pool.get(place)
+            for group in [[step] for step in steps] if transfers or self._profiler else [list(steps)]:
+                launches, step = [self._bind(step, device) for step in group], group[0]
+                touched = [self._tensors[index] for index in (*step.outputs, *step.inputs) if index is not None]
+                yield self._timed(
+                    partial(_launch, launches[0] if transfers else device.link(launches, threads)),
+                    *(("kernel", step.spec.name) if step.spec else ("transfer", "copy")),
+                    *dict.fromkeys([device, *(tensor.device for tensor in touched)]),
+                    op=step.origin,
+                    op_type=step.op_type,
+                    package=step.package,
+                    nbytes=touched[0].nbytes if transfers else 0,
+                )
+
+    def results(self, for_host: Collection[str]) -> Iterator[Action]:
+        unread: dict[Device, dict[str, Tensor]] = {}
+        for name, index in self._schedule.results.items():
+            tensor = self._tensors[index]
+            if name not in for_host and not isinstance(tensor.device, HostDevice):
+                yield partial(_keep, name, tensor)
+            elif tensor.size:
+                unread.setdefault(tensor.device, {})[name] = tensor
+            else:
+                yield partial(_give, name, read_only(tensor.numpy()))
+        for device, tensors in unread.items():
+            nbytes = sum(tensor.nbytes for tensor in tensors.values())
+            read = partial(_read, device, list(tensors), list(tensors.values()))
+            yield self._timed(read, "transfer", "copy out", device, nbytes=nbytes)
+        for name, source in self._schedule.passed.items():
+            if isinstance(source, str):
+                yield partial(_pass_on, name, source)
+            else:
+                yield partial(_give, name, read_only(self._values[source] if isinstance(source, int) else source))
+
+    def host_calls(self, calls: Sequence[HostCall]) -> Iterator[Action]:
+        for call in calls:
+            about = {"op": call.origin, "op_type": call.op_type, "package": call.package}
+            yield self._timed(call.bind(self._values), "kernel", call.spec.name, **about)
+
+    def _timed(self, action: Action, *about: Any, **more: Any) -> Action:
+        return self._profiler.timed(action, *about, **more) if self._profiler else action
+
+    def _is_idle(self, step: Step) -> bool:
+        for index in step.outputs:
+            if 0 not in self._tensors[index].shape:
+                return False
+        return not (step.spec and step.spec.side_effects)
+
+    def _bind(self, step: Step, device: Device) -> Any:
+        inputs: Any = tuple([None if index is None else self._tensors[index] for index in step.inputs])
+        outputs = tuple([self._tensors[index] for index in step.outputs])
+        if step.kernel is None or step.spec is None:
+            return partial(copy_into, outputs[0], inputs[0])
+        args = step.args.copy()
+        for name, index in step.planned_args.items():
+            args[name] = self._values[index]
+        try:
+            return device.bind_kernel(step.kernel, BoundCall(device, step.spec, inputs, outputs, args, step.origin))
+        except Exception as error:
+            raise located(error, step.origin) from error
+
+
+def _load(tensor: Tensor, name: str, variables: Mapping[str, Stored], found: object) -> None:
+    copy_into(tensor, variables[name])
+
+
+def _launch(runnable: Callable[[], None], variables: object, found: object) -> None:
+    runnable()
+
+
+def _keep(name: str, tensor: Tensor, variables: object, found: dict[str, Stored]) -> None:
+    found[name] = own = tensor.device.empty(tensor.shape, tensor.dtype)
+    copy_into(own, tensor)
+
+
+def _read(device: Device, names: list[str], tensors: list[Tensor], variables: object, found: dict[str, Stored]) -> None:
+    found.update(zip(names, device.read_all(tensors), strict=True))
+
+
+def _pass_on(name: str, source: str, variables: Mapping[str, Stored], found: dict[str, Stored]) -> None:
+    found[name] = variables[source]
+
+
+def _give(name: str, array: Stored, variables: object, found: dict[str, Stored]) -> None:
+    found[name] = array

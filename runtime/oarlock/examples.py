@@ -1,0 +1,211 @@
+"""Ops' examples and kernel specs' samples, as calls that can be computed at once or tried on a device.
+
+What a device supports is found with these, and the conformance suite runs them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oarlock._compiler.engines import RunDeclined
+from oarlock._compiler.pipeline import compile_calls
+from oarlock._compiler.placement import KernelUse, Origin
+from oarlock._compiler.targets import Target
+from oarlock._running.memory import Arena
+from oarlock._running.opened import device_pool
+from oarlock._running.stage import Resources, Stage
+from oarlock._stored import read_only, to_host
+from oarlock._tracing.evaluation import EVALUATOR
+from oarlock._tracing.graph import Graph
+from oarlock._tracing.lowering import lower_arguments, op_dtype, sort_arguments
+from oarlock_core.device import Place
+from oarlock_core.dtypes import COMPLEX, FLOATS, Array
+from oarlock_core.errors import OarlockError
+from oarlock_core.maker import GRAD
+from oarlock_core.operator import Operator
+from oarlock_core.registry import registry
+from oarlock_core.sizes import require
+from oarlock_core.spec import Call, KernelSpec, Sample
+from oarlock_core.values import TensorType, Value, as_values, constant, tracing
+
+__all__ = [
+    "Example",
+    "Lowered",
+    "NothingToDifferentiate",
+    "Placed",
+    "RunDeclined",
+    "Trial",
+    "draw",
+    "example_arguments",
+    "op_examples",
+    "spec_samples",
+]
+
+
+class NothingToDifferentiate(OarlockError):
+    """An op's example has no floating-point result, as in a cast to bool, so it is no example of the gradient op."""
+
+
+def draw(notation: Any, dtype: str, rng: np.random.Generator) -> Array:
+    """Return the array that an input of a sample stands for; see `KernelSpec.sample`."""
+    if callable(notation):
+        return np.asarray(notation(dtype))
+    if isinstance(notation, np.ndarray):
+        return notation.astype(dtype) if notation.dtype.kind == "f" and dtype in FLOATS else notation
+    signs = rng.choice([-1, 1], notation)
+    if dtype == "bool":
+        return np.asarray(signs > 0)
+    if dtype in FLOATS | COMPLEX:
+        real, imaginary = signs * rng.uniform(0.1, 2, notation), rng.uniform(-1, 1, notation)
+        return np.asarray(real + 1j * imaginary if dtype in COMPLEX else real, dtype)
+    return np.asarray(rng.integers(1, 6, notation) * (1 if dtype.startswith("u") else signs), dtype)
+
+
+def _resolve(args: Mapping[str, Any], dtype: str) -> dict[str, Any]:
+    return {name: arg(dtype) if callable(arg) else arg for name, arg in args.items()}
+
+
+def example_arguments(operator: Operator, example: Mapping[str, Any], tensor: Callable[[Any], Any], dtype: str) -> Any:
+    """Return an example as the arguments of its op function."""
+    attrs = _resolve({name: arg for name, arg in example.items() if name not in operator.info.inputs}, dtype)
+    return attrs | {
+        name: list(map(tensor, example[name])) if slot.is_list else tensor(example[name])
+        for name, slot in operator.info.inputs.items()
+        if name in example
+    }
+
+
+def _backwards(grad_op: Operator, forward: Operator, example: Mapping[str, Any], dtype: str) -> Any:
+    """Turn an op's example into one of its gradient op, by running it."""
+    arguments = example_arguments(forward, example, partial(draw, dtype=dtype, rng=np.random.default_rng(0)), dtype)
+    with tracing(EVALUATOR):
+        outputs = lower_arguments(forward, sort_arguments(forward, (), arguments))
+    results = [value for name, values in outputs.items() if forward.info.outputs[name].is_result for value in values]
+    if not any(value.dtype in FLOATS for value in results):
+        raise NothingToDifferentiate("the example has no floating-point result")
+    for name, values in outputs.items():
+        pick = list if forward.info.outputs[name].is_list else itemgetter(0)
+        arguments[name] = pick([value.constant for value in values])
+        if all(value.dtype in FLOATS for value in values):
+            arguments[name + GRAD] = pick([partial(_noise, value.type) for value in values])
+    unread = {name for name, slot in grad_op.info.inputs.items() if slot.is_auxiliary}
+    return {name: item for name, item in arguments.items() if name not in unread}
+
+
+def _noise(kind: TensorType, dtype: str) -> Array:
+    return draw(kind.shape, kind.dtype, np.random.default_rng(1))
+
+
+class Lowered(NamedTuple):
+    graph: Graph
+    calls: list[Call]
+    results: list[Value]
+    feed: dict[str, Array]
+    origin: Origin
+
+    @property
+    def dtype(self) -> str | None:
+        """The dtype under which op lists know it."""
+        return self.origin.dtype
+
+    @property
+    def has_side_effects(self) -> bool:
+        return any(call.spec.side_effects for call in self.calls)
+
+
+class Example(NamedTuple):
+    """One call of an op or a spec. Its methods raise `OarlockError` if it is not valid in a dtype."""
+
+    #: None for a spec's sample.
+    op_type: str | None
+    #: Takes a function from an input's notation to a `Value`, and a dtype. Returns the results and the op's dtype.
+    make: Callable[[Callable[[Any], Value], str], tuple[list[Value], str | None]]
+
+    def compute(self, dtype: str, seed: int = 0) -> list[Array]:
+        """Return the reference kernels' results."""
+        rng = np.random.default_rng(seed)
+        with tracing(EVALUATOR):
+            return [x.constant for x in self.make(lambda notation: constant(draw(notation, dtype, rng)), dtype)[0]]
+
+    def lower(self, dtype: str, seed: int = 0, fed: int | None = None) -> Lowered:
+        """Make its kernel calls, with the first `fed` tensors (by default, all) as inputs and the rest as weights."""
+        graph, feed, rng = Graph(), dict[str, Array](), np.random.default_rng(seed)
+
+        def tensor(notation: Any) -> Value:
+            array = draw(notation, dtype, rng)
+            if len(feed) == fed:
+                return constant(array)
+            feed[name := f"x{len(feed)}"] = read_only(array)
+            return graph.input(name, TensorType(array.shape, array.dtype.name), lambda: array)
+
+        with graph.recording(origin := Origin(self.op_type or "the sample", self.op_type)) as calls:
+            results, origin.dtype = self.make(tensor, dtype)
+        return Lowered(graph, calls, results, feed, origin)
+
+
+def op_examples(operator: Operator, examples: Sequence[Mapping[str, Any]] = ()) -> list[Example]:
+    """Return an op's own examples, or others in the notation of `OpMaker.example`."""
+
+    def make(example: Mapping[str, Any], tensor: Callable[[Any], Value], dtype: str) -> tuple[list[Value], str | None]:
+        if operator.forward:
+            require(dtype in FLOATS, "only floating-point tensors have gradients")
+            example = _backwards(operator, operator.forward, example, dtype)
+        given = sort_arguments(operator, (), example_arguments(operator, example, tensor, dtype))
+        outputs = lower_arguments(operator, given)
+        results = [x for name, values in outputs.items() if operator.info.outputs[name].is_result for x in values]
+        return results, op_dtype(operator, given.inputs, outputs)
+
+    return [Example(operator.type, partial(make, x)) for x in examples or (operator.forward or operator).info.examples]
+
+
+def spec_samples(spec: KernelSpec[Any]) -> list[Example]:
+    def make(sample: Sample, tensor: Callable[[Any], Value], dtype: str) -> tuple[list[Value], str]:
+        inputs = [None if item is None else tensor(item) for item in sample.inputs]
+        outputs = list(as_values(spec(*inputs, **_resolve(sample.args, dtype))))
+        return outputs, next(value.dtype for value in (*inputs, *outputs) if value is not None)
+
+    return [Example(None, partial(make, sample)) for sample in spec.samples]
+
+
+class Placed(NamedTuple):
+    kernels: tuple[KernelUse, ...]
+    #: Why the device does not support the call, or "" if it does.
+    refusal: str
+    #: How many an engine takes.
+    subgraphs: int
+    #: Opens the device, and returns the results. Raises `RunDeclined` if the engine turns the values down.
+    run: Callable[[], list[Array]]
+
+
+class Trial:
+    """A device on which to try examples, with the code that places a session's ops. An engine takes even one op."""
+
+    def __init__(self, device: str | Place | None, deny: Collection[str] = (), engine: str | None = None) -> None:
+        self._target = target = Target.named(registry(), device, deny, engine, min_ops=1, fallback=False)
+        self.place, self.dtypes, self.has_host_memory = target.place, target.info.dtypes, target.type.host_memory
+        self.has_engine = engine is not None
+
+    def try_out(self, lowered: Lowered) -> Placed:
+        """Raises `OarlockError` if no device has its kernels."""
+        results, origin = {f"out{index}": value for index, value in enumerate(lowered.results)}, lowered.origin
+        compiled = compile_calls(self._target, lowered.graph, lowered.calls, results)
+
+        def run() -> list[Array]:
+            found = Stage(Resources(self._target, device_pool()), compiled, results).run_once(Arena(), lowered.feed)
+            return [to_host(found[name]) for name in results]
+
+        refusal = next((use.fallback_reason for use in origin.kernels if use.fallback_reason), "")
+        return Placed(origin.kernels, refusal, compiled.subgraphs, run)
+
+    def bars(self, op_type: str, dtype: str) -> bool:
+        """Return whether a deny list or an op list keeps an op off the device, even if it needs no kernel."""
+        return self._target.bars(op_type, dtype) is not None
+
+    def has_kernel(self, name: str) -> bool:
+        """Return whether the device has any kernel of its own for a spec."""
+        return self._target.kernels.highest_priority(name) is not None

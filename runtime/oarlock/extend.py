@@ -1,0 +1,35 @@
+"""What tools and transformations are built from. The training and tools plugins use nothing more private."""
+
+from oarlock._compiler.checking import CheckedOp, CheckedProgram
+from oarlock._queries.installed import find_devices, plugin_commands
+from oarlock._queries.plugins import plugin_reports
+from oarlock._tracing.limits import check_shape, typical_shape
+from oarlock._tracing.lowering import literal_dtype, lower_op
+from oarlock_core.dtypes import to_array
+from oarlock_core.errors import explain, listing
+from oarlock_core.operator import GradRule
+from oarlock_core.registry import registered
+from oarlock_core.spec import ResultError
+from oarlock_core.values import Tracer, as_values, current_tracer, tracing
+
+__all__ = [
+    "CheckedOp",
+    "CheckedProgram",
+    "GradRule",
+    "ResultError",
+    "Tracer",
+    "as_values",
+    "check_shape",
+    "current_tracer",
+    "explain",
+    "find_devices",
+    "listing",
+    "literal_dtype",
+    "lower_op",
+    "plugin_commands",
+    "plugin_reports",
+    "registered",
+    "to_array",
+    "tracing",
+    "typical_shape",
+]

@@ -1,0 +1,1 @@
+from oarlock_paddle.proto import *  # noqa: F403

@@ -1,0 +1,1 @@
+from oarlock_tools.testing import *  # noqa: F403
