@@ -33,7 +33,7 @@ def _pack(*items: object) -> tuple[object, ...]:
     return items
 
 
-def _getter(indices: tuple[int, ...]) -> Callable[[list[Any]], Any]:
+def picker(indices: Sequence[int]) -> Callable[[list[Any]], Any]:
     """Return the function that picks these from a list, as a sequence."""
     if len(indices) > 1:
         return operator.itemgetter(*indices)
@@ -95,7 +95,7 @@ class Tape:
             else:
                 hint = _sampled(function, hints) if sampled else _NoHint(OarlockError("it needs the real sizes"))
             symbol = self._known[function, indices] = self._new(hint, basis)
-            self._steps.append((symbol.index, function, _getter(indices)))
+            self._steps.append((symbol.index, function, picker(indices)))
         return symbol
 
     def lift(self, item: object) -> Symbol:

@@ -108,4 +108,5 @@ def test_the_reference_page_lists_every_hook_and_public_name():
     first_cells = " ".join(re.findall(r"^\| (`.*?) \|", page, re.MULTILINE))
     public = {name for name in vars(hooks) if name.startswith("oarlock_")}
     public.update(oarlock.__all__, oarlock.testing.__all__, oarlock_opencl.__all__)
+    public.update(oarlock.examples.__all__, oarlock.extend.__all__)
     assert set(re.findall(r"`(\w+)", first_cells)) == public

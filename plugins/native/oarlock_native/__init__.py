@@ -7,13 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import oarlock
+from oarlock_native.header import include_dir
 
 __all__ = ["OpLibrary", "include_dir", "load_op_library"]
-
-
-def include_dir() -> Path:
-    """Return the folder that holds `oarlock_op.h`."""
-    return Path(__file__).resolve().with_name("include")
 
 
 class OpLibrary:

@@ -10,7 +10,7 @@ import cffi
 
 import oarlock
 from oarlock import OarlockError
-from oarlock_native import include_dir
+from oarlock_native.header import include_dir
 
 MAX_MESSAGE_BYTES = 2**24
 

@@ -17,7 +17,7 @@ MAX_OPS = 1024
 _CALLS = "PD_InitDevicesPool", "PD_GetOpInfoMap", "PD_GetGradOpDescStrs"
 
 
-class Library:
+class LoadedLibrary:
     """An open library and its ops."""
 
     def __init__(self, path: Path, digest: bytes) -> None:
@@ -67,24 +67,24 @@ class Library:
 
 
 _lock = threading.RLock()
-_libraries: dict[Path, Library] = {}
-_trials: list[Library] = []
+_libraries: dict[Path, LoadedLibrary] = {}
+_trials: list[LoadedLibrary] = []
 
 
-def _open(path: Path, check_file: bool) -> Library:
+def _open(path: Path, check_file: bool) -> LoadedLibrary:
     with _lock, oarlock.blame(f"cannot load the op library {str(path)!r}"):
         if check_file or path not in _libraries:
             if not path.is_file():
                 raise OarlockError("no such file")
             digest = hashlib.sha256(path.read_bytes()).digest()
             if path not in _libraries:
-                _libraries[path] = Library(path, digest)
+                _libraries[path] = LoadedLibrary(path, digest)
             elif _libraries[path].digest != digest:  # the system's loader would hand back the old code
                 raise OarlockError("it has changed since this process loaded it; start a new process")
         return _libraries[path]
 
 
-def open_library(path: Path) -> Library:
+def open_library(path: Path) -> LoadedLibrary:
     """Return the library at a resolved path, for a plugin's hooks."""
     library = _open(path, check_file=False)
     library.in_use |= library not in _trials
@@ -92,7 +92,7 @@ def open_library(path: Path) -> Library:
 
 
 @contextmanager
-def on_trial(path: Path) -> Iterator[Library]:
+def on_trial(path: Path) -> Iterator[LoadedLibrary]:
     """Open a library, and unload it if the body refuses it and nothing else uses it."""
     oarlock.op_info_map()  # an installed package may carry this very library, which is then in use
     with _lock:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextvars
 import marshal
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from operator import attrgetter
@@ -21,7 +21,8 @@ from oarlock_core import registry as registries
 from oarlock_core.dtypes import Array, dtype_name
 from oarlock_core.operator import Operator
 from oarlock_core.registry import registry
-from oarlock_core.spec import Call
+from oarlock_core.sizes import picker
+from oarlock_core.spec import Call, KernelSpec
 from oarlock_core.values import TRACER, TensorType, Value
 
 _MAX_SHORTCUTS = 256
@@ -42,39 +43,29 @@ def _are_arrays(*items: object) -> bool:
     return all(type(item) is np.ndarray for item in items)
 
 
-def _step(call: Call, places: dict[Value | None, int], held: list[Any]) -> Callable[[list[Any]], None]:
-    """Return what computes a call from a list of arrays, and adds its outputs to the list."""
-    sources, spec, types = [places[value] for value in call.inputs], call.spec, [x.type for x in call.outputs]
-    places.update({value: len(held) + index for index, value in enumerate(call.outputs)})
-    held += [None] * len(types)
-    first, last, kernel = len(held) - len(types), len(held), spec.reference_kernel
-    if kernel is None or len(types) > 1 or spec.data_dependent:
+def _steps(calls: Sequence[Call], places: dict[Value | None, int]) -> Iterator[tuple[Any, ...]]:
+    """Yield each call's kernel, what picks its inputs from a list, and the type of its output if that needs a check."""
+    for call in calls:
+        spec, pick, types = call.spec, picker([places[x] for x in call.inputs]), [x.type for x in call.outputs]
+        for output in call.outputs:
+            places[output] = len(places)
+        if (kernel := spec.reference_kernel) is None or len(types) > 1 or spec.data_dependent:
+            yield partial(_evaluated, spec, call.args, types), pick, None, None
+        else:
+            yield partial(kernel, **call.args) if call.args else kernel, pick, types[0].shape, np.dtype(types[0].dtype)
 
-        def evaluated(arrays: list[Any]) -> None:
-            arrays[first:last] = evaluate(spec, [arrays[index] for index in sources], call.args, types)
 
-        return evaluated
-
-    compute, (shape, dtype) = (
-        partial(kernel, **call.args) if call.args else kernel,
-        (types[0][0], np.dtype(types[0][1])),
-    )
-
-    def computed(arrays: list[Any]) -> None:
-        result = arrays[first] = np.asarray(compute(*[arrays[index] for index in sources]))
-        if result.shape != shape or result.dtype != dtype:
-            raise TypeError
-
-    return computed
+def _evaluated(spec: KernelSpec[Any], args: Any, types: list[TensorType], *arrays: Array) -> list[Array]:
+    return evaluate(spec, arrays, args, types)
 
 
 def _one_kernel(call: Call, compute: Callable[..., Any]) -> Callable[..., Any]:
     """The same for an op that is one kernel, on one or two inputs as they come."""
     shape, dtype, ndarray = call.outputs[0].shape, np.dtype(call.outputs[0].dtype), np.ndarray
 
-    def run(*arrays: Array) -> Array:
-        result = compute(*arrays)
-        if type(result) is not ndarray or result.base is not None or result is arrays[0] or result is arrays[-1]:
+    def run(x: Array, y: Array = None) -> Array:
+        result = compute(x) if y is None else compute(x, y)
+        if type(result) is not ndarray or result.base is not None or result is x or result is y:
             result = np.array(result, order="C")
         if result.shape != shape or result.dtype is not dtype:
             raise TypeError
@@ -99,23 +90,29 @@ def _shortcut(operator: Operator, arrays: Sequence[Array], attrs: Mapping[str, A
     is_direct = len(inputs) < 3 and [(call.inputs, call.outputs) for call in calls] == [(tuple(inputs), (results,))]
     if is_direct and (kernel := calls[0].spec.reference_kernel) and not calls[0].spec.data_dependent:
         return _one_kernel(calls[0], partial(kernel, **calls[0].args) if calls[0].args else kernel)
-    constants = [value for value in (*(x for call in calls for x in call.operands), *returned) if value.known]
+    constants = dict.fromkeys(x for x in (*(x for call in calls for x in call.operands), *returned) if x.known)
     places: dict[Value | None, int] = {value: index for index, value in enumerate([*inputs, None, *constants])}
-    held = [*[None] * (len(inputs) + 1), *(value.constant for value in constants)]
-    given, steps = len(held), [_step(call, places, held) for call in calls]
-    wanted, rest = [places[value] for value in returned], held[len(inputs) :]
+    rest, steps = (None, *(value.constant for value in constants)), list(_steps(calls, places))
+    wanted, ndarray, several = [places[value] for value in returned], np.ndarray, isinstance(results, tuple)
 
     def run(*arrays: Array) -> Any:
-        values: list[Any] = [*arrays, *rest]
-        for step in steps:
-            step(values)
-        # A result belongs to the caller, so it may be no view, input, constant or other result.
-        taken = values[:given]
-        for index in wanted:
+        values: list[Any] = [*(taken := arrays + rest)]
+        for compute, pick, shape, dtype in steps:
+            result = compute(*pick(values))
+            if shape is None:
+                values += result
+                continue
+            values.append(result := result if type(result) is ndarray else np.asarray(result))
+            if result.shape != shape or result.dtype is not dtype:
+                raise TypeError
+        for index in wanted:  # a result belongs to the caller, so it may be no view, input, constant or other result
             result = values[index]
-            is_own = result.base is None and not any(result is other for other in taken)
-            taken.append(result if is_own else np.array(result, order="C"))
-        return tuple(taken[given:]) if isinstance(results, tuple) else taken[-1]
+            for other in taken:
+                if result is other or result.base is not None:
+                    result = np.array(result, order="C")
+                    break
+            taken += (result,)
+        return taken[-len(wanted) :] if several else result
 
     return run
 

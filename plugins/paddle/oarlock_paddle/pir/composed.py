@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from oarlock import AttrType, OarlockError, Variable
-from oarlock_paddle.pir.rules import Call, Rules
+from oarlock_paddle.pir.rules import PendingOp, Rules
 
 RULES = Rules()
 
 
 @RULES("rrelu")
-def _rrelu(call: Call) -> Variable:
+def _rrelu(call: PendingOp) -> Variable:
     if not call.take("is_test", AttrType.BOOLEAN):
         raise OarlockError("attribute 'is_test' is false, which draws random slopes; export the model in eval mode")
     slope = (call.take("lower", AttrType.FLOAT) + call.take("upper", AttrType.FLOAT)) / 2
@@ -17,7 +17,7 @@ def _rrelu(call: Call) -> Variable:
 
 
 @RULES("baddbmm")
-def _baddbmm(call: Call) -> Variable:
+def _baddbmm(call: PendingOp) -> Variable:
     writer, (addend, x, y) = call.writer, call.tensors(3)
     product = writer.op("scale", X=writer.op("matmul_v2", X=x, Y=y), scale=call.take("alpha", AttrType.FLOAT))
     if (beta := call.take("beta", AttrType.FLOAT)) == 0:  # as in BLAS, a NaN in the addend then has no effect
@@ -26,7 +26,7 @@ def _baddbmm(call: Call) -> Variable:
 
 
 @RULES("linear_v2")
-def _linear(call: Call) -> Variable:
+def _linear(call: PendingOp) -> Variable:
     writer, (x, weight, bias) = call.writer, call.tensors(3)
     product = writer.op("matmul_v2", X=x, Y=weight, trans_y=call.take("transpose_weight", AttrType.BOOLEAN, False))
     return writer.op("elementwise_add", X=product, Y=bias)

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from oarlock import AttrType, OarlockError, Variable, VarKind
 from oarlock_paddle import kinds
 from oarlock_paddle.pir.document import Region
-from oarlock_paddle.pir.rules import Call, Held, Row, Rules
+from oarlock_paddle.pir.rules import Held, PendingOp, Row, Rules
 from oarlock_paddle.pir.writer import Writer
 
 # A pop is written out, with a few ops for each item that it passes.
@@ -24,7 +24,7 @@ RULES = Rules(
 )
 
 
-def _regions(call: Call, count: int) -> list[Region]:
+def _regions(call: PendingOp, count: int) -> list[Region]:
     if len(call.node.regions) != count:
         raise OarlockError(f"it must have {count} region(s), found {len(call.node.regions)}")
     return call.node.regions
@@ -42,7 +42,7 @@ def _assign_all(writer: Writer, sources: Sequence[Variable], targets: Sequence[V
 
 
 @RULES("if")
-def _if(call: Call) -> list[Variable]:
+def _if(call: PendingOp) -> list[Variable]:
     writer, (condition,) = call.writer, call.tensors(1)
     results = [call.declare(result.type) for result in call.node.results]
     otherwise = writer.op("logical_not", X=condition)
@@ -60,7 +60,7 @@ def _if(call: Call) -> list[Variable]:
 
 
 @RULES("while")
-def _while(call: Call) -> list[Variable]:
+def _while(call: PendingOp) -> list[Variable]:
     writer, (region,) = call.writer, _regions(call, 1)
     condition, *values = carried = list(map(writer.copy, call.tensors(len(region.arguments) + 1)))
     with writer.block() as body:
@@ -76,17 +76,17 @@ def _while(call: Call) -> list[Variable]:
 
 
 @RULES("builtin.combine")
-def _combine(call: Call) -> list[Held]:
+def _combine(call: PendingOp) -> list[Held]:
     return [call.tensors(len(call.operands))]
 
 
 @RULES("builtin.split")
-def _split(call: Call) -> list[Variable]:
+def _split(call: PendingOp) -> list[Variable]:
     return call.items(0)
 
 
 @RULES("builtin.slice")
-def _pick(call: Call) -> Variable:
+def _pick(call: PendingOp) -> Variable:
     items, index = call.items(0), call.take("index", AttrType.INT)
     if not 0 <= index < len(items):
         raise OarlockError(f"index {index} is out of range for a list of {len(items)}")
@@ -94,18 +94,18 @@ def _pick(call: Call) -> Variable:
 
 
 @RULES("builtin.shadow_output")
-def _name(call: Call) -> list[Held]:
+def _name(call: PendingOp) -> list[Held]:
     call.ignore("output_name")
     return []
 
 
 @RULES("create_array")
-def _create_array(call: Call) -> Variable:
+def _create_array(call: PendingOp) -> Variable:
     return call.writer.variable("array", call.take_dtype("float32"), kind=VarKind.TENSOR_ARRAY)
 
 
 @RULES("array_write_")
-def _array_write(call: Call) -> Variable:
+def _array_write(call: PendingOp) -> Variable:
     array, x, position = call.tensors(3)
     _write(call.writer, array, position, x)
     return array
@@ -135,17 +135,17 @@ def _part(writer: Writer, array: Variable, start: Variable, end: Variable) -> Va
 
 
 @RULES("slice_array_dense")
-def _array_item(call: Call) -> Variable:
+def _array_item(call: PendingOp) -> Variable:
     return _read(call.writer, call.tensor(0), _from_start(call.writer, call.tensor(0), call.vector(1)))
 
 
 @RULES("slice_array")
-def _array_part(call: Call) -> Variable:
+def _array_part(call: PendingOp) -> Variable:
     return _part(call.writer, call.tensor(0), call.vector(1), call.vector(2))
 
 
 @RULES("array_pop")
-def _array_pop(call: Call) -> list[Variable]:
+def _array_pop(call: PendingOp) -> list[Variable]:
     """Cut off the end that the index counts from, and then put back the items that lay between the two."""
     writer, (array,), index = call.writer, call.tensors(1), call.take("index", AttrType.INT)
     if abs(index) > _DEEPEST_POP:

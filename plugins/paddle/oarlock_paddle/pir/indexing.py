@@ -7,7 +7,7 @@ from functools import reduce
 
 from oarlock import AttrType, OarlockError, Variable
 from oarlock_paddle import limits
-from oarlock_paddle.pir.rules import Call, Held, Row, Rules
+from oarlock_paddle.pir.rules import Held, PendingOp, Row, Rules
 from oarlock_paddle.pir.writer import Writer
 
 RULES = Rules()
@@ -25,12 +25,12 @@ def _broadcast(writer: Writer, tensors: Sequence[Variable]) -> list[Variable]:
 
 
 @RULES("broadcast_tensors")
-def _broadcast_tensors(call: Call) -> list[Held]:
+def _broadcast_tensors(call: PendingOp) -> list[Held]:
     return [_broadcast(call.writer, [call.writer.copy(x) for x in call.items(0)])]
 
 
 @RULES("expand_as")
-def _expand_as(call: Call) -> Variable | list[Held]:
+def _expand_as(call: PendingOp) -> Variable | list[Held]:
     if call.operand(1) is None:
         return Row("expand_as_v2", "X Y")(call)
     call.ignore("target_shape")  # the declared shape of the second operand, whose true one Paddle 3 prefers
@@ -39,7 +39,7 @@ def _expand_as(call: Call) -> Variable | list[Held]:
 
 
 @RULES("masked_fill")
-def _masked_fill(call: Call) -> Variable:
+def _masked_fill(call: PendingOp) -> Variable:
     writer, (x, mask, value) = call.writer, call.tensors(3)
     x, mask, value = _broadcast(writer, [x, mask, writer.converted(value, x.dtype)])
     return writer.op("where", x.dtype, Condition=mask, X=value, Y=x)
@@ -83,7 +83,7 @@ def _coordinates(writer: Writer, index: Variable) -> list[Variable]:
 
 
 @RULES("index_put")
-def _index_put(call: Call) -> Variable:
+def _index_put(call: PendingOp) -> Variable:
     writer, x = call.writer, call.tensor(0)
     columns = [column for index in call.items(1) for column in _coordinates(writer, index)]
     index = writer.op("stack", X=_broadcast(writer, columns), axis=-1)
@@ -92,7 +92,7 @@ def _index_put(call: Call) -> Variable:
 
 
 @RULES("index_add")
-def _index_add(call: Call) -> Variable:
+def _index_add(call: PendingOp) -> Variable:
     writer, (x, index, values) = call.writer, call.tensors(3)
     positions = writer.op("index_select", X=_positions(writer, x), Index=index, dim=call.take("axis", AttrType.INT))
     return _put(writer, x, positions, values, accumulate=True)

@@ -16,7 +16,7 @@ from oarlock_paddle.pir.writer import Slots, Writer, as_list
 #: What a PIR value becomes: a variable, a list of them, or None where it is absent.
 Held = Variable | list[Variable] | None
 #: Writes an op's equivalent, and returns its results. A `Variable` alone is the first.
-Rule = Callable[["Call"], Variable | Sequence[Held]]
+Rule = Callable[["PendingOp"], Variable | Sequence[Held]]
 
 _MOST_PIECES = 1024
 _INT32_MAX = 2**31 - 1
@@ -29,7 +29,7 @@ class RegionWriter(Protocol):
 
 
 @dataclass
-class Call:
+class PendingOp:
     """One op under translation. A rule takes each attribute that it honours; one left over is unknown."""
 
     writer: Writer
@@ -144,7 +144,7 @@ class Row:
     preset: Mapping[str, Any] = field(default_factory=dict)
     ignored: tuple[str, ...] = ()
 
-    def __call__(self, call: Call, outputs: Slots | None = None, **overrides: Any) -> list[Held]:
+    def __call__(self, call: PendingOp, outputs: Slots | None = None, **overrides: Any) -> list[Held]:
         info, words = call.writer.info(self.op_type), self.operands.split()
         call.expect(len(words))
         inputs: dict[str, list[Variable]] = {}
@@ -170,7 +170,7 @@ class Row:
             for slot, declared in zip(info.outputs, types, strict=False)
         ]
 
-    def _attributes(self, call: Call, info: oarlock.OpInfo) -> dict[str, Any]:
+    def _attributes(self, call: PendingOp, info: oarlock.OpInfo) -> dict[str, Any]:
         call.ignore(*self.ignored)
         attrs = {}
         for name in list(call.attrs):
@@ -182,7 +182,7 @@ class Row:
         return attrs
 
 
-def _place_argument(call: Call, index: int, word: str, inputs: dict[str, Any], attrs: dict[str, Any]) -> None:
+def _place_argument(call: PendingOp, index: int, word: str, inputs: dict[str, Any], attrs: dict[str, Any]) -> None:
     target, _, slot = word[1:].partition("|")
     name, is_list = target.removesuffix("[]"), target.endswith("[]")
     elements = call.constant(index)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from oarlock import AttrType, OarlockError, Variable
 from oarlock_paddle.conventions import INTERPOLATIONS, V3_1
 from oarlock_paddle.dtypes import dtype_code
-from oarlock_paddle.pir.rules import Call, Held, Row, Rules
+from oarlock_paddle.pir.rules import Held, PendingOp, Row, Rules
 
 _UNARY = """
     abs acos asin atan bitwise_not ceil celu channel_shuffle cos cosh cumprod elu erf exp expm1 flip floor gelu log
@@ -176,18 +176,18 @@ RULES.update(
 
 
 @RULES("cast")
-def _cast(call: Call) -> Variable:
+def _cast(call: PendingOp) -> Variable:
     return call.writer.cast(call.tensors(1)[0], call.take_dtype())
 
 
 @RULES("batch_norm", "batch_norm_", "sync_batch_norm_")
-def _batch_norm(call: Call) -> list[Held]:
+def _batch_norm(call: PendingOp) -> list[Held]:
     statistics = {"MeanOut": [call.tensor(1)], "VarianceOut": [call.tensor(2)]}
     return Row("batch_norm", "X Mean Variance Scale Bias", _LAYOUT)(call, statistics)
 
 
 @RULES(*(f"{method}_interp" for method in INTERPOLATIONS))
-def _interpolate(call: Call) -> list[Held]:
+def _interpolate(call: PendingOp) -> list[Held]:
     if call.operand(2):  # Paddle 2 reads sizes as int32
         call.operands[2] = [call.writer.converted(size, "int32") for size in call.items(2)]
     if call.operand(1):
@@ -196,7 +196,7 @@ def _interpolate(call: Call) -> list[Held]:
 
 
 @RULES("quantize_linear", "dequantize_linear")
-def _quantize(call: Call) -> list[Held]:
+def _quantize(call: PendingOp) -> list[Held]:
     bits = call.take("bit_length", AttrType.INT, 8)
     if not 0 < bits <= 32:
         raise OarlockError(f"attribute 'bit_length' must be from 1 to 32, found {bits}")
@@ -207,15 +207,15 @@ def _quantize(call: Call) -> list[Held]:
 
 
 @RULES("set_value")
-def _set_value(call: Call) -> list[Held]:
+def _set_value(call: PendingOp) -> list[Held]:
     return _set_slice(call, "Input")
 
 
 @RULES("set_value_with_tensor")
-def _set_value_with_tensor(call: Call) -> list[Held]:
+def _set_value_with_tensor(call: PendingOp) -> list[Held]:
     return _set_slice(call, "Input ValueTensor")
 
 
-def _set_slice(call: Call, operands: str) -> list[Held]:
+def _set_slice(call: PendingOp, operands: str) -> list[Held]:
     bounds = "@starts[]|*StartsTensorList @ends[]|*EndsTensorList @steps[]|*StepsTensorList"
     return Row("set_value", f"{operands} {bounds}")(call, dtype=dtype_code(call.tensor(0).dtype))

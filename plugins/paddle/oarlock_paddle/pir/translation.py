@@ -14,7 +14,7 @@ from oarlock_paddle.conventions import NEWEST
 from oarlock_paddle.pir import composed, control, creation, document, indexing, table
 from oarlock_paddle.pir.aliases import Aliases
 from oarlock_paddle.pir.document import Node, Region, Result
-from oarlock_paddle.pir.rules import Call, Held, Rule, described
+from oarlock_paddle.pir.rules import Held, PendingOp, Rule, described
 from oarlock_paddle.pir.writer import Writer, as_list
 
 RULES: dict[str, Rule] = table.RULES | creation.RULES | composed.RULES | indexing.RULES | control.RULES
@@ -124,7 +124,7 @@ class _Translation:
             self._bind(argument, variable)
         for index, node in enumerate(region.nodes):
             try:
-                call = Call(self._writer, node, self._operands(node), dict(node.attrs), self._write_region)
+                call = PendingOp(self._writer, node, self._operands(node), dict(node.attrs), self._write_region)
                 if node.name != _YIELD:
                     self._write_op(call, outermost=region is self._top)
                 elif region is self._top or node is not region.nodes[-1]:
@@ -145,7 +145,7 @@ class _Translation:
                 raise OarlockError(f"it reads the value %{number}, a by-product that is only computed for training")
         return [self._values[number] for number in node.operands]
 
-    def _write_op(self, call: Call, outermost: bool) -> None:
+    def _write_op(self, call: PendingOp, outermost: bool) -> None:
         node, rule = call.node, _rule(call.node.name)
         if node.regions and node.name not in ("if", "while"):
             raise OarlockError("it has regions, which only a branch or loop can have")
@@ -190,7 +190,7 @@ class _Translation:
                 dtype, variable.shape, _ = described(declared)
                 variable.dtype = dtype if declared.kind == document.TENSOR else variable.dtype
 
-    def _source(self, call: Call) -> Variable:
+    def _source(self, call: PendingOp) -> Variable:
         """Declare an input or a weight."""
         node, name = call.node, call.take("name", AttrType.STRING)
         call.ignore("shape", "dtype", "col")  # the result's type has the first two, and inputs go in file order
@@ -205,7 +205,7 @@ class _Translation:
             self._inputs.append(name)
         return self._named.setdefault(name, variable)
 
-    def _fetch(self, call: Call) -> Variable:
+    def _fetch(self, call: PendingOp) -> Variable:
         (x,), name, col = call.tensors(1), call.take("name", AttrType.STRING), call.take("col", AttrType.INT)
         if name not in self._named:
             self._named[name] = Variable(name, x.dtype, x.shape, kind=x.kind)
