@@ -238,6 +238,7 @@ def likely(condition: object) -> bool:
     """Return the truth of a condition on sizes, supposing that it holds while the real sizes are unknown."""
     if not isinstance(condition, Symbol):
         return bool(condition)
+    condition.tape.assumed |= condition.basis is not Basis.REAL
     holds = condition.basis is Basis.OPEN or bool(estimate(cast(int, condition)))
     return condition.tape.guard(condition, bool, holds)
 

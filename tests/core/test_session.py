@@ -191,6 +191,16 @@ def test_a_persistable_that_is_an_input_is_fed():
     assert Session(program, "reference").run(feed, fetch=iter(program.outputs))[0] == 6
 
 
+def test_a_fault_that_follows_from_a_likely_size_does_not_refuse_the_model():
+    program = build(lambda x: ops.transpose2(ops.squeeze2(x, axes=[0]), axis=[1, 0]), x=(2, 3))
+    program.blocks[0].variables["x"].shape = (-1, 3)  # the survey supposes that `squeeze2` finds a 1 there
+    session, x = Session(program, "cpu"), noise(2, 3)
+    assert "transpose2" in session.undecided
+    assert_array_equal(session.run({"x": x})[0], x.T)
+    with pytest.raises(OarlockError, match="transpose2"):
+        session.run({"x": x[:1]})
+
+
 def test_an_observer_sees_what_an_op_reads_and_writes():
     program, seen = build(lambda x: ops.relu(x * 2) + 1, x=(2,)), []
     (read,), (written,) = program.blocks[0].ops[1].input_names, program.blocks[0].ops[1].output_names
