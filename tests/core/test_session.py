@@ -201,6 +201,11 @@ def test_a_fault_that_follows_from_a_likely_size_does_not_refuse_the_model():
         session.run({"x": x[:1]})
 
 
+def test_a_function_is_no_observer():
+    with pytest.raises(OarlockError, match=r"observer must be an oarlock\.Observer, found a function"):
+        Session(build(ops.relu, x=(2,)), observer=lambda *about: None)
+
+
 def test_an_observer_sees_what_an_op_reads_and_writes():
     program, seen = build(lambda x: ops.relu(x * 2) + 1, x=(2,)), []
     (read,), (written,) = program.blocks[0].ops[1].input_names, program.blocks[0].ops[1].output_names

@@ -68,6 +68,8 @@ class Session(Locked):
             raise OarlockError(f"params must map names to arrays, found a {type(params).__name__}")
         if threads is not None and not (isinstance(threads, int | np.integer) and 1 <= threads <= MAX_THREADS):
             raise OarlockError(f"threads must be a whole number from 1 to {MAX_THREADS}, found {threads!r}")
+        if observer is not None and not isinstance(observer, Observer):
+            raise OarlockError(f"observer must be an oarlock.Observer, found a {type(observer).__name__}")
         target = Target.named(registry(), device, deny, engine, environment, fallback=fallback)
         if device is None and target.type.advice and target.type.name not in _advised:
             _advised.add(target.type.name)
