@@ -9,7 +9,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 T = TypeVar("T")
 
@@ -36,6 +36,8 @@ class loaded_once(Generic[T]):
         self._function = function
 
     def __get__(self, instance: Any, owner: type) -> T:
+        if instance is None:
+            return cast(T, self)
         known: dict[str, T] = vars(instance)
         with LOADING:
             if (name := self._function.__name__) not in known:

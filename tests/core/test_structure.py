@@ -2,8 +2,10 @@
 
 import ast
 import graphlib
+import inspect
 import textwrap
 
+import oarlock_core
 from support import ROOT, python
 
 PACKAGES = [
@@ -53,6 +55,10 @@ CORE_ALONE = """
 def test_the_core_alone_runs_a_kernel():
     done = python("-c", textwrap.dedent(CORE_ALONE))
     assert done.stdout.strip() == "[4.0, 7.0] oarlock_core", done.stderr
+
+
+def test_the_registry_can_be_inspected():
+    assert "operators" in dict(inspect.getmembers(oarlock_core.Registry))
 
 
 def test_the_core_is_small():
