@@ -83,7 +83,7 @@ def test_an_op_list_narrows_what_kernels_allow():
 
 def test_support_is_derived_from_kernels():
     toy = oarlock.supported_ops("toy")
-    assert toy["conv2d"] == toy["hard_swish"] == {"float16", "float32"}
+    assert toy["conv2d"] == toy["hard_swish"] == {"bfloat16", "float16", "float32"}
     assert toy["reshape2"] == oarlock.ALL_DTYPES - {"float64"}
     assert not {"layer_norm", "nearest_interp_v2", "toy_gate", "toy_positives"} & toy.keys()
 
