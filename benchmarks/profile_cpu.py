@@ -1,8 +1,8 @@
-"""Time each task of a model on the `cpu` device, to see where tuning would pay.
+"""Time each step of a model on the `cpu` device, to see where tuning would pay.
 
     python benchmarks/profile_cpu.py CASE_FOLDER [--threads 2] [--top 30]
 
-The tasks run one by one, in order, so that caches are much as in a real run.
+The steps run one by one, in order, so that caches are much as in a real run.
 """
 
 from __future__ import annotations
@@ -25,29 +25,29 @@ def main() -> None:
     parser.add_argument("--top", type=int, default=30)
     args = parser.parse_args()
 
-    tasks = []
-    device.Job = lambda made, threads: tasks.extend(made) or jobs.Job(made, threads)
+    steps, walks = [], []
+    device.Job = lambda made, walk, threads: steps.extend(made) or walks.append(walk) or jobs.Job(made, walk, threads)
     session = oarlock.Session(oarlock.load(args.case), "cpu", threads=args.threads)
     feed = dict(np.load(args.case / "inputs.npz"))
     session.run(feed)
-    print(f"whole run: {median_ms(lambda: session.run(feed), 40):.3f} ms, {len(tasks)} tasks")
+    print(f"whole run: {median_ms(lambda: session.run(feed), 40):.3f} ms, {len(steps)} steps")
 
-    singles = [jobs.Job([task], args.threads) for task in tasks]
+    singles = [jobs.Job([step], walks[0], args.threads) for step in steps]
     rounds = []
     for _ in range(15):
         session.run(feed)
         rounds.append([median_ms(job, 1) for job in singles])
-    times = np.median(rounds, 0) - median_ms(jobs.Job([], 1), 100)
-    by_loop: Counter[tuple[object, ...]] = Counter()
-    for task, milliseconds in zip(tasks, times, strict=True):
-        by_loop[task.loop] += milliseconds
+    times = np.median(rounds, 0) - median_ms(jobs.Job([], walks[0], 1), 100)
+    by_loop: Counter[str] = Counter()
+    for step, milliseconds in zip(steps, times, strict=True):
+        by_loop[step.source.name] += milliseconds
     for loop, milliseconds in by_loop.most_common():
         print(f"{milliseconds:8.3f} ms  {loop}")
     print("\n      ms  ns per estimated cycle")
     for index in sorted(np.argsort(-times)[: args.top]):
-        task = tasks[index]
-        shapes = [field.shape for field in task.args if isinstance(field, oarlock.Tensor)]
-        print(f"{times[index]:8.3f}  {1e6 * times[index] / (task.items * task.cycles):5.2f}  {task.loop[1:]} {shapes}")
+        launch = steps[index].launch
+        rate = 1e6 * times[index] / (launch.items * launch.cycles)
+        print(f"{times[index]:8.3f}  {rate:5.2f}  {launch.variant.routine.name}, {launch.origin}")
 
 
 if __name__ == "__main__":

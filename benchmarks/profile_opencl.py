@@ -31,7 +31,7 @@ def main() -> None:
     session = oarlock.Session(oarlock.load(args.case), args.device)
     feed = dict(np.load(args.case / "inputs.npz"))
     session.run(feed)
-    launches = [launch for launch in launches if launch.groups]
+    launches = [launch for launch in launches if launch.items]
     print(f"whole run: {median_ms(lambda: session.run(feed), 20):.3f} ms, {len(launches)} launches")
 
     cl.enqueue_nd_range_kernel = lambda *given: events.append(enqueue(*given)) or events[-1]
@@ -40,11 +40,11 @@ def main() -> None:
     times = np.median(np.reshape([event.profile.end - event.profile.start for event in events], (9, -1)), 0) / 1e6
     by_kernel: Counter[str] = Counter()
     for launch, milliseconds in zip(launches, times, strict=True):
-        by_kernel[launch.kernel] += milliseconds
+        by_kernel[launch.variant.routine.name] += milliseconds
     print(f"in kernels: {times.sum():.3f} ms;", ", ".join(f"{name} {ms:.3f}" for name, ms in by_kernel.most_common()))
     for index in sorted(np.argsort(-times)[: args.top]):
-        shapes = [arg.shape for arg in launches[index].args if isinstance(arg, oarlock.Tensor)]
-        print(f"{times[index]:8.3f} ms  {launches[index].kernel} x{launches[index].groups} {shapes}")
+        launch = launches[index]
+        print(f"{times[index]:8.3f} ms  {launch.variant.routine.name} x{launch.items}, {launch.origin}")
 
 
 if __name__ == "__main__":

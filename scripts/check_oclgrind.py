@@ -20,14 +20,14 @@ from types import SimpleNamespace
 from typing import Any
 
 import oarlock
-from oarlock import testing
-from oarlock_opencl import expressions, plugin
-from oarlock_opencl.launches import Launch
+from oarlock import lang, testing
+from oarlock_lang import plugin as portable
+from oarlock_lang.fuser.formulas import SPECS
+from oarlock_opencl import plugin
 
 OARLOCK_API = 1
-# The other elementwise kernels differ from these only in an expression.
+# The other elementwise kernels differ from these only in a formula.
 SAMPLED_MAPS = {"add", "divide", "less", "where", "cast", "hard_swish"}
-PLANTED = "kernel void planted(global int *x, ulong offset) { x[get_global_id(0) / 2] = get_global_id(0); }"
 
 
 def open_strict(place: oarlock.Place) -> oarlock.Device:
@@ -42,18 +42,13 @@ def open_strict(place: oarlock.Place) -> oarlock.Device:
         def bind_kernel(self, kernel: oarlock.Kernel, call: oarlock.BoundCall) -> Any:
             return bind_apart(partial(super().bind_kernel, kernel), call)
 
-        def link(self, launches: Sequence[Any], threads: int | None) -> Callable[[], None]:
-            return oarlock.Device.link(self, launches, threads)
-
     return Strict(place, next(device for device in devices() if "Oclgrind" in device.name))
 
 
 def bind_apart(bind: Callable[[oarlock.BoundCall], Any], call: oarlock.BoundCall) -> Callable[[], None]:
-    from oarlock_opencl.device import OpenCLDevice
-
     device = call.device
     inputs, outputs = (tuple(x and device.empty(x.shape, x.dtype) for x in xs) for xs in (call.inputs, call.outputs))
-    run = OpenCLDevice.link(device, [bind(call._replace(inputs=inputs, outputs=outputs))], None)
+    run = device.link([bind(call._replace(inputs=inputs, outputs=outputs))], None)
 
     def copy(targets: Sequence[Any], sources: Sequence[Any]) -> None:
         for target, source in zip(targets, sources, strict=True):
@@ -74,20 +69,24 @@ def oarlock_kernels(backend: str) -> list[oarlock.Kernel]:
 
 
 def run_samples(everything: bool) -> int:
-    names = {kernel.name for kernel in plugin.oarlock_kernels("opencl")}
-    names -= set() if everything else set(expressions.NAMES) - SAMPLED_MAPS
+    names = {kernel.name for kernel in [*plugin.oarlock_kernels("opencl"), *portable.oarlock_kernels("portable")]}
+    names -= set() if everything else SPECS.keys() - SAMPLED_MAPS
     results = list(testing.conform("strict", names, oarlock.ALL_DTYPES if everything else ["float32", "int64"]))
     failed = [result for result in results if result.status == "failed"]
     print(*failed, f"{len(results) - len(failed)} of {len(results)} samples are right", sep="\n")
     return int(bool(failed))
 
 
-def run_planted() -> int:
-    from oarlock_opencl.device import OpenCLDevice
+@lang.Routine
+def planted(k: lang.Tracer, x: lang.Buffer) -> None:
+    for item in k.items():
+        x[item >> 1] = item
 
+
+def run_planted() -> int:
     device = oarlock.open_device("strict")
     tensor = device.empty((1,), "int32")
-    OpenCLDevice.link(device, [[Launch(PLANTED, "planted", [tensor], 1, 4)]], None)()
+    device.link([[planted(4, 1, tensor)]], None)()
     device.read(tensor)
     return 0
 

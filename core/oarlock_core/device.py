@@ -178,3 +178,7 @@ class DeviceType:
     advice: str = ""
     #: The environment variable that holds a deny list for this type alone; "" for none.
     deny_variable: str = "CUSTOM_DEVICE_BLACK_LIST"
+    #: Another backend, whose kernels it gets too. At one priority its own go first.
+    inherits: str = ""
+    #: With host memory: whether a decomposition into its kernels goes before the reference kernel.
+    prefers_decompositions: bool = False

@@ -25,6 +25,8 @@ class BoundCall(NamedTuple):
     args: Mapping[str, Any]
     #: Names the op, for messages.
     origin: str
+    #: For an eager kernel: what it is to give the device's `link`.
+    threads: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,8 @@ class Kernel:
     converts: Mapping[str, str] = field(default_factory=dict)
     #: Of the kernels for a call, the highest that does not decline runs. No pass fuses it into a lower one.
     priority: int = 0
+    #: Only an eager kernel runs a `data_dependent` spec. Its `bind` gets no outputs, on each run, and returns arrays.
+    eager: bool = False
 
     @classmethod
     def from_numpy(cls, name: str, function: Callable[..., Any], dtypes: Collection[str], priority: int = 0) -> Kernel:
@@ -95,26 +99,33 @@ class KernelKey(NamedTuple):
 
 
 class KernelFactory:
-    """One backend's kernels. One package's kernels of the same key and priority are tried in its own order."""
+    """One backend's kernels. One package's kernels of the same key and priority are tried in its own order.
+
+    A kernel's *rank* is its priority, and then whether it was written for this backend and not inherited.
+    """
 
     def __init__(self, backend: str) -> None:
         self.backend = backend
         self.owners: dict[Kernel, Plugin] = {}
         self._kernels: dict[str, dict[str, list[Kernel]]] = {}
+        self._inherited: set[Kernel] = set()
 
-    def add(self, kernel: Kernel, owner: Plugin) -> None:
+    def add(self, kernel: Kernel, owner: Plugin, inherited: bool = False) -> None:
         self.owners[kernel] = owner
+        if inherited:
+            self._inherited.add(kernel)
         for dtype in (*kernel.dtypes, *kernel.converts):
             (rivals := self._kernels.setdefault(kernel.name, {}).setdefault(dtype, [])).append(kernel)
             if tie := self._tie(kernel, rivals):
                 for plugin in tie:
                     plugin.report(self._conflict(kernel, tie))
 
-    def highest_priority(self, name: str) -> int | None:
+    def rank(self, kernel: Kernel) -> tuple[int, bool]:
+        return kernel.priority, kernel in self.owners and kernel not in self._inherited
+
+    def highest_rank(self, name: str) -> tuple[int, bool] | None:
         """Return that of the kernels for a spec, or None if there is none."""
-        return max(
-            (kernel.priority for group in self._kernels.get(name, {}).values() for kernel in group), default=None
-        )
+        return max((self.rank(x) for group in self._kernels.get(name, {}).values() for x in group), default=None)
 
     def select(self, call: Call, layout: Layout = Layout.ANY) -> Kernel | Refusal:
         """Return the kernel for a call, or why there is none. Among equals, one for `layout` beats one for any."""
@@ -123,10 +134,12 @@ class KernelFactory:
             return Refusal("no kernel", f"no {name} kernel")
         reason, layouts = Refusal("dtype", f"no {name} kernel for {call.dtype}"), [layout, Layout.ANY, *Layout]
         candidates = self._kernels[name].get(call.dtype, [])
-        for kernel in sorted(candidates, key=lambda kernel: (-kernel.priority, layouts.index(kernel.layout))):
+        for kernel in sorted(candidates, key=lambda x: (self.rank(x), -layouts.index(x.layout)), reverse=True):
             if tie := self._tie(kernel, candidates):
                 raise OarlockError(self._conflict(kernel, tie))
             declined = kernel.declines(call) if kernel.declines else None
+            if kernel.eager != call.spec.data_dependent:
+                declined = "a kernel must be eager if, and only if, its output shapes depend on the data"
             if declined is None:
                 return kernel
             reason = Refusal("declined", f"{name} declines: {declined}")
@@ -140,7 +153,7 @@ class KernelFactory:
         kernel = self.select(call)
         if isinstance(kernel, Refusal):
             raise OarlockError(f"cannot run on {device.place}: {kernel.text}")
-        if kernel.layout is not Layout.ANY or kernel.prepare or call.dtype in kernel.converts:
+        if kernel.layout is not Layout.ANY or kernel.prepare or kernel.eager or call.dtype in kernel.converts:
             raise OarlockError(f"the {self.backend} kernel {spec.name!r} runs only in a session")
         outputs = tuple(device.empty(x.shape, x.dtype) for x in call.outputs)
         if any(x.size for x in outputs):
@@ -149,7 +162,7 @@ class KernelFactory:
         return list(outputs)
 
     def _tie(self, kernel: Kernel, rivals: list[Kernel]) -> list[Plugin]:
-        equals = (other for other in rivals if (other.priority, other.layout) == (kernel.priority, kernel.layout))
+        equals = (other for other in rivals if (self.rank(other), other.layout) == (self.rank(kernel), kernel.layout))
         owners = list(dict.fromkeys(self.owners[other] for other in equals))
         return owners if len(owners) > 1 else []
 

@@ -5,6 +5,7 @@ Each is an entry point in the group `oarlock.names`, called "SCOPE.NAME". Its mo
 
 from __future__ import annotations
 
+import importlib
 import inspect
 from collections.abc import Callable
 from functools import cache
@@ -50,3 +51,20 @@ def lend_to(module: dict[str, Any]) -> tuple[Callable[[str], Any], Callable[[], 
         return names() if name == "__all__" else module.setdefault(name, lent(scope, name))
 
     return get, names
+
+
+def on_first_use(package: str, **modules: str) -> Callable[[str], Any]:
+    """Return a package's `__getattr__`, given the names of each of its modules, with "__" for a dot.
+
+    Every process imports each plugin's package, so what only its users need should wait for them.
+    """
+    homes = {name: module.replace("__", ".") for module, names in modules.items() for name in names.split()}
+
+    def get(name: str) -> Any:
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        with LOADING:
+            module = importlib.import_module(f"{package}.{homes[name]}")
+        return module if name == homes[name] else getattr(module, name)
+
+    return get

@@ -89,7 +89,7 @@ class Operator:
         self.execute: Callable[..., None] | None = None
         self.shape_rule: Callable[..., Any] | None = None
         self.spec: KernelSpec[Any] | None = None
-        #: Its NumPy kernels, each with its backend, but for the reference kernel, which is the spec's.
+        #: Its kernels, each with its backend, but for the reference kernel, which is the spec's.
         self.kernels: list[tuple[str, Kernel]] = []
         self.make_gradient: GradMaker | None = None
         self.grad_rule: GradRule | None = None

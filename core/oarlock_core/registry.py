@@ -231,11 +231,11 @@ class Registry:
     def kernels(self, backend: str) -> KernelFactory:
         if backend not in self._factories:
             factory = KernelFactory(backend)
-            for kernel, plugin in self.contributions("oarlock_kernels", Kernel, backend=backend):
-                factory.add(kernel, plugin)
-            for op, owner in self.declarations():
-                for kernel in (kernel for target, kernel in op.kernels if target == backend):
-                    factory.add(kernel, owner)
+            parent = self.device_types[backend].inherits if backend in self.device_types else ""
+            for name in filter(None, (backend, parent)):
+                declared = [(x, owner) for op, owner in self.declarations() for to, x in op.kernels if to == name]
+                for kernel, owner in [*self.contributions("oarlock_kernels", Kernel, backend=name), *declared]:
+                    factory.add(kernel, owner, inherited=name != backend)
             self._factories[backend] = factory
         return self._factories[backend]
 

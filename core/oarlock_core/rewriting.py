@@ -81,3 +81,5 @@ class Pass(NamedTuple):
     name: str
     run: Callable[[Rewriter], None]
     order: int = 0
+    #: Whether it runs once each kernel has its layout, on tensors as they are stored. Its kernels get them so too.
+    arranged: bool = False

@@ -38,6 +38,7 @@ class KernelSpec(Generic[Result]):
     - `view`: the output is the first input with another shape, so no kernel runs.
     - `data_dependent`: `infer` gives -1 for sizes that only running can tell. The outputs must be the op's own.
     - `side_effects`: calls are never folded, dropped or reordered. Random numbers count.
+    - `unrolls`: its decomposition grows with the sizes, so a reference kernel always goes before it.
     """
 
     def __init__(
@@ -49,12 +50,13 @@ class KernelSpec(Generic[Result]):
         view: bool = False,
         data_dependent: bool = False,
         side_effects: bool = False,
+        unrolls: bool = False,
     ) -> None:
         self.name = name
         self.infer = infer
         self.doc = inspect.getdoc(infer) or ""
         self.dtypes = frozenset(dtypes)
-        self.view, self.data_dependent, self.side_effects = view, data_dependent, side_effects
+        self.view, self.data_dependent, self.side_effects, self.unrolls = view, data_dependent, side_effects, unrolls
         self.defaults: Mapping[str, Any] = getattr(infer, "__kwdefaults__", None) or {}
         self.reference_kernel: Callable[..., Any] | None = None
         self.decompose: Callable[..., Any] | None = None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import itertools
 import struct
 import threading
 import warnings
@@ -16,16 +15,19 @@ import numpy as np
 
 import oarlock
 from oarlock import Array, BoundCall, OarlockError, Tensor
+from oarlock_lang import CompilingDevice, CRenderer, Faults, Launch, Source, Step, ceil_div
 from oarlock_opencl.buffers import BufferPool, Memory
+from oarlock_opencl.custom import FOREIGN
 from oarlock_opencl.discovery import check_process, kind_of
 from oarlock_opencl.driver import cl
-from oarlock_opencl.geometry import choose_geometry
-from oarlock_opencl.launches import SCRATCH_BYTES, Launch, ints
-from oarlock_opencl.programs import Programs, cache_folder
+from oarlock_opencl.geometry import SCRATCH_BYTES, choose_geometry
+from oarlock_opencl.programs import Builder, Built, cache_folder
 
 # Copies to the device are staged on the host until the next wait. Past this many bytes, we wait.
 _MAX_STAGED = 2**26
 _WINDOW_BYTES = 2**25
+# On a CPU a work-item does about this many cycles of items, since starting one costs as much as a small item.
+_WORK_ITEM_CYCLES = 2000
 
 
 class _Bound(NamedTuple):
@@ -35,15 +37,15 @@ class _Bound(NamedTuple):
     local_size: tuple[int, ...]
 
 
-def _windows(bound: list[_Bound], launches: list[Launch]) -> list[list[_Bound]]:
+def _windows(bound: list[_Bound], steps: list[Step]) -> list[list[_Bound]]:
     """Cut launches into runs that each touch about `_WINDOW_BYTES`. Other threads' runs may come between them."""
     windows, nbytes = list[list[_Bound]](), _WINDOW_BYTES
-    for item, launch in zip(bound, launches, strict=True):
-        if nbytes >= _WINDOW_BYTES and not launch.follows:
+    for item, step in zip(bound, steps, strict=True):
+        if nbytes >= _WINDOW_BYTES and not step.launch.follows:
             windows.append([])
             nbytes = 0
         windows[-1].append(item)
-        nbytes += sum(arg.nbytes for arg in launch.args if isinstance(arg, Tensor))
+        nbytes += sum(x.nbytes for x in step.buffers)
     return windows
 
 
@@ -53,10 +55,10 @@ class _Pending(threading.local):
     def __init__(self) -> None:
         self.transfers: list[Any] = []  # dropping the event of a transfer would wait for it
         self.staged = 0
-        self.reports: list[tuple[Array, list[str]]] = []
+        self.reports: list[tuple[Faults, Array]] = []
 
 
-class OpenCLDevice(oarlock.Device):
+class OpenCLDevice(CompilingDevice):
     alignment = 128  # a vector of 16 doubles
 
     def __init__(self, place: oarlock.Place, device: Any) -> None:
@@ -64,7 +66,7 @@ class OpenCLDevice(oarlock.Device):
         check_process()
         self.context = cl.Context([device])  # Intel's runtime ends it with our last reference, despite its queue
         self.queue = cl.CommandQueue(self.context)
-        self.buffers, self.programs = BufferPool(self.queue), Programs(self.context)
+        self.buffers, self._builder = BufferPool(self.queue), Builder(self.context, self.cache)
         self.cache_folder = cache_folder(device)
         limits = min(device.max_work_group_size, device.max_work_item_sizes[0]), device.local_mem_size
         is_gpu = kind_of(device) != "CPU"
@@ -73,6 +75,10 @@ class OpenCLDevice(oarlock.Device):
         self._parts: dict[int, tuple[Any, Any]] = {}
         self._scratch: Callable[[], Memory | None] = lambda: None
         atexit.register(self._drain)
+
+    @property
+    def renderer(self) -> CRenderer:  # type: ignore[override]
+        return self.geometry.renderer
 
     def allocate(self, nbytes: int) -> Any:
         check_process()
@@ -119,57 +125,62 @@ class OpenCLDevice(oarlock.Device):
     def _waited(self) -> None:
         reports = self._pending.reports
         self._pending.__init__()  # type: ignore[misc]
-        for report, messages in reports:
-            if report[0]:
-                raise OarlockError(messages[report[0] - 1].replace("{}", str(report[2:].view(np.int64)[0])))
+        for faults, found in reports:
+            faults.check(found)
 
-    def bind_kernel(self, kernel: oarlock.Kernel, call: BoundCall) -> list[Launch]:
+    def compile(self, source: Source) -> Built:
+        return self._builder.load(source) or self._builder.build([source])[0]
+
+    def compile_all(self, sources: Sequence[Source]) -> None:
+        for source in sources:
+            if built := self.compile(source) if source.name.startswith(FOREIGN) else self._builder.load(source):
+                self.programs[source.name] = built
+        if missing := [source for source in sources if source.name not in self.programs]:
+            self.programs.update(zip((source.name for source in missing), self._builder.build(missing), strict=True))
+
+    def bind_kernel(self, kernel: oarlock.Kernel, call: BoundCall) -> Any:
         """Bind a call. If a built kernel allows smaller groups than the device does, take smaller ones from now on."""
         while True:
-            launches: list[Launch] = kernel.bind(call)
-            limits = [
-                (self.programs.group_limit(x.source, x.kernel), x.group_size) for x in launches if x.group_size > 1
-            ]
+            launches: list[Launch] = super().bind_kernel(kernel, call)
+            sources = (
+                self.compiled(launches)
+                if self.geometry.is_gpu or any(not x.variant.routine.version for x in launches)
+                else []
+            )
+            limits = [(self.programs[source.name].group_limit, source.team) for source in sources]
             limit = min((limit for limit, wanted in limits if limit < wanted), default=self.geometry.most_items)
             if limit >= self.geometry.most_items:
                 return launches
             self.geometry = self.geometry.within(limit)
 
-    def link(self, launches: Sequence[Any], threads: int | None) -> Callable[[], None]:
-        steps: list[Launch] = [launch for launch in itertools.chain(*launches) if launch.groups]
-        # The first kernel to fail stores its number here, and the offending value.
-        messages = [step.fault for step in steps if step.fault]
-        fault = self.empty((4,), "int32") if messages else None
-        numbers, kept = itertools.count(1), list[Tensor]()
-        bound = [self._bind(step, [fault, ints(next(numbers))] if step.fault else [], kept) for step in steps]
-        windows, queue = _windows(bound, steps), self._queue_for(threads)
+    def link_steps(self, steps: list[Step], faults: Faults | None, threads: int | None) -> Callable[[], None]:
+        windows, queue = _windows(list(map(self._bind, steps)), steps), self._queue_for(threads)
 
         def run() -> None:
             check_process()
-            if fault:
-                cl.enqueue_fill_buffer(self.queue, fault.memory.buffer, b"\0", 0, fault.nbytes)
-            self._run(windows, kept, queue)
-            if fault:
-                report = np.empty(fault.shape, fault.dtype)
+            if faults:
+                cl.enqueue_fill_buffer(self.queue, faults.tensor.memory.buffer, b"\0", 0, faults.tensor.nbytes)
+            self._run(windows, steps, queue)
+            if faults:
+                found = np.empty_like(faults.blank)
                 self._pending.transfers.append(
-                    cl.enqueue_copy(self.queue, report, fault.memory.buffer, is_blocking=False)
+                    cl.enqueue_copy(self.queue, found, faults.tensor.memory.buffer, is_blocking=False)
                 )
-                self._pending.reports.append((report, messages))
+                self._pending.reports.append((faults, found))
 
         return run
 
-    def _bind(self, launch: Launch, more: list[Any], kept: list[Tensor]) -> _Bound:
-        args: list[Any] = []
-        for arg in (*launch.args, *more):
-            if isinstance(arg, np.ndarray):
-                arg = self.upload(arg)
-            if isinstance(arg, Tensor):
-                kept.append(arg)
-                args += arg.memory.buffer, struct.pack("Q", arg.offset)
-            else:
-                args += (None, bytes(8)) if arg is None else (arg,)
-        kernel = self.programs.kernel(launch.source, launch.kernel, args)
-        return _Bound(kernel, args, (launch.groups * launch.group_size,), (launch.group_size,))
+    def _bind(self, step: Step) -> _Bound:
+        (kernel, group_limit), source, buffers, words, launch = step
+        if max(map(abs, [launch.items, *launch.sizes, *(x.size for x in buffers)])) >= 2**31:
+            raise OarlockError(f"{launch.origin}: a size, stride or padding is past the OpenCL device's limit of 2**31")
+        team = (launch.renderer or self.renderer).team
+        each = 1 if team > 1 else max(1, int(_WORK_ITEM_CYCLES / (launch.cycles + 1)))
+        group = source.team or min(team, 1 << group_limit.bit_length() - 1)
+        numbers = [*(x.offset for x in buffers), *words, launch.items, each]
+        args = [*(x.memory.buffer for x in buffers), struct.pack(f"{len(numbers)}q", *numbers)]
+        groups = launch.items if source.team else ceil_div(launch.items, each * group)
+        return _Bound(kernel, args, (groups * group,), (group,))
 
     def _queue_for(self, threads: int | None) -> Any:
         """Return the queue of a part of the device, if that is a CPU with more cores than are wanted."""

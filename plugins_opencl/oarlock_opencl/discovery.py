@@ -70,8 +70,7 @@ def devices() -> list[Any]:
 @cache
 def describe(device: Any) -> oarlock.DeviceInfo:
     extensions = device.extensions.split()
-    dtypes = {"float32", "bool", *oarlock.INTEGERS & oarlock.USUAL_DTYPES}
-    dtypes |= {dtype for dtype, bits in (("float16", 16), ("float64", 64)) if f"cl_khr_fp{bits}" in extensions}
+    dtypes = oarlock.ALL_DTYPES - oarlock.COMPLEX - (set() if "cl_khr_fp64" in extensions else {"float64"})
     about = [device.name, device.vendor, kind_of(device), f"{device.global_mem_size / 2**30:.1f} GiB"]
     description = ", ".join(part.strip() for part in (*about, device.platform.name))
     return oarlock.DeviceInfo(description, frozenset(dtypes), {"extensions": extensions}, kind_of(device) == "GPU")

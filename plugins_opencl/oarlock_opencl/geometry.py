@@ -6,14 +6,18 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from oarlock import BoundCall, OarlockError
+from oarlock_lang import CRenderer
 
 _SHAPE_VARIABLE = "OARLOCK_OPENCL_SHAPE"
 #: Columns in a panel of packed weights, and the depth of a GPU tile.
 PANEL = 16
+#: The size of the device's scratch memory.
+SCRATCH_BYTES = 2**24
 
 
 class Tile(NamedTuple):
@@ -54,14 +58,9 @@ class Geometry:
     #: Whether 3x3 convolutions may take Winograd's method.
     winograd: bool = False
 
-    @property
-    def lanes(self) -> int:
-        return 4 if self.is_gpu else 8
-
-    @property
-    def team_lanes(self) -> int:
-        """For kernels in which a work-group shares a row."""
-        return 1 if self.is_gpu else self.lanes
+    @cached_property
+    def renderer(self) -> CRenderer:
+        return CRenderer(4 if self.is_gpu else 8, widest=16, team=self.group_size, index="int32", dialect="opencl")
 
     @property
     def group_size(self) -> int:
@@ -72,10 +71,6 @@ class Geometry:
     def tile_rows(self) -> int:
         """A product takes as long as if its rows were a multiple of this."""
         return self.small.rows if self.is_gpu else self.cpu_rows
-
-    def channel_span(self, channels: int) -> int:
-        """Return how many of a pixel's channels one work-item takes."""
-        return self.lanes if self.is_gpu else channels
 
     def fitting(self, tiles: list[Tile]) -> list[Tile]:
         found = [tile for tile in tiles if tile.items <= self.most_items and tile.local_bytes(8) <= self.local_bytes]

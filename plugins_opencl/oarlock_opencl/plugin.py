@@ -23,16 +23,16 @@ def _open(place: oarlock.Place) -> oarlock.Device:
 
 @oarlock.hookimpl
 def oarlock_device_types() -> list[oarlock.DeviceType]:
-    return [oarlock.DeviceType("opencl", _discover, _open, layout=oarlock.Layout.NHWC)]
+    return [oarlock.DeviceType("opencl", _discover, _open, layout=oarlock.Layout.NHWC, inherits="portable")]
 
 
 @oarlock.hookimpl
 def oarlock_kernels(backend: str) -> list[oarlock.Kernel]:
     if backend != "opencl":
         return []
-    from oarlock_opencl.kernels import convolutions, images, lines, maps, products, recurrence, regions, rows
+    from oarlock_opencl.kernels import depthwise, products, random, winograd
 
-    families = convolutions, images, lines, maps, products, recurrence, regions, rows
+    families = depthwise, winograd, products, random
     return [kernel for family in families for kernel in family.KERNELS]
 
 

@@ -22,10 +22,10 @@ _ROOM = 2**22
 # A folder with no lock is being made, or is of a release that took none.
 _UNLOCKED_SECONDS = 24 * 3600
 
-_TRIAL = """
+_BUILD = """
 import sys, pyopencl as cl
-for device in (d for p in cl.get_platforms() if p.version == sys.argv[1] for d in p.get_devices()):
-    cl.Program(cl.Context([device]), "kernel void trial(global int *x) { *x = 1; }").build().binaries
+device = next(d for p in cl.get_platforms() if p.version == sys.argv[1] for d in p.get_devices())
+sys.stdout.buffer.write(cl.Program(cl.Context([device]), sys.stdin.read()).build(sys.argv[2:]).binaries[0])
 """
 
 
@@ -74,7 +74,16 @@ def check_ready(device: Any, links: bool) -> None:
 @cache
 def _links_without_path(platform: str) -> bool:
     """Some builds of PoCL know where their linker is."""
-    return subprocess.run([sys.executable, "-c", _TRIAL, platform], capture_output=True).returncode == 0
+    return build_apart(platform, "kernel void trial(global int *x) { *x = 1; }", []) is not None
+
+
+def build_apart(platform: str, text: str, options: list[str]) -> bytes | None:
+    """Return a program's binary from another process, or None if that fails. In one, PoCL builds on one core."""
+    with contextlib.suppress(OSError):
+        command = [sys.executable, "-c", _BUILD, platform, *options]
+        done = subprocess.run(command, input=text.encode(), capture_output=True, cwd=os.environ.get("POCL_CACHE_DIR"))
+        return None if done.returncode else done.stdout
+    return None
 
 
 def _fault(folder: Path) -> str | None:

@@ -1,24 +1,31 @@
-"""Built programs: from this process, from the disk cache, or from source."""
+"""Built kernels, from the cache or from source. Many go into one program, since each costs much to start."""
 
 from __future__ import annotations
 
 import contextlib
 import hashlib
 import os
-import sys
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import oarlock
+from oarlock_lang import KernelCache, Source
 from oarlock_opencl import pocl
 from oarlock_opencl.driver import cl
 
 _OPTIONS = ["-cl-std=CL1.2", "-w"]  # PoCL prints its warnings on the terminal
+# Another process takes as long to start as this many kernels take to build.
+_WORTH_A_PROCESS = 4
+
+
+def _joined(sources: Sequence[Source]) -> str:
+    return "".join(source.text for source in sources)
 
 
 def cache_folder(device: Any) -> Path:
@@ -27,47 +34,73 @@ def cache_folder(device: Any) -> Path:
     return oarlock.cache_dir() / "opencl" / hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
 
 
-class Programs:
-    def __init__(self, context: Any) -> None:
-        self._context, (self._device,) = context, context.devices
+class Built(NamedTuple):
+    """Plans share one kernel object, since making one takes a hundred times as long as setting its arguments."""
+
+    kernel: Any
+    #: The most work-items that a group may have.
+    group_limit: int
+
+
+class Builder:
+    def __init__(self, context: Any, cache: KernelCache) -> None:
+        self._context, (self._device,), self._cache = context, context.devices, cache
         self._options = list(_OPTIONS)
         # Otherwise a quotient may be 2.5 ulp off, and 6 / 3 floor to 1.
         if self._device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
             self._options.append("-cl-fp32-correctly-rounded-divide-sqrt")
-        self._programs: dict[str, Any] = {}
-        self._kernels: dict[tuple[str, str], Any] = {}
-        self._limits: dict[tuple[str, str], int] = {}
+        self._loaded: dict[bytes, Any] = {}
         self._lock = threading.Lock()
 
-    def __len__(self) -> int:
-        return len(self._programs)
+    def _key(self, name: object) -> str:
+        # pyopencl adds these, and a binary built with fast maths must not serve a process that did not ask for it.
+        return repr((name, cache_folder(self._device).name, self._options, os.environ.get("PYOPENCL_BUILD_OPTIONS")))
 
-    def kernel(self, source: str, name: str, args: Sequence[Any] = ()) -> Any:
-        """Return the one kernel object for a name in a program, ready for arguments like these.
+    def load(self, source: Source) -> Built | None:
+        """A kernel's entry holds the name of its program's."""
+        if (name := self._cache.read(self._key(source.name))) is None:
+            return None
+        if name not in self._loaded and (binary := self._cache.read(self._key(name))):
+            pocl.check_ready(self._device, links=False)
+            with self._quietly(), contextlib.suppress(cl.Error):
+                self._loaded[name] = cl.Program(self._context, [self._device], [binary]).build(self._options)
+        return self._kernel(self._loaded[name], source) if name in self._loaded else None
 
-        Making one takes a hundred times as long as setting its arguments, and would stall each new input shape.
-        """
-        if (source, name) not in self._kernels:
-            kernel = self._new_kernel(source, name)
-            dtypes = [np.dtype(f"V{len(arg)}") if isinstance(arg, bytes) else None for arg in args]
+    def build(self, sources: Sequence[Source]) -> list[Built]:
+        pocl.check_ready(self._device, links=True)
+        shares = min(oarlock.usable_cores(), len(sources) // _WORTH_A_PROCESS) if pocl.is_pocl(self._device) else 1
+        ordered = sorted(sources, key=lambda source: -len(source.text))
+        own, *others = (ordered[n :: shares or 1] for n in range(shares or 1))
+        with ThreadPoolExecutor() as pool:
+            version = self._device.platform.version
+            binaries = [pool.submit(pocl.build_apart, version, _joined(share), self._options) for share in others]
+            found = self._build(own, None)
+            for share, binary in zip(others, binaries, strict=True):
+                found |= self._build(share, binary.result())
+        return [found[source.name] for source in sources]
+
+    def _build(self, sources: Sequence[Source], binary: bytes | None) -> dict[str, Built]:
+        text = _joined(sources)
+        try:
             with self._quietly():
-                kernel.set_scalar_arg_dtypes(dtypes)
-            self._kernels.setdefault((source, name), kernel)
-        return self._kernels[source, name]
+                program = cl.Program(self._context, *([[self._device], [binary]] if binary else [text])).build(
+                    self._options
+                )
+        except cl.Error as error:
+            log, names = " ".join(str(error).split())[:2000], ", ".join(source.name for source in sources[:3])
+            raise oarlock.OarlockError(f"{self._device.name} failed to build the kernel {names}: {log}") from error
+        with contextlib.suppress(cl.Error):  # without a cache we are only slower to start
+            name = hashlib.sha256(text.encode()).digest()
+            self._cache.write(self._key(name), binary or bytes(program.binaries[0]))
+            for source in sources:
+                self._cache.write(self._key(source.name), name)
+        return {source.name: self._kernel(program, source) for source in sources}
 
-    def build(self, source: str, name: str) -> None:
-        """Have a program ready. Messages call it `name`."""
-        if source not in self._programs:
-            with self._quietly():
-                if source not in self._programs:
-                    self._programs[source] = self._load(source, name)
-
-    def group_limit(self, source: str, name: str) -> int:
-        """Return the most work-items that a group of this kernel may have."""
-        if (source, name) not in self._limits:
-            question = cl.kernel_work_group_info.WORK_GROUP_SIZE
-            self._limits[source, name] = self._new_kernel(source, name).get_work_group_info(question, self._device)
-        return self._limits[source, name]
+    def _kernel(self, program: Any, source: Source) -> Built:
+        with self._quietly():
+            kernel = cl.Kernel(program, source.name)
+            kernel.set_scalar_arg_dtypes([*[None] * (kernel.num_args - 1), np.dtype("V8")])
+        return Built(kernel, kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self._device))
 
     @contextlib.contextmanager
     def _quietly(self) -> Iterator[None]:
@@ -75,35 +108,3 @@ class Programs:
             warnings.simplefilter("ignore", cl.CompilerWarning)  # some drivers remark on every build
             warnings.filterwarnings("ignore", "Overwriting existing generated code")  # as pyopencl 2025.1 does
             yield
-
-    def _new_kernel(self, source: str, name: str) -> Any:
-        self.build(source, name)
-        with self._quietly():
-            return cl.Kernel(self._programs[source], name)
-
-    def _load(self, source: str, name: str) -> Any:
-        # pyopencl adds these, and a binary built with fast maths must not serve a process that did not ask for it.
-        added = os.environ.get("PYOPENCL_BUILD_OPTIONS", "").split()
-        key = hashlib.sha256(repr((source, self._options + added)).encode())
-        path = cache_folder(self._device) / f"{key.hexdigest()[:32]}.bin"
-
-        def checksum(binary: bytes) -> bytes:
-            return hashlib.sha256(key.digest() + binary).digest()
-
-        stored = oarlock.read_cached(path) or b""
-        if checksum(stored[32:]) == stored[:32]:  # a driver may crash on a damaged binary
-            pocl.check_ready(self._device, links=False)
-            with contextlib.suppress(cl.Error):
-                return cl.Program(self._context, [self._device], [stored[32:]]).build(self._options)
-        pocl.check_ready(self._device, links=True)
-        if sys.stderr and sys.stderr.isatty():
-            print(f"oarlock-opencl: building {name}, to be cached", file=sys.stderr)
-        try:
-            program = cl.Program(self._context, source).build(self._options)
-        except cl.Error as error:
-            log = " ".join(str(error).split())[:2000]
-            raise oarlock.OarlockError(f"{self._device.name} failed to build the kernel {name}: {log}") from error
-        with contextlib.suppress(oarlock.OarlockError, cl.Error):  # without a cache we are only slower to start
-            binary = bytes(program.binaries[0])
-            oarlock.write_cached(path, checksum(binary) + binary)
-        return program

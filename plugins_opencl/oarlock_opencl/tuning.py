@@ -56,7 +56,7 @@ def _measure(name: str, cases: list[tuple[oarlock.Program, dict[str, Array], Arr
         session = oarlock.Session(program, name, fallback=False)
         if not np.allclose(session.run(feed)[0], expected, atol=1e-3):
             raise OarlockError("its result is wrong")
-        times.append(_best_seconds(lambda: session.run(feed)))  # noqa: B023
+        times.append(_best_seconds(lambda: session.run(feed)))
     return float(math.prod(times) ** (1 / len(times)))
 
 

@@ -1,4 +1,5 @@
 # The types of the names that built-in plugins lend to `oarlock`.
+import oarlock_lang
 from oarlock import proto as proto
 from oarlock_paddle.dtypes import dtype_code as dtype_code
 from oarlock_paddle.dtypes import dtype_from_code as dtype_from_code
@@ -12,3 +13,5 @@ from oarlock_training.gradients.backward import make_grad_ops as make_grad_ops
 from oarlock_training.gradients.functions import grad as grad
 from oarlock_training.gradients.functions import value_and_grad as value_and_grad
 from oarlock_training.gradients.pullback import pull_back as pull_back
+
+lang = oarlock_lang

@@ -208,4 +208,4 @@ class Trial:
 
     def has_kernel(self, name: str) -> bool:
         """Return whether the device has any kernel of its own for a spec."""
-        return self._target.kernels.highest_priority(name) is not None
+        return self._target.kernels.highest_rank(name) is not None

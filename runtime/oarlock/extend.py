@@ -5,14 +5,16 @@ from oarlock._queries.installed import find_devices, plugin_commands
 from oarlock._queries.plugins import plugin_reports
 from oarlock._tracing.limits import check_shape, typical_shape
 from oarlock._tracing.lowering import literal_dtype, lower_op
-from oarlock_core.dtypes import to_array
-from oarlock_core.errors import explain, listing
+from oarlock_core.dtypes import ITEM_SIZE, to_array
+from oarlock_core.errors import explain, listing, located
+from oarlock_core.names import on_first_use
 from oarlock_core.operator import GradRule
 from oarlock_core.registry import registered
 from oarlock_core.spec import ResultError
 from oarlock_core.values import Tracer, as_values, current_tracer, tracing
 
 __all__ = [
+    "ITEM_SIZE",
     "CheckedOp",
     "CheckedProgram",
     "GradRule",
@@ -25,7 +27,9 @@ __all__ = [
     "find_devices",
     "listing",
     "literal_dtype",
+    "located",
     "lower_op",
+    "on_first_use",
     "plugin_commands",
     "plugin_reports",
     "registered",

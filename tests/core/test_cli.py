@@ -159,7 +159,7 @@ def test_run_loads_no_other_tool():
     start = "import sys; from oarlock_tools.cli import main; main(standalone_mode=False); print(*sys.modules)"
     loaded = set(python("-c", start, "run", MODEL, "-d", "reference").stdout.split())
     assert "oarlock_tools.commands.run" in loaded
-    assert not loaded & {"rich", "numba", "pyopencl", "oarlock_tools.diffing", "oarlock_tools.placement"}
+    assert not loaded & {"rich", "llvmlite", "pyopencl", "oarlock_tools.diffing", "oarlock_tools.placement"}
 
 
 def test_deny_goes_wherever_device_does():

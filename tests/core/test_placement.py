@@ -32,9 +32,9 @@ def test_kernel_keys_translate_both_ways():
 def test_selection_order():
     relu, doubles = build(ops.relu, x=(2,)), build(ops.relu, x=((2,), "float64"))
     assert uses(relu, "cpu") == [("relu", "cpu", "own")]
-    assert uses(doubles, "cpu") == [("relu", "cpu", "reference")]
+    assert uses(build(ops.exp, x=((2,), "complex64")), "cpu") == [("exp", "cpu", "reference")]
     assert uses(relu, "toy") == [("relu", "toy", "decomposed"), ("maximum", "toy", "own")]
-    assert uses(doubles, "toy") == [("relu", "cpu", "reference")]
+    assert uses(doubles, "toy") == [("relu", "cpu", "own")]
 
 
 def test_a_declined_call_is_decomposed():
@@ -47,7 +47,7 @@ def test_a_decomposition_that_would_leave_the_device_is_not_used():
     program = build(ops.layer_norm, x=(2, 8))
     (op,) = oarlock.check(program, "toy").ops
     assert op.fallback_reason == "no layer_norm kernel, and for its decomposition no sqrt kernel"
-    assert ("layer_norm", "cpu", "own") in uses(program, "toy")
+    assert ("layer_norm", "cpu", "decomposed") in uses(program, "toy")
     assert ("layer_norm", "bare", "decomposed") in uses(program, "bare")
 
 

@@ -186,13 +186,13 @@ def test_importing_oarlock_loads_no_plugin():
     code = "import sys, oarlock; print(*{name.split('.')[0] for name in sys.modules})"
     loaded = python("-c", code).stdout.split()
     assert {name for name in loaded if name.startswith("oarlock")} == {"oarlock", "oarlock_core"}
-    assert not {"google", "numba", "llvmlite", "click", "rich"} & set(loaded)
+    assert not {"google", "llvmlite", "click", "rich"} & set(loaded)
 
 
 def test_the_reference_device_does_not_load_the_compiler():
     code = "import sys, oarlock; oarlock.Session(oarlock.load(sys.argv[1]), 'reference'); print(*sys.modules)"
     loaded = python("-c", code, DIGITS / "model").stdout.split()
-    assert "oarlock_ops" in loaded and not {"numba", "llvmlite"} & set(loaded)
+    assert "oarlock_ops" in loaded and not {"llvmlite"} & set(loaded)
 
 
 def test_registering_a_faulty_plugin_raises_and_changes_nothing():

@@ -74,14 +74,13 @@ def test_what_another_user_owns_is_not_read(entry, monkeypatch):
     assert oarlock.read_cached(entry) is None
 
 
-def test_cpu_loads_no_code_from_a_shared_cache(tmp_path, monkeypatch):
-    from oarlock_cpu import library
-
+def test_no_code_is_loaded_from_a_shared_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("OARLOCK_CACHE_DIR", str(tmp_path))
-    library._store(("a", "loop"), b"code")
-    assert library._read(("a", "loop")) == b"code"
+    cache = oarlock.lang.KernelCache("cpu")
+    cache.write("a kernel", b"code")
+    assert cache.read("a kernel") == b"code"
     tmp_path.chmod(0o777)
-    assert library._read(("a", "loop")) is None
+    assert cache.read("a kernel") is None
 
 
 @pytest.mark.parametrize("xdg", ["", "relative"])

@@ -1,6 +1,7 @@
 """A fork or Ctrl-C in the middle of a process's first run: `python -m cpu.first_use EVENT MODULE`.
 
-The event comes while MODULE is being imported. Nothing of the cpu device may be imported here.
+The event comes while MODULE is being imported or, for "compiling", as a kernel is stored. Nothing
+ of the cpu device may be imported here.
 """
 
 import faulthandler
@@ -25,7 +26,8 @@ class Trigger:
         self.actions = [action]
 
     def __call__(self, event, args):
-        if event == "exec" and self.actions and MODULE in sys.modules:
+        is_storing = MODULE == "compiling" and event == "os.mkdir" and "kernels" in str(args[0])
+        if self.actions and (is_storing or (event == "exec" and MODULE in sys.modules)):
             self.actions.pop()()
 
 

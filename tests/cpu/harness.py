@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 
 import oarlock
 from oarlock_cpu import host
-from oarlock_cpu.device import CpuDevice
-from oarlock_cpu.tasks import Memory
+from oarlock_cpu.device import CpuDevice, Memory
 
 THREADS = st.integers(1, 4)
 #: Around the edges of vectors and tiles.
@@ -127,7 +126,7 @@ def assert_same_bits(found, expected):
 
 
 def compare(function, cases, threads=2, check=assert_close):
-    """Run one session over all cases, each a list of inputs. Only tuned kernels may be used."""
+    """Run one session over all cases, each a list of inputs. Only compiled kernels may be used."""
     program = build(function, *cases)
     reference = oarlock.Session(program, "reference")
     tuned, guarded = oarlock.Session(program, "cpu", fallback=False, threads=threads), guarded_session(program)
@@ -137,5 +136,5 @@ def compare(function, cases, threads=2, check=assert_close):
         for found, serial, expected in results:
             check(found, expected)
             assert_same_bits(found, serial)
-    assert {how for _, how in kernels_used(tuned)} <= {"own"}, kernels_used(tuned)
+    assert {how for _, how in kernels_used(tuned)} <= {"own", "decomposed"}, kernels_used(tuned)
     return tuned

@@ -4,13 +4,14 @@ import os
 import signal
 import sys
 import threading
+from unittest import mock
 
 import numpy as np
 
 import oarlock
 from cpu.harness import assert_same_bits, build, compare, feed, noise
-from oarlock import ops
-from oarlock_cpu import host, library
+from oarlock import lang, ops
+from oarlock_cpu import compiler, host
 
 
 def workers():
@@ -18,11 +19,15 @@ def workers():
 
 
 def smallest():
-    """Needs two loops, which are quick to compile."""
+    """Needs two kernels. It prints how many it traced and compiled."""
+    made = []
+    for owner, name in (lang.Routine, "render"), (compiler, "optimized"):
+        setattr(owner, name, mock.create_autospec(getattr(owner, name), side_effect=getattr(owner, name)))
+        made.append(getattr(owner, name))
     x = noise(5, 19)
     (found,) = oarlock.Session(build(lambda x: ops.transpose2(x, axis=[1, 0]), [x]), "cpu").run(feed(x))
     np.testing.assert_array_equal(found, x.T)
-    print("numba" in sys.modules)
+    print(sum(function.call_count for function in made))
 
 
 def network(x):
@@ -57,10 +62,10 @@ def new_sizes():
     images = [noise(n, 5, h, w) for n, h, w in [(1, 32, 32), (1, 1, 1), (3, 7, 130), (2, 150, 9), (9, 2, 2)]]
     session = oarlock.Session(build(function, *([x] for x in images)), "cpu")
     session.run(feed(images[0]))
-    loaded = set(library._addresses)
+    loaded = set(compiler._addresses)
     for x in images[1:]:
         session.run(feed(x))
-        assert set(library._addresses) == loaded, (x.shape, set(library._addresses) - loaded)
+        assert set(compiler._addresses) == loaded, (x.shape, set(compiler._addresses) - loaded)
 
 
 def fork():

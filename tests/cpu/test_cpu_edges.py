@@ -1,15 +1,12 @@
 """Special values, empty tensors, absurd attributes, and which kernels are chosen."""
 
-import struct
-
 import numpy as np
 import pytest
 
 import oarlock
 from cpu.harness import assert_close, build, compare, feed, guarded_session, kernels_used, noise
 from oarlock import ops
-from oarlock_cpu import jobs, library, tasks
-from oarlock_cpu.kernels.epilogue import Activation, EpilogueArgs
+from oarlock_cpu import jobs
 
 LARGEST = 2**31 - 1
 
@@ -102,52 +99,41 @@ def test_a_scale_whose_inverse_overflows_is_refused(method):
         guarded_session(build(resize, arrays)).run(feed(*arrays))
 
 
-def test_numpy_scalars_are_packed_like_python_numbers():
-    args = EpilogueArgs(None, None, Activation(np.int32(-3), np.float32(0.5)), np.True_, np.float64(2))
-    assert tasks.packer(EpilogueArgs)(args) == struct.pack("qqqddddqdd", 0, 0, -3, 0.5, 1, 1, 0, 1, 2, 0)
-
-
-@pytest.mark.parametrize(("name", "changed"), [("Axis", Activation), ("GATES", {})])
-def test_the_cache_is_left_when_what_the_loops_take_from_the_ops_package_changes(name, changed, monkeypatch):
-    before = library._fingerprint()
-    monkeypatch.setattr(library, name, changed)
-    assert library._fingerprint.__wrapped__() != before
-
-
-def test_other_dtypes_use_reference_kernels_between_tuned_ones():
+def test_complex_numbers_use_reference_kernels_between_compiled_ones():
     def function(x, counts):
         return [ops.relu(x), ops.transpose2(counts * counts, axis=[1, 0])]
 
-    x, counts = noise(4, 9), np.arange(12).reshape(3, 4)
+    x, counts = noise(4, 9), np.arange(12).reshape(3, 4) * 1j
     session = oarlock.Session(build(function, [x, counts]), "cpu", fallback=False)
     positive, squares = session.run(feed(x, counts))
     np.testing.assert_array_equal(positive, np.maximum(x, 0))
     np.testing.assert_array_equal(squares, counts.T**2)
-    assert kernels_used(session) == {("relu", "own"), ("multiply", "reference"), ("transpose", "own")}
+    assert kernels_used(session) == {("relu", "own"), ("multiply", "reference"), ("transpose", "reference")}
 
 
-def test_a_convolution_and_its_epilogue_are_one_task(monkeypatch):
+def test_a_convolution_and_its_epilogue_are_one_launch(monkeypatch):
     def function(x):
         y = ops.conv2d(x, noise(5, 5, 3, 3), paddings=[1, 1])
         return ops.hard_swish(y * noise(5, 1, 1) + noise(5, 1, 1) + x) * 2 + 1
 
     loops, original = [], jobs.Job.__init__
 
-    def record(job, tasks, threads):
-        loops.extend(task.loop[:2] for task in tasks)
-        original(job, tasks, threads)
+    def record(job, steps, *rest):
+        loops.extend(step.launch.variant.routine.name for step in steps)
+        original(job, steps, *rest)
 
     monkeypatch.setattr(jobs.Job, "__init__", record)
     x = noise(1, 5, 6, 7)
     oarlock.Session(build(function, [x]), "cpu").run(feed(x))
-    assert loops == [("strided", "copy"), ("products", "convolution"), ("strided", "copy")]  # the copies transpose
+    assert loops == ["k_copy", "k_convolution", "k_copy"]  # the copies transpose
 
 
 def test_the_guards_notice_a_stray_write(monkeypatch):
     original = jobs.Job.__init__
 
-    def overrun(job, tasks, threads):
-        original(job, [task._replace(items=task.items + 1) for task in tasks], threads)
+    def overrun(job, steps, *rest):
+        steps[0].launch.items += 1
+        original(job, steps, *rest)
 
     monkeypatch.setattr(jobs.Job, "__init__", overrun)
     x = noise(3, 2)

@@ -93,9 +93,11 @@ def test_recurrent_layers(mode, width, steps, batch, masked):
 
 @pytest.mark.parametrize("mode", ["LSTM", "GRU"])
 def test_a_long_sequence_is_cut_into_stretches_between_which_ctrl_c_is_noticed(mode, monkeypatch):
-    stretches, task = [], recurrence.Task
+    stretches, launch = [], recurrence.recurrence
     monkeypatch.setattr(recurrence, "_STRETCH_CYCLES", 160_000 // host.LANES)
-    monkeypatch.setattr(recurrence, "Task", lambda *fields: stretches.append(fields[1][-2:]) or task(*fields))
+    monkeypatch.setattr(
+        recurrence, "recurrence", lambda *args, cell: stretches.append(args[-2:]) or launch(*args, cell=cell)
+    )
     compare(rnn(mode, 64), [[noise(11, 9, 5), noise(2, 9, 64), np.arange(3, 12, dtype=np.int32)]])
     assert 2 < len(set(stretches)) < 11
 

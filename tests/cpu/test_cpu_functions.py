@@ -49,7 +49,7 @@ def test_functions_join_chains():
     (found,), events = session.profile(feed(*arrays))
     x, y = (each.astype(np.float64) for each in arrays)
     np.testing.assert_allclose(found, FORMULAS["mish"](x) + FORMULAS["erf"](y) ** 2, atol=1e-5)
-    assert {event.name for event in events if event.kind == "kernel"} <= {"chain", "erf"}
+    assert {event.name for event in events if event.kind == "kernel"} <= {"fused", "erf"}
     assert {how for _, how in kernels_used(session)} == {"own"}
 
 

@@ -43,22 +43,21 @@ def cache(filled, tmp_path):
 
 def test_two_processes_fill_one_cold_cache(filled):
     folder, results = filled
-    assert any("compiling" in result.stderr and result.stdout == "True\n" for result in results)
-    assert [path.name for path in files(folder)] == ["strided-copy.bin", "walk-build.bin"]
+    assert any(int(result.stdout) for result in results) and len(files(folder)) == 4
 
 
-def test_a_warm_start_is_silent_and_never_imports_numba(cache):
+def test_a_warm_start_is_silent_and_neither_traces_nor_compiles(cache):
     result = run("smallest", OARLOCK_CACHE_DIR=cache)
-    assert (result.stdout, result.stderr) == ("False\n", "")
+    assert (result.stdout, result.stderr) == ("0\n", "")
 
 
 def test_cut_and_misplaced_entries_are_replaced(cache):
-    copy, walk = files(cache)
-    code = walk.read_bytes()
-    copy.write_bytes(code)
-    walk.write_bytes(code[: len(code) // 2])
-    assert run("smallest", OARLOCK_CACHE_DIR=cache).stderr.count("compiling") == 2
-    assert run("smallest", OARLOCK_CACHE_DIR=cache).stderr == ""
+    first, second, third, _ = files(cache)
+    code = second.read_bytes()
+    first.write_bytes(code)
+    second.write_bytes(code[: len(code) // 2])
+    third.write_bytes(third.read_bytes()[:-1] + b"?")
+    assert [run("smallest", OARLOCK_CACHE_DIR=cache).stdout for _ in range(2)] == ["3\n", "0\n"]
 
 
 def test_an_unwritable_cache_is_reported_and_done_without(tmp_path):
@@ -66,15 +65,15 @@ def test_an_unwritable_cache_is_reported_and_done_without(tmp_path):
     assert "set OARLOCK_CACHE_DIR" in run("smallest", OARLOCK_CACHE_DIR=tmp_path / "file" / "cache").stderr
 
 
-def test_other_vector_widths():
+def test_other_vector_widths(tmp_path):
     def width(lanes, registers):
-        return int(run("lanes", registers, OARLOCK_CPU_LANES=lanes).stdout)
+        return int(run("lanes", registers, OARLOCK_CPU_LANES=lanes, OARLOCK_CACHE_DIR=tmp_path / registers).stdout)
 
     with ThreadPoolExecutor(2) as pool:  # as NEON, AVX-512 and SSE have them
         assert list(pool.map(width, [4, 16, 4], ["32", "32", "16"])) == [4, 16, 4]
 
 
-@pytest.mark.parametrize(("name", "value"), [("OARLOCK_CPU_LANES", 5), ("NUMBA_DISABLE_JIT", 1)])
+@pytest.mark.parametrize(("name", "value"), [("OARLOCK_CPU_LANES", 5), ("OARLOCK_CACHE_MB", "x")])
 def test_a_setting_that_cannot_work_is_named(name, value, tmp_path):
     last_line = start("smallest", OARLOCK_CACHE_DIR=tmp_path, **{name: value}).stderr.splitlines()[-1]
     assert "OarlockError" in last_line
@@ -98,11 +97,11 @@ def test_a_child_forked_after_use_works():
         ("fork", "oarlock_cpu.host"),
         ("fork", "oarlock_cpu.kernels.convolution"),
         ("fork", "oarlock_cpu.jobs"),
-        ("fork", "numba.core.dispatcher"),
-        ("interrupt", "numba.core.types.npytypes"),
+        ("fork", "compiling"),
+        ("interrupt", "compiling"),
     ],
 )
 def test_a_fork_or_ctrl_c_during_the_first_run_spoils_nothing(event, module, cache):
-    if module.startswith("numba"):
-        files(cache)[0].unlink()
+    if module == "compiling":
+        shutil.rmtree(cache)
     assert "Traceback" not in run(event, module, script="first_use", OARLOCK_CACHE_DIR=cache).stderr

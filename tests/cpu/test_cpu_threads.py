@@ -8,7 +8,7 @@ import pytest
 import oarlock
 from cpu.harness import assert_same_bits, build, feed, noise
 from oarlock import ops
-from oarlock_cpu import jobs, library
+from oarlock_cpu import jobs
 
 IMAGES = [noise(n, 16, height, width) for n, height, width in [(1, 3, 4), (2, 40, 51), (1, 64, 33), (3, 17, 60)]]
 
@@ -95,8 +95,6 @@ def test_a_system_with_no_threads_to_spare(program, serial, monkeypatch):
     check_all(oarlock.Session(program, "cpu", threads=4), serial)
     assert refusals
     assert jobs._workers._calls.empty()
-    library._shielded(refusals.clear)
-    assert not refusals
 
 
 def test_a_small_job_is_shared_only_while_that_is_faster():

@@ -22,7 +22,8 @@ import numpy as np, oarlock
 try:
     with oarlock.Builder() as builder:
         builder.output(oarlock.ops.relu(builder.input("x", (-1,))))
-    print(oarlock.Session(builder.program, "opencl:portable").run({"x": np.float32([-1, 2])})[0])
+    name = next(x for x in oarlock.available_devices() if "Portable" in oarlock.device_info(x).description)
+    print(oarlock.Session(builder.program, name).run({"x": np.float32([-1, 2])})[0])
 except oarlock.OarlockError as error:
     print(error)
 """
@@ -60,7 +61,7 @@ def test_no_linker_on_the_path_never_aborts(cache, monkeypatch):
 
 def test_a_driver_that_dies_without_a_linker_is_tried_in_another_process(monkeypatch):
     monkeypatch.setattr(shutil, "which", lambda name: None)
-    monkeypatch.setattr(pocl, "_TRIAL", "import os; os.abort()")
+    monkeypatch.setattr(pocl, "_BUILD", "import os; os.abort()")
     device = types.SimpleNamespace(platform=types.SimpleNamespace(name="Portable Computing Language", version="any"))
     with pytest.raises(oarlock.OarlockError, match="needs the linker `ld`"):
         pocl.check_ready(device, links=True)

@@ -9,11 +9,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import oarlock
 import ocr_models
-from oarlock import OarlockError, Session, ops
+from oarlock import OarlockError, Session, lang, ops
 from oarlock_opencl import discovery, geometry
 from oarlock_opencl.device import OpenCLDevice
 from oarlock_opencl.driver import cl
-from oarlock_opencl.launches import Launch
+from oarlock_opencl.programs import Builder
 from oarlock_tools.cli import main
 from support import build, noise, python, sessions_using
 
@@ -37,7 +37,9 @@ def calls(monkeypatch):
         return copy(queue, target, source, **options)
 
     monkeypatch.setattr(
-        cl, "enqueue_nd_range_kernel", lambda q, k, *sizes: seen.append(k.function_name) or launch(q, k, *sizes)
+        cl,
+        "enqueue_nd_range_kernel",
+        lambda q, k, *sizes: seen.append(k.function_name.split("_")[1]) or launch(q, k, *sizes),
     )
     monkeypatch.setattr(cl, "enqueue_copy", copying)
     return seen
@@ -75,11 +77,7 @@ def test_devices_of_every_platform_are_listed_gpus_first_and_chosen_by_name(monk
         {"extensions": ["cl_khr_fp16"]},
     )
     assert Session(build(ops.relu, x=(1,)), "opencl:iris").device == "opencl:1"
-    for name, dtypes in {
-        "opencl": {"float32"},
-        "opencl:1": {"float16", "float32"},
-        "opencl:2": {"float32", "float64"},
-    }.items():
+    for name, dtypes in {"opencl": oarlock.FLOATS - {"float64"}, "opencl:2": oarlock.FLOATS}.items():
         programs = {dtype: build(ops.softmax, x=((2, 3), dtype)) for dtype in oarlock.FLOATS}
         assert {
             dtype for dtype, program in programs.items() if not oarlock.check(program, name).ops[0].fallback_reason
@@ -93,9 +91,7 @@ def test_without_a_usable_driver_the_message_says_what_to_install(monkeypatch, p
         Session(build(ops.relu, x=(1,)), "opencl")
 
 
-def test_float16_is_computed_as_float32(monkeypatch):
-    """Loading and storing halves is core OpenCL, so this runs even where the device does not offer them."""
-    monkeypatch.setattr(discovery, "describe", lambda device: oarlock.DeviceInfo("", oarlock.FLOATS))
+def test_float16_is_computed_as_float32():
     x, weight = noise(5, 7, dtype="float16"), noise(7, 3, dtype="float16")
     (result,) = Session(build(lambda x: ops.relu(x) @ weight, x=(x.shape, "float16")), "opencl", fallback=False).run(
         {"x": x}
@@ -111,7 +107,7 @@ def test_a_run_waits_once_and_a_chain_is_one_kernel(calls):
     session.run({"x": x})
     calls.clear()
     (result,) = session.run({"x": x})
-    assert [name.removeprefix("small_") for name in calls] == ["transfer", "product", "map", "wait"]
+    assert calls == ["transfer", "product", "elements", "wait"]
     assert_allclose(result, 1 / (1 + np.exp(-np.maximum(x @ weight + 1, 0) * x)) - x / 2, atol=1e-5)
 
 
@@ -143,11 +139,15 @@ def test_programs_come_from_the_disk_cache_unless_it_is_damaged(device, monkeypa
     )
 
     def build_anew():
-        type(device.programs)(device.queue.context).kernel("kernel void idle() {}", "idle")
+        builder, source = (
+            Builder(device.context, lang.KernelCache("opencl")),
+            lang.Source("idle", "kernel void idle(long x) {}"),
+        )
+        assert builder.load(source) or builder.build([source])
         return from_source[-1]
 
     assert [build_anew(), build_anew()] == [True, False]
-    (entry,) = tmp_path.rglob("*.bin")
+    entry = max(tmp_path.rglob("*.bin"), key=lambda path: path.stat().st_size)
     entry.write_bytes(entry.read_bytes()[:-9])
     assert [build_anew(), build_anew()] == [True, False]
     monkeypatch.setenv("PYOPENCL_BUILD_OPTIONS", "-cl-fast-relaxed-math")
@@ -167,7 +167,7 @@ def test_a_driver_that_cannot_divide_its_cores_runs_on_all_and_says_so(device, m
 
 def test_a_failed_build_is_a_clear_error(device):
     with pytest.raises(OarlockError, match=r"failed to build the kernel broken: .*undeclared"):
-        device.link([[Launch("kernel void broken() { nothing = 1; }", "broken", [], 1, 1)]], None)
+        device.compile(lang.Source("broken", "kernel void broken() { nothing = 1; }"))
 
 
 def test_the_pool_reuses_buffers_up_to_its_cap(device):
@@ -295,7 +295,8 @@ def test_the_fault_of_an_interrupted_run_does_not_reach_the_next(device, monkeyp
 
 def test_groups_shrink_for_a_kernel_that_allows_only_small_ones(device, monkeypatch):
     device.geometry = geometry.Geometry(True, 2, 256, 32768)
-    monkeypatch.setattr(device.programs, "group_limit", lambda source, name: 40)
+    made = Builder._kernel
+    monkeypatch.setattr(Builder, "_kernel", lambda *args: made(*args)._replace(group_limit=40))
     (result,) = Session(build(ops.softmax, x=(2, 70)), "opencl").run({"x": noise(2, 70)})
     assert device.geometry.group_size == 32
     assert_allclose(result, np.exp(noise(2, 70)) / np.exp(noise(2, 70)).sum(1, keepdims=True), rtol=1e-5)

@@ -1,4 +1,4 @@
-"""The hand-written kernels, in the CPU shape and in the GPU shape."""
+"""The kernels that are not elementwise, in the CPU shape and in the GPU shape."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,9 @@ from numpy.testing import assert_allclose
 
 import oarlock
 from oarlock import Session, ops, testing
-from oarlock_opencl import expressions, plugin
+from oarlock_lang import plugin as portable
+from oarlock_lang.fuser.formulas import SPECS
+from oarlock_opencl import plugin
 from support import build, noise
 
 
@@ -24,8 +26,12 @@ def shape(request):
 
 def test_conformance():
     """The fused kernels add only an epilogue, and each is slow to build, so one of them stands for the rest."""
-    names = {kernel.name for kernel in plugin.oarlock_kernels("opencl") if "fused" not in kernel.name}
-    results = list(testing.conform("opencl", names - set(expressions.NAMES) | {"fused_matmul"}, ["float32"]))
+    names = {
+        kernel.name
+        for kernel in [*plugin.oarlock_kernels("opencl"), *portable.oarlock_kernels("portable")]
+        if "fused" not in kernel.name
+    }
+    results = list(testing.conform("opencl", names - SPECS.keys() | {"fused_matmul"}, ["float32"]))
     assert [result for result in results if result.status != "passed"] == [] and len(results) > 100
 
 

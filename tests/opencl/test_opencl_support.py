@@ -7,12 +7,9 @@ from oarlock import testing
 from oarlock_paddle.plugin import oarlock_operators
 from support import ROOT, python
 
-DATA_DEPENDENT = {"masked_select", "matrix_nms", "multiclass_nms", "multiclass_nms3", "nms", "repeat_interleave"}
-DATA_DEPENDENT |= {"unique", "viterbi_decode", "where_index"}
 
-
-def test_only_ops_whose_shape_depends_on_the_data_are_off_the_list():
-    assert {op.type for op in oarlock_operators()} - oarlock.supported_ops("opencl").keys() == DATA_DEPENDENT
+def test_every_op_is_on_the_list():
+    assert {op.type for op in oarlock_operators()} <= oarlock.supported_ops("opencl").keys()
 
 
 def test_conformance():
@@ -30,5 +27,4 @@ def test_op_cases(archive):
     path = ROOT / "tests" / "data" / "cases" / f"{archive}.tar.xz"
     done = python(ROOT / "scripts" / "run_cases.py", path, "--device", "opencl")
     assert done.returncode == 0, done.stdout
-    reasons = [line for line in done.stderr.splitlines() if "fall back" in line]
-    assert reasons and [line for line in reasons if line.count(" x") > line.count("depends on the data")] == []
+    assert "fall back" not in done.stderr

@@ -34,7 +34,9 @@ def device(request):
 def launched(monkeypatch):
     names, launch = [], cl.enqueue_nd_range_kernel
     monkeypatch.setattr(
-        cl, "enqueue_nd_range_kernel", lambda q, k, *sizes: names.append(k.function_name) or launch(q, k, *sizes)
+        cl,
+        "enqueue_nd_range_kernel",
+        lambda q, k, *sizes: names.append(k.function_name.rpartition("_")[0]) or launch(q, k, *sizes),
     )
     return names
 
@@ -45,7 +47,7 @@ def forced(request, monkeypatch, launched):
     monkeypatch.setattr(winograd, "_cost", lambda geometry, side, *sizes: side != request.param)
     monkeypatch.setattr(winograd, "_batch_size", lambda geometry, side, patches, channels: min(7, patches))
     yield
-    assert "winograd_output" in launched
+    assert "k_leave" in launched
 
 
 def layer(weight, dtype="float32"):
@@ -110,10 +112,10 @@ def test_the_size_chooses_the_method_but_builds_nothing_and_closing_frees_all(de
     with Session(program, "opencl") as session:
         session.run({"x": noise(1, 64, 1, 1)})
         built = len(device.programs)
-        assert "winograd_output" not in launched
+        assert "k_leave" not in launched
         x = noise(1, 64, 45, 47, seed=1)
         assert_allclose(session.run({"x": x})[0], Session(program, "reference").run({"x": x})[0], atol=1e-3)
-        assert "winograd_output" in launched and len(device.programs) == built
+        assert "k_leave" in launched and len(device.programs) == built
     assert device.buffers.total - device.buffers.kept == in_use
 
 

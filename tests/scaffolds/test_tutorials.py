@@ -70,5 +70,13 @@ def test_the_device_tutorial(shell):
 
 
 def test_the_example_packages(shell):
-    folders = shlex.join(str(ROOT / "examples" / name) for name in ("op_package", "device_package"))
+    folders = shlex.join(str(ROOT / "examples" / name) for name in ("op_package", "device_package", "compiler_package"))
     shell(f"pip install {folders}; pytest -q -p no:cacheprovider {folders}")
+
+
+def test_an_op_with_a_kernel_in_the_language(shell):
+    shell("oarlock new op gate --kernel; pip install ./gate; pytest -q -p no:cacheprovider gate")
+    support = json.loads(shell("oarlock ops gate -d cpu -d opencl --format json"))
+    assert [support[device]["gate"]["float32"] for device in support] == ["own", "own"]
+    assert "signature" not in (shell.folder / "gate" / "oarlock_gate" / "op.py").read_text()
+    assert "oarlock-gate" in contributions(shell)

@@ -19,11 +19,11 @@ def cli(*args):
 
 
 def test_the_matrix_tells_how_an_op_runs():
-    query = "ops", "conv2d", "exp", "hard_swish", "cumsum", "reshape2", "-d", "bare", "-d", "cpu", "--dtype", "float32"
+    query = "ops", "conv2d", "exp", "hard_swish", "dropout", "reshape2", "-d", "bare", "-d", "cpu", "--dtype", "float32"
     found = json.loads(cli(*query, "--format", "json").stdout)
     hows = {op: found["bare"][op]["float32"] for op in ("exp", "hard_swish", "reshape2")}
     assert hows == {"exp": "own", "hard_swish": "decomposed", "reshape2": "no kernel needed"}
-    assert (found["cpu"]["conv2d"], found["cpu"]["cumsum"]) == ({"float32": "own"}, {"float32": "numpy"})
+    assert (found["cpu"]["conv2d"], found["cpu"]["dropout"]) == ({"float32": "own"}, {"float32": "numpy"})
     rows = list(csv.DictReader(cli(*query, "--format", "csv").stdout.splitlines()))
     assert len(rows) == 10 and all(found[row["device"]][row["op"]][row["dtype"]] == row["how"] for row in rows)
     (line,) = (line for line in cli(*query, "--format", "markdown").stdout.splitlines() if "`hard_swish`" in line)

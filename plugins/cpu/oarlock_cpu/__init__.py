@@ -1,5 +1,1 @@
-"""Oarlock's tuned CPU device.
-
-`kernels` turns a call into tasks, in plain Python. `loops` has the code that tasks run, in Numba, and is imported only
-to compile what the disk cache lacks.
-"""
+"""Oarlock's tuned CPU device: the kernel language compiled by LLVM, a thread pool, and products on register tiles."""

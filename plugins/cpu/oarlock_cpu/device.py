@@ -2,28 +2,55 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 import oarlock
-from oarlock_cpu import host
+from oarlock import Array
+from oarlock_cpu import compiler, host
 from oarlock_cpu.jobs import Job
-from oarlock_cpu.tasks import Memory
+from oarlock_cpu.walk import walk
+from oarlock_lang import CompilingDevice, Faults, Source, Step
 
 
-class CpuDevice(oarlock.HostDevice):
-    """A launch is a function, as a reference kernel's is, or a list of tasks and functions."""
+class Memory(np.ndarray[Any, Any]):
+    """Bytes that know their address, for which NumPy takes a microsecond."""
 
+    address: int
+
+    @classmethod
+    def of(cls, block: Array) -> Memory:
+        memory = block.view(cls)
+        memory.address = block.ctypes.data
+        return memory
+
+
+class CpuDevice(CompilingDevice, oarlock.HostDevice):
+    renderer = host.RENDERER
     roomy_bytes = 32 * 2**20
+    other_machines = tuple({host.LANES_VARIABLE: str(lanes)} for lanes in (8, 4) if host.IS_X86 and lanes < host.LANES)
 
-    def allocate(self, nbytes: int) -> oarlock.Array:
-        return Memory.of(super().allocate(nbytes + host.SLACK))
+    def allocate(self, nbytes: int) -> Array:
+        block = super().allocate(nbytes + host.SLACK)
+        block[nbytes:] = 0  # unused lanes would be a hundred times slower on denormal numbers
+        return Memory.of(block)
 
-    def link(self, launches: Sequence[Any], threads: int | None) -> Callable[[], None]:
-        runnables: list[Callable[[], None]] = []
-        steps = itertools.chain.from_iterable([launch] if callable(launch) else launch for launch in launches)
-        for in_python, group in itertools.groupby(steps, callable):
-            members = list(group)
-            runnables += members if in_python else [Job(members, threads or oarlock.usable_cores())]
-        return runnables[0] if len(runnables) == 1 else super().link(runnables, threads)
+    def compile(self, source: Source) -> int:
+        return compiler.address_of(source, self.cache)
+
+    def link_steps(self, steps: list[Step], faults: Faults | None, threads: int | None) -> Callable[[], None]:
+        (walker,), _ = self.ready([walk(1, 0, *[0] * 7)])
+        job = Job(steps, walker.program, threads or oarlock.usable_cores())
+        if faults is None:
+            return job
+        found, blank = self.view(faults.tensor), faults.blank.tobytes()
+
+        def run() -> None:
+            found.fill(0)
+            job()
+            if found.tobytes() != blank:
+                faults.check(found.copy())
+
+        return run

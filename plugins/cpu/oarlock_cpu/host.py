@@ -9,21 +9,28 @@ import sys
 from llvmlite import binding as llvm
 
 from oarlock import OarlockError
+from oarlock_lang import LlvmRenderer
 
 TRIPLE: str = llvm.get_process_triple()
-CPU: str = llvm.get_host_cpu_name()
-try:
-    FEATURES: str = llvm.get_host_cpu_features().flatten()
-except RuntimeError:  # LLVM cannot tell on this system, and goes by the processor's name
-    FEATURES = ""
 IS_X86 = TRIPLE.startswith("x86_64")
-
-_has = set(FEATURES.split(","))
-_lanes = os.environ.get("OARLOCK_CPU_LANES") or ("16" if "+avx512f" in _has else "8" if "+avx" in _has else "4")
+LANES_VARIABLE = "OARLOCK_CPU_LANES"
+# Code is compiled for a level of x86-64, not for one model, so that a cache serves many machines. By their lanes:
+_LEVELS = {
+    1: ("x86-64", ""),
+    4: ("x86-64-v2", "cx16 popcnt sahf sse4.2 ssse3"),
+    8: ("x86-64-v3", "avx2 bmi bmi2 f16c fma lzcnt movbe"),
+    16: ("x86-64-v4", "avx512bw avx512cd avx512dq avx512f avx512vl"),
+}
+_features = llvm.get_host_cpu_features() if IS_X86 else {}
+_levels = [lanes for lanes, (_, needed) in _LEVELS.items() if all(map(_features.get, needed.split()))]
+_lanes = os.environ.get(LANES_VARIABLE) or str(max(4, *_levels))
 if _lanes not in ("4", "8", "16"):
-    raise OarlockError(f"OARLOCK_CPU_LANES must be 4, 8 or 16, found {_lanes!r}")
+    raise OarlockError(f"{LANES_VARIABLE} must be 4, 8 or 16, found {_lanes!r}")
+
 #: Floats in a vector.
 LANES = int(_lanes)
+CPU = _LEVELS[max(lanes for lanes in _levels if lanes <= LANES)][0] if IS_X86 else "generic"
+HAS_AVX512 = _LEVELS[16][0] == CPU
 
 #: The register tiles of a matrix product, best first: vectors across, and rows. A tile, one row of weights and one
 #: broadcast input must fit in the 16 registers of AVX2, or in the 32 of AVX-512 and NEON.
@@ -31,11 +38,11 @@ TILES_BY_REGISTERS = {16: {2: 6, 3: 4, 1: 8}, 32: {4: 6, 3: 8, 2: 8, 1: 8}}
 REGISTERS = 16 if IS_X86 and LANES < 16 else 32
 TILES = TILES_BY_REGISTERS[REGISTERS]
 
-#: Inline assembly's name for a register of AVX-512, if vectors are in those.
-VECTOR_REGISTER = "v" if LANES == 16 and "+avx512f" in _has else ""
-
-#: Bytes after each allocation that may be read.
-SLACK = 4 * 4 * LANES
+#: Inline assembly's name for a vector register, where there are 32.
+VECTOR_REGISTER = "v" if HAS_AVX512 else "w" if TRIPLE.startswith(("aarch64", "arm64")) and LANES == 4 else ""
+#: Bytes after each allocation that may be read: four vectors of doubles.
+SLACK = 4 * 8 * LANES
+RENDERER = LlvmRenderer(LANES, widest=4 * LANES, masks=HAS_AVX512, overreads=True)
 #: Bytes that each thread has for a loop to work in.
 SCRATCH = 2**21
 

@@ -1,6 +1,6 @@
-"""Runs a list of tasks on several threads, with no Python between one task and the next.
+"""Runs a list of steps on several threads, with no Python between one step and the next.
 
-Each task is cut into chunks. A thread takes the chunks of its own share, so that it tends to meet the data that it
+Each step is cut into chunks. A thread takes the chunks of its own share, so that it tends to meet the data that it
 wrote, and then those left in the others' shares. No thread waits for another to *arrive*, only for chunks that are
 under way, so the caller finishes alone if the workers are late or their cores are busy.
 """
@@ -14,23 +14,16 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 import oarlock
-from oarlock_cpu import host, library
-from oarlock_cpu.tasks import Ints, Task, packer
+from oarlock_cpu import host
+from oarlock_cpu.walk import ARGS, COLUMNS, HEADER, LINE, POSITION
+from oarlock_lang import Step
 from oarlock_ops.shapes import ceil_div
 
-# A row of the task table.
-CODE, ARGS, ITEMS, CHUNKS, CHUNK_CYCLES, COLUMNS = range(6)
-# A run's counters lie a cache line apart. These come first; then, for each task, one of finished chunks and one of
-# taken chunks per share.
-LINE = 8
-CANCELLED, WALKING, POSITION, HEADER = range(0, 4 * LINE, LINE)
-
-_WALK = ("walk", "build")
 _MIN_CHUNK_CYCLES = 6_000
 _MAX_CHUNK_CYCLES = 30_000_000
 _CHUNKS_PER_THREAD = 8
@@ -40,21 +33,6 @@ _MIN_SHARED_CYCLES = 200_000
 _SURELY_SHARED_CYCLES = 4_000_000
 # The caller returns to Python about this often, so that Ctrl-C and a timeout are noticed.
 _BUDGET_CYCLES = 100_000_000
-
-
-class WalkArgs(NamedTuple):
-    table: Ints
-    tasks: int
-    yield_function: int
-    #: Counts the shared jobs that have started, of which this is to be the `number`th. A worker that has finished
-    #: watches it for a moment: it is then awake for the next job, and wants the GIL only once the caller has let go.
-    started: Ints
-    number: int
-    threads: int
-    counters: Ints
-
-
-_WalkWords = ctypes.c_int64 * len(WalkArgs._fields)
 
 
 class _Workers:
@@ -89,6 +67,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_workers.reset)
 _started = (ctypes.c_int64 * LINE)()
 _YIELD = host.yield_address()
+_WalkArgs = ctypes.c_int64 * 7
 _Function = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p)
 
 
@@ -135,21 +114,20 @@ class _Trial:
 
 
 class Job:
-    def __init__(self, tasks: Sequence[Task], threads: int) -> None:
-        self._tasks = [task for task in tasks if task.items]  # they keep alive what the table points to
-        code = library.addresses([_WALK, *(loop for task in self._tasks for loop in (task.loop, *task.siblings))])
-        self._walk = _Function(code[_WALK])
-        total = sum(task.items * task.cycles for task in tasks)
+    def __init__(self, steps: Sequence[Step], walk: int, threads: int) -> None:
+        self._steps, self._walk = steps, _Function(walk)  # the steps keep alive what the table points to
+        total = sum(step.launch.items * step.launch.cycles for step in steps)
         self._threads = threads if total >= _MIN_SHARED_CYCLES else 1
-        rows, words = list[int](), bytearray()
-        for loop, args, items, cycles, _ in self._tasks:
-            chunks = _chunks(items, int(items * cycles), self._threads)
-            rows += code[loop], len(words), items, chunks, int(items * cycles / chunks)
-            words += packer(type(args))(args)
-        self._args = np.frombuffer(words, np.int64)
-        self._table = np.array(rows, np.int64).reshape(-1, COLUMNS)
+        rows, words = list[int](), list[int]()
+        for code, _, buffers, numbers, launch in steps:
+            cycles = int(launch.items * launch.cycles)
+            chunks = _chunks(launch.items, cycles, self._threads)
+            rows += code, 8 * len(words), launch.items, chunks, cycles // chunks
+            words += [x.memory.address + x.offset for x in buffers]
+            words += numbers
+        self._args, self._table = np.array(words, np.int64), np.array(rows, np.int64).reshape(-1, COLUMNS)
         self._table[:, ARGS] += self._args.ctypes.data
-        self._walk_args = self._table.ctypes.data, len(self._tasks), _YIELD, ctypes.addressof(_started)
+        self._addresses = self._table.ctypes.data, ctypes.addressof(_started)
         doubtful = self._threads > 1 and total < _SURELY_SHARED_CYCLES
         self._trial = _Trial() if doubtful else None
 
@@ -163,12 +141,14 @@ class Job:
 
     def _run(self, threads: int) -> None:
         # Each run has counters of its own, since a late worker may still be looking at the previous run's.
-        counters = (ctypes.c_int64 * (HEADER + len(self._tasks) * (threads + 1) * LINE))()
-        args = _WalkWords(*self._walk_args, _started[0] + 1, threads, ctypes.addressof(counters))
+        counters = (ctypes.c_int64 * (HEADER + len(self._steps) * (threads + 1) * LINE))()
+        args = _WalkArgs(
+            *self._addresses, ctypes.addressof(counters), _YIELD, len(self._steps), _started[0] + 1, threads
+        )
         try:
             if threads > 1:
                 _workers.invite(threads, _join, self._walk, args, counters, self._table)
-            while counters[POSITION] < len(self._tasks):
+            while counters[POSITION] < len(self._steps):
                 oarlock.check_stop()
                 self._walk(args, 0, _BUDGET_CYCLES, _scratch.address)
         except BaseException:

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import importlib
-import importlib.util
 import platform
+from typing import Any
 
 import oarlock
 
 OARLOCK_API = 1
 
-_FAMILIES = "attention", "convolution", "elementwise", "matmul", "movement", "pooling", "recurrence", "rows"
+_FAMILIES = "attention", "convolution", "matmul", "recurrence", "softmax"
 
 
 def _discover() -> list[oarlock.DeviceInfo]:
-    if importlib.util.find_spec("numba") is None:
-        raise oarlock.OarlockError("numba is not installed; install oarlock-cpu again, with its dependencies")
     from oarlock_cpu import host
 
     description = f"{platform.machine()}, {oarlock.usable_cores()} cores, {host.LANES * 32}-bit vectors"
@@ -30,8 +28,8 @@ def _open(place: oarlock.Place) -> oarlock.Device:
 
 @oarlock.hookimpl
 def oarlock_device_types() -> list[oarlock.DeviceType]:
-    layout = oarlock.Layout.NHWC
-    return [oarlock.DeviceType("cpu", _discover, _open, layout, host_memory=True, priority=10, deny_variable="")]
+    compiling: dict[str, Any] = {"inherits": "portable", "prefers_decompositions": True}
+    return [oarlock.DeviceType("cpu", _discover, _open, oarlock.Layout.NHWC, True, 10, deny_variable="", **compiling)]
 
 
 @oarlock.hookimpl

@@ -8,12 +8,18 @@ from pathlib import Path
 import oarlock
 from oarlock_paddle import layouts, limits, protobuf_program, weights
 from oarlock_paddle.content import Content, identify, refusal
-from oarlock_paddle.pir import translation
 from oarlock_paddle.sources import File, open_archive, open_folder
+
+
+def _parse_pir(data: bytes) -> oarlock.Program:
+    from oarlock_paddle.pir import translation  # its tables take a while to build
+
+    return translation.parse(data)
+
 
 _PARSERS: dict[Content, Callable[[bytes], oarlock.Program]] = {
     Content.PROTOBUF_PROGRAM: protobuf_program.parse,
-    Content.PIR_PROGRAM: translation.parse,
+    Content.PIR_PROGRAM: _parse_pir,
 }
 
 

@@ -1,1 +1,1 @@
-"""For each family of kernels: what it accepts, how it packs weights, and the launches that a call becomes."""
+"""The kernels that have a shape of their own here. All others are the kernel language's portable ones."""

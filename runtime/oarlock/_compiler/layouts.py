@@ -87,6 +87,7 @@ class Arranger:
         self.calls.append(Call(call.spec, tuple(inputs), dict(args), tuple(outputs), call.origin))
         if choice:
             self._placer.choices[self.calls[-1]] = choice
+            call.origin.uses = [(self.calls[-1] if old is call else old, use) for old, use in call.origin.uses]
         for logical, output in zip(call.outputs, outputs, strict=True):
             self._held[logical] = _Held(self._cast(output, logical.dtype, call), order_of(logical), call)
 

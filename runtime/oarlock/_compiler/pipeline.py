@@ -49,14 +49,15 @@ def compile_calls(
 
     wanted = {name: placer.resolve(value) for name, value in results.items()}
     last = [call for call in calls if runs_on_host(call, calls)]
-    host_calls = [HostCall(call, graph, wanted, placer.choices[call].plugin.package) for call in last]
-    calls = placer.optimize([call for call in calls if call not in last], list(wanted.values()))
+    host_calls = [HostCall(call, graph, wanted, placer.choices[call]) for call in last]
+    calls = placer.optimize([call for call in calls if call not in last], list(wanted.values()), arranged=False)
 
     arranger = Arranger(placer)
     for call in calls:
         arranger.add(call)
     wanted = {name: arranger.finish(value) for name, value in wanted.items()}
-    schedule = make_schedule(placer, needed_calls(arranger.calls, list(wanted.values())), wanted)
+    calls = placer.optimize(needed_calls(arranger.calls, list(wanted.values())), list(wanted.values()), arranged=True)
+    schedule = make_schedule(placer, calls, wanted)
 
     graph.tape.closed = True
     inputs = {name: value.type for name, value in graph.inputs.items()}

@@ -47,6 +47,7 @@ def kernel_use(call: Call, device: str, how: str, plugin: Plugin, refusal: Refus
 
 
 Uses = list[tuple[Call, KernelUse]]
+Specs = tuple[KernelSpec[Any], ...]
 
 
 @dataclass(eq=False)
@@ -79,6 +80,10 @@ class Choice(NamedTuple):
     plugin: Plugin
     #: Why it is not the session's device.
     fallback: Refusal | None = None
+
+    @property
+    def rank(self) -> tuple[int, bool]:
+        return self.target.kernels.rank(self.kernel)
 
 
 class Placer:
@@ -119,29 +124,40 @@ class Placer:
         return found
 
     def _keep_on(
-        self, target: Target, call: Call, reason: Refusal | None, enclosing: tuple[KernelSpec[Any], ...]
+        self, target: Target, call: Call, reason: Refusal | None, enclosing: Specs, by_reference: bool = True
     ) -> tuple[list[Call], Uses] | Refusal:
-        """Place a call on one device, by its own kernel, the reference one or a decomposition; or say why not."""
+        """Place a call on one device, by its own kernel, a decomposition or the reference kernel; or say why not."""
         spec = call.spec
         call.inputs = tuple(None if value is None else self.resolve(value) for value in call.inputs)
         if spec.view or call in self.choices:
             return [call], []
         kernel, how = target.own_kernel(call), "own"
-        if isinstance(kernel, Refusal) and kernel.cause == "deny list":
-            return kernel
-        if isinstance(kernel, Refusal) and target.type.host_memory and spec.reference_kernel:
-            kernel, how = Kernel.from_numpy(spec.name, spec.reference_kernel, spec.dtypes), "reference"
-        if not isinstance(kernel, Refusal):
-            plugin = target.kernels.owners[kernel] if how == "own" else self._owner(spec)
-            self.choices[call] = Choice(target, kernel, plugin, reason)
-            return [call], [(call, kernel_use(call, str(target.place), how, plugin, reason))]
-        if spec.decompose is None or spec in enclosing:
-            return kernel
+        if isinstance(kernel, Refusal):
+            if kernel.cause == "deny list":
+                return kernel
+            reference = spec.reference_kernel if target.type.host_memory and by_reference else None
+            goes_first = not reference or (target.type.prefers_decompositions and not spec.unrolls)
+            found: tuple[list[Call], Uses] | Refusal = kernel
+            if spec.decompose and spec not in enclosing and goes_first:
+                found = self._decompose(
+                    target, call, reason, (*enclosing, spec), kernel, by_reference and not reference
+                )
+            if not (reference and isinstance(found, Refusal)):
+                return found
+            kernel, how = Kernel.from_numpy(spec.name, reference, spec.dtypes), "reference"
+        plugin = target.kernels.owners[kernel] if how == "own" else self._owner(spec)
+        self.choices[call] = Choice(target, kernel, plugin, reason)
+        return [call], [(call, kernel_use(call, str(target.place), how, plugin, reason))]
 
+    def _decompose(
+        self, target: Target, call: Call, reason: Refusal | None, enclosing: Specs, kernel: Refusal, by_reference: bool
+    ) -> tuple[list[Call], Uses] | Refusal:
+        """`kernel` is why the call has none."""
+        spec = call.spec
         parts, replaced = self.graph.decompose(call)
         calls, uses = [], [(call, kernel_use(call, str(target.place), "decomposed", self._owner(spec), reason))]
         for part in parts:
-            found = self._keep_on(target, part, reason, (*enclosing, spec))
+            found = self._keep_on(target, part, reason, enclosing, by_reference)
             if isinstance(found, Refusal):
                 cause = found.cause if found.cause == "deny list" else kernel.cause
                 both = Refusal(cause, f"{kernel.text}, and for its decomposition {found.text}")
@@ -155,10 +171,10 @@ class Placer:
         specs = self.target.registry.specs
         return specs.owner(spec.name) if spec.name in specs else Plugin("", "")
 
-    def optimize(self, calls: Sequence[Call], outputs: Sequence[Value]) -> list[Call]:
-        """Run the plugins' passes over placed calls."""
+    def optimize(self, calls: Sequence[Call], outputs: Sequence[Value], arranged: bool) -> list[Call]:
+        """Run the plugins' passes over placed calls, before or after they are arranged."""
         rewriter = Rewriter(calls, outputs, self)
-        for name, run, _ in self.target.registry.passes:
+        for name, run, *_ in (item for item in self.target.registry.passes if item.arranged == arranged):
             try:
                 with self.graph.recording() as stray:
                     run(rewriter)
@@ -170,8 +186,8 @@ class Placer:
 
     def has_kernel(self, call: Call, spec: KernelSpec[Any]) -> bool:
         choice = self.choices.get(call)
-        highest = choice and choice.target.kernels.highest_priority(spec.name)
-        return choice is not None and highest is not None and highest >= choice.kernel.priority
+        highest = choice and choice.target.kernels.highest_rank(spec.name)
+        return choice is not None and highest is not None and highest >= choice.rank
 
     def accepts(self, new: Call, call: Call) -> bool:
         return self._choice_for(new, [call]) is not None
@@ -194,7 +210,7 @@ class Placer:
         if not choices or any(choice.target is not choices[0].target for choice in choices):
             return None
         kernel = choices[0].target.own_kernel(new)
-        if isinstance(kernel, Refusal) or any(choice.kernel.priority > kernel.priority for choice in choices):
+        if isinstance(kernel, Refusal) or any(choice.rank > choice.target.kernels.rank(kernel) for choice in choices):
             return None
         return choices[0]._replace(kernel=kernel, plugin=choices[0].target.kernels.owners[kernel])
 

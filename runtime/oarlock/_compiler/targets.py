@@ -124,6 +124,7 @@ class Target:
         for value in (*call.operands, *call.outputs):
             if value.dtype not in self.info.dtypes:
                 return Refusal("dtype", f"no {value.dtype} on this device")
-        if call.spec.data_dependent:
+        found = self.kernels.select(call, self.type.layout)
+        if isinstance(found, Refusal) and found.cause == "no kernel" and call.spec.data_dependent:
             return Refusal("no kernel", f"the output shape of {call.spec.name} depends on the data")
-        return self.kernels.select(call, self.type.layout)
+        return found

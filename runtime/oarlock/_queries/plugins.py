@@ -37,7 +37,7 @@ def plugin_reports(reserved: Collection[str] = ()) -> list[dict[str, Any]]:
                     plugin.report(f"the {backend} kernel {kernel.name!r} is never used: {_no_spec(found, kernel.name)}")
             found.op_lists(Place(backend))
     for op, owner in found.declarations():
-        for backend in (backend for backend, _ in op.kernels if backend not in found.device_types):
+        for backend in (backend for backend, _ in op.kernels if backend not in {*found.device_types, "portable"}):
             problem = f"the {backend} kernel {op.type!r} is never used: no such device is installed"
             owner.report(problem + suggest(backend, found.device_types))
     for name in {*catalogs["commands"]}.intersection(reserved):

@@ -74,10 +74,10 @@ class Binder:
             else:
                 yield partial(_give, name, read_only(self._values[source] if isinstance(source, int) else source))
 
-    def host_calls(self, calls: Sequence[HostCall]) -> Iterator[Action]:
+    def host_calls(self, calls: Sequence[HostCall], pool: DevicePool, threads: int | None) -> Iterator[Action]:
         for call in calls:
             about = {"op": call.origin, "op_type": call.op_type, "package": call.package}
-            yield self._timed(call.bind(self._values), "kernel", call.spec.name, **about)
+            yield self._timed(call.bind(self._values, pool, threads), "kernel", call.spec.name, **about)
 
     def _timed(self, action: Action, *about: Any, **more: Any) -> Action:
         return self._profiler.timed(action, *about, **more) if self._profiler else action

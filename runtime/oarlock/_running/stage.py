@@ -138,5 +138,5 @@ class Stage(Locked):
             *binder.loads(),
             *binder.steps(self._resources.pool, self._resources.threads),
             *binder.results(self.for_host),
-            *binder.host_calls(self.compiled.host_calls),
+            *binder.host_calls(self.compiled.host_calls, self._resources.pool, self._resources.threads),
         ]

@@ -1,1 +1,1 @@
-"""For each family of kernels: what it accepts, how it packs weights, and the tasks that a call becomes."""
+"""The tuned kernels, by family. All others are the kernel language's portable ones."""

@@ -1,4 +1,8 @@
-"""Attention, without storing the scores. A work item is as many queries of one head as a register tile is wide."""
+"""Attention, without storing the scores. An item is as many queries of one head as a register tile is wide.
+
+Everything in the scratch memory has a column for each query. So keys and values are read where they lie, and the
+softmax runs down the rows, in whole vectors. When later keys raise a query's highest score, its sums are scaled down.
+"""
 
 from __future__ import annotations
 
@@ -8,40 +12,109 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oarlock import BoundCall, Call, Kernel, likely
+from oarlock_cpu import tiles
 from oarlock_cpu.host import LANES, SCRATCH, TILES
-from oarlock_cpu.kernels.epilogue import FLOAT32
-from oarlock_cpu.tasks import Floats, Ints, Task
-from oarlock_ops.shapes import Shape, ceil_div, permuted
+from oarlock_cpu.tiles import load_row, opaque, routine, store_dense
+from oarlock_lang import Launch, Tracer, at_least, at_most, cast, ceil_div, flat, quick_exp, unravel
+from oarlock_ops.shapes import Shape, permuted
 from oarlock_ops.toolkit.strides import strides_of
 
 VECTORS, ROWS = next(iter(TILES.items()))
 QUERIES = VECTORS * LANES
 #: The keys that are taken at a time, so that their scores stay in the first-level cache.
 KEYS = 40 * ROWS
+# Not minus infinity, or a run of masked keys would make a NaN of the sums.
+_LOWEST = float(np.finfo(np.float32).min)
 
 
 class Matrices(NamedTuple):
     """One matrix for each head, with the strides of its rows and columns."""
 
-    start: Floats
-    down: int
-    across: int
+    memory: Any
+    down: Any
+    across: Any
 
 
-class AttentionArgs(NamedTuple):
-    q: Matrices
-    k: Matrices
-    v: Matrices
-    mask: Matrices
-    out: Matrices
-    #: For each head, where each of those five starts.
-    starts: Ints
-    queries: int
-    keys: int
-    #: The length of a query and a key, and of a value.
-    depth: int
-    width: int
-    scale: float
+def _multiply(
+    k: Tracer, a: Matrices, rows: Any, depth: Any, b: Any, out: Any, kept: Any = None, adds: Any = False
+) -> None:
+    """Store the transpose of `a`, times `b`, at `out` in whole tiles. If asked, add `out * kept`."""
+    for top in k.range(0, rows, ROWS):
+        tile, target = tiles.zeros(k, ROWS, VECTORS), out.at(top * QUERIES)
+        if kept:
+            with k.when(adds):
+                for r, row in enumerate(tile):
+                    for total, before, share in zip(row, load_row(target.at(r * QUERIES), VECTORS), kept, strict=True):
+                        total.set(before * share)
+        lines = [opaque(k, a.memory.at(at_most(top + r, rows - 1) * a.across)) for r in range(ROWS)]
+        tiles.add_strided_products(k, tile, lines, a.down, b, depth)
+        store_dense(target, tile)
+
+
+def _add_mask(k: Tracer, scores: Any, mask: Matrices, queries: Any, keys: Any) -> None:
+    for key in k.range(keys):
+        row = scores.at(key * QUERIES)
+        with k.when(mask.down != 0):
+            for query in k.range(queries):
+                row[query] += mask.memory[query * mask.down + key * mask.across]
+        with k.otherwise():
+            store_dense(row, [[x + mask.memory[key * mask.across] for x in load_row(row, VECTORS)]])
+
+
+@routine
+def attention(k: Tracer, matrices: Any, starts: Any, sizes: Any, scale: Any, has_mask: Any) -> None:
+    """`starts` says where the queries, keys, values, mask and output of each head start."""
+    all_queries, all_keys, depth, width = sizes
+    scores = tiles.scratch(k)
+    packed, sums = scores.at(KEYS * QUERIES), scores.at((KEYS + depth) * QUERIES)
+    for item in k.items():
+        head, panel = unravel(item, ceil_div(all_queries, QUERIES))
+        q, key, value, mask, out = (x._replace(memory=x.memory.at(starts[head, n])) for n, x in enumerate(matrices))
+        first = panel * QUERIES
+        queries = at_most(all_queries - first, QUERIES)
+        for query in k.range(QUERIES):
+            source = q.memory.at((first + at_most(query, queries - 1)) * q.down)
+            for index in k.range(depth):
+                packed[index * QUERIES + query] = source[index * q.across] * scale
+        highest, totals = (
+            [k.var(k.zeros() + x) for _ in range(VECTORS)] for x in (_LOWEST, cast(all_keys == 0, "float32"))
+        )
+        for done in k.range(0, at_least(all_keys, 1), KEYS):
+            keys, before = at_most(all_keys - done, KEYS), [x.get() for x in highest]
+            _multiply(k, key._replace(memory=key.memory.at(done * key.across)), keys, depth, packed, scores)
+            with k.when(has_mask):
+                _add_mask(
+                    k,
+                    scores,
+                    mask._replace(memory=mask.memory.at(first * mask.down + done * mask.across)),
+                    queries,
+                    keys,
+                )
+            for row in k.range(0, keys * QUERIES, QUERIES):
+                for peak, x in zip(highest, load_row(scores.at(row), VECTORS), strict=True):
+                    peak.set(at_least(peak, x))  # a NaN still reaches the total
+            kept, (added,) = (
+                [quick_exp(old - new) for old, new in zip(before, highest, strict=True)],
+                tiles.zeros(k, 1, VECTORS),
+            )
+            for row in k.range(0, keys * QUERIES, QUERIES):
+                for n, x in enumerate(load_row(scores.at(row), VECTORS)):
+                    scores.store(row + n * LANES, weight := quick_exp(x - highest[n]), LANES)
+                    added[n] += weight
+            for total, share, more in zip(totals, kept, added, strict=True):
+                total.set(total * share + more)
+            _multiply(
+                k, value._replace(memory=value.memory.at(done * value.down)), width, keys, scores, sums, kept, done > 0
+            )
+        shares = [1 / total for total in totals]
+        for row in k.range(0, width * QUERIES, QUERIES):
+            store_dense(
+                sums.at(row), [[x * share for x, share in zip(load_row(sums.at(row), VECTORS), shares, strict=True)]]
+            )
+        for query in k.range(queries):
+            target = out.memory.at((first + query) * out.down)
+            for index in k.range(width):
+                target[index * out.across] = sums[index * QUERIES + query]
 
 
 def _declines(call: Call) -> str | None:
@@ -51,7 +124,7 @@ def _declines(call: Call) -> str | None:
     return None if fits else "its heads are too large"
 
 
-def _bind(call: BoundCall) -> list[Task]:
+def _bind(call: BoundCall) -> list[Launch]:
     tensors: Any = (*call.inputs, *call.outputs)
     *orders, last = call.args["orders"]
     axes = tuple(range(len(last)))
@@ -60,11 +133,16 @@ def _bind(call: BoundCall) -> list[Task]:
     strides = [permuted(strides_of(shape), order) for shape, order in zip(shapes, orders, strict=True)]
     (*_, depth), _, (*_, keys, width), _, (*heads, queries, _) = map(permuted, shapes, orders)
     starts = np.indices(heads).reshape(len(heads), math.prod(heads)).T @ np.array(strides, np.int64)[:, :-2].T
-    matrices = [Matrices(x, *each[-2:]) for x, each in zip(tensors, strides, strict=True)]
-    sizes = queries, keys, depth, width
-    args = AttentionArgs._make([*matrices, np.ascontiguousarray(starts, np.int64), *sizes, call.args["scale"]])
+    matrices = tuple(Matrices(flat(x or tensors[0]), *each[-2:]) for x, each in zip(tensors, strides, strict=True))
     cycles = keys * VECTORS * ((depth + width) / 2 + 10) + (depth + width) * QUERIES * 1.5
-    return [Task(("attention", "build"), args, len(starts) * ceil_div(queries, QUERIES), cycles)]
+    args = (
+        matrices,
+        starts.astype(np.int64),
+        (queries, keys, depth, width),
+        float(call.args["scale"]),
+        tensors[3] is not None,
+    )
+    return [attention(len(starts) * ceil_div(queries, QUERIES), cycles, *args)]
 
 
-KERNELS = [Kernel("attention", _bind, FLOAT32, declines=_declines)]
+KERNELS = [Kernel("attention", _bind, ("float32",), declines=_declines)]

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+import itertools
+from typing import Any
 
 from oarlock import BoundCall, Call, Value
-from oarlock_cpu.host import LANES, TILES
-from oarlock_cpu.kernels.epilogue import EpilogueArgs, operands
+from oarlock_cpu import tiles
+from oarlock_cpu.host import TILES
 from oarlock_cpu.kernels.matmul import MAX_BLOCK_TILES
-from oarlock_cpu.tasks import Floats, Task
-from oarlock_ops.shapes import ceil_div
+from oarlock_cpu.tiles import Tile, lanes_of, opaque, routine
+from oarlock_lang import Launch, Tracer, at_least, at_most, ceil_div, flat, fma, unravel, where
+from oarlock_lang.epilogues import Epilogue, Terms, cost, operands
 from oarlock_ops.toolkit import products
-from oarlock_ops.toolkit.products import Axis, conv_axes
 
 #: A tile is this many neighbouring pixels of a row, by the channels in one cache line.
 PIXELS, WIDTH = 5, 16
-#: The tiles of a work item lie one under another, at most this many, so that they share the rows that they read.
+#: The tiles of an item lie one under another, at most this many, so that they share the rows that they read.
 MAX_BAND = 4
 # The loop is unrolled along a row of the tile's windows, and has a bit of an integer for each pixel of that row.
 _MAX_SPAN = 62
@@ -25,49 +26,141 @@ _CHANNEL_BLOCKS = 4
 _CACHED_BYTES = 2**24
 
 
-class DepthwiseArgs(NamedTuple):
-    """A work item is one band of tiles, in one block of channels."""
+def _span(taps: int, stride: int, dilation: int) -> int:
+    return (PIXELS - 1) * stride + (taps - 1) * dilation + 1
 
-    x: Floats
-    weight: Floats
-    out: Floats
-    batch: int
-    vertical: Axis
-    horizontal: Axis
-    channels: int
-    block_channels: int
-    #: In an image.
-    bands: int
-    #: Whether the tensors are too large for any cache.
-    is_far: bool
-    epilogue: EpilogueArgs
+
+def _slide(k: Tracer, tile: Tile, x: Any, pitch: Any, present: Any, weights: Any, window: tuple[int, int, int]) -> None:
+    """Add one row of the windows, loading each pixel once. If `present` is given, its bits say which pixels exist."""
+    (taps, stride, dilation), lanes = window, lanes_of(x.dtype)
+    for n, sums in enumerate(zip(*tile, strict=True)):
+        factors, pixel = (
+            [weights.load(tap * WIDTH + n * lanes, lanes) for tap in range(taps)],
+            opaque(k, x.at(n * lanes)),
+        )
+        for i in range(_span(*window)):
+            with k.when(True if present is None else present & 1 << i != 0):
+                met = pixel.load(0, lanes)
+                for r, tap in itertools.product(range(PIXELS), range(taps)):
+                    if r * stride + tap * dilation == i:
+                        sums[r].set(fma(met, factors[tap], sums[r]))
+            pixel = opaque(k, pixel.at(pitch))
+
+
+@routine
+def depthwise(
+    k: Tracer,
+    x: Any,
+    weight: Any,
+    out: Any,
+    down: Any,
+    across: Any,
+    sizes: Any,
+    epilogue: Epilogue,
+    *,
+    window: Any,
+    activation: Terms,
+) -> None:
+    """An item is one band of tiles, in one block of channels. `is_far` if the tensors are too large for any cache."""
+    (batch, channels, block_channels, bands, is_far), (taps, stride, _), span = sizes, window, _span(*window)
+    targets, first_taps, end_taps = (k.local("index", size) for size in (MAX_BAND * PIXELS, MAX_BAND, MAX_BAND))
+    line = across.length * channels
+    for item in k.items():
+        block, image, band, column = unravel(item, batch, bands, ceil_div(across.size, PIXELS))
+        y, end = (unravel((band + n) * down.size, bands)[0] for n in (0, 1))
+        height, top, left = end - y, y * down.stride - down.before, column * PIXELS * stride - across.before
+        low, high = (at_most(at_least(edge - left, 0), span) for edge in (0, across.length))
+        present = where((low == 0) & (high == span), -1, at_least((1 << high) - (1 << low), 0))
+        for row in k.range(height):
+            first_taps[row], end_taps[row] = 0, 0
+            for tap in k.range(down.taps):
+                first_taps[row] += top + row * down.stride + tap * down.dilation < 0
+                end_taps[row] += top + row * down.stride + tap * down.dilation < down.length
+            for pixel in range(PIXELS):
+                targets[row * PIXELS + pixel] = (image * down.size + y + row) * down.out_step + at_most(
+                    column * PIXELS + pixel, across.size - 1
+                ) * channels
+        corner = x.at((image * down.length + top) * line + left * channels)
+        for channel in k.range(block * block_channels, at_most((block + 1) * block_channels, channels), WIDTH):
+            with k.when(
+                is_far != 0
+            ):  # each turn fetches its share of the next band along, in the order in which that lies
+                for tap in k.range((height - 1) * down.stride + down.taps):
+                    for n in range(PIXELS * stride):
+                        k.prefetch(
+                            corner.at(tap * down.dilation * line + span * channels + channel * PIXELS * stride).at(
+                                n * WIDTH
+                            )
+                        )
+                for row in k.range(height):
+                    ahead = out.at(targets[row * PIXELS] + PIXELS * (channels + channel))
+                    for n in range(PIXELS):
+                        k.prefetch(ahead.at(n * WIDTH))
+            for row in k.range(height):
+                tile = tiles.begin(k, epilogue, channel, PIXELS, WIDTH // lanes_of(x.dtype))
+                source, factors = corner.at(row * down.stride * line + channel), weight.at(channel * down.taps * taps)
+                for is_whole in True, False:
+                    with k.when(present < 0) if is_whole else k.otherwise():
+                        for tap in k.range(first_taps[row], end_taps[row]):
+                            pixels, bits = (
+                                source.at(tap * down.dilation * line),
+                                None if is_whole else opaque(k, present),
+                            )
+                            _slide(k, tile, pixels, channels, bits, factors.at(tap * WIDTH * taps), window)
+                tiles.finish(k, tile, epilogue, activation, out, targets.at(row * PIXELS), channel, channels - channel)
 
 
 def declines(call: Call) -> str | None:
-    shape, args = call.operands[1].shape, call.args
-    if not products.is_depthwise(call.operands[1], args["groups"]):
+    weight, args = call.operands[1], call.args
+    if not products.is_depthwise(weight, args["groups"]):
         return "it is not depthwise"
-    span = (PIXELS - 1) * args["strides"][1] + (shape[3] - 1) * args["dilations"][1] + 1
-    return "its window is too wide" if span > _MAX_SPAN else None
+    return (
+        "its window is too wide"
+        if _span(weight.shape[3], args["strides"][1], args["dilations"][1]) > _MAX_SPAN
+        else None
+    )
 
 
 def prepare(x: Value, weight: Value, *extras: Value | None, **args: Any) -> list[Value | None]:
     return [x, products.pack_depthwise(weight, WIDTH), *extras]
 
 
-def bind(call: BoundCall) -> list[Task]:
-    (x, packed, epilogue), (out,) = operands(call), call.outputs
+def bind(call: BoundCall) -> list[Launch]:
+    (x, packed, epilogue, activation), (out,) = operands(call), call.outputs
     (panels, height, width, _), (batch, *_, channels) = packed.shape, x.shape
-    vertical, horizontal = conv_axes(call, x, (height, width), WIDTH)
+    down, across = products.conv_axes(call, x, (height, width), WIDTH)
     block = ceil_div(panels, _CHANNEL_BLOCKS) if out.size <= _FEW_PIXELS * channels else panels
     is_far = x.nbytes + out.nbytes > _CACHED_BYTES
     # Pixels a multiple of 512 bytes apart crowd into a few of the cache's sets, where a band would not fit. And main
     # memory is quickest read in few streams.
     is_flat = channels % 128 == 0 or (is_far and panels > 1)
-    bands = ceil_div(vertical.size, 1 if is_flat else ceil_div(MAX_BAND, vertical.stride))
-    bands = min(bands + bands % 2, vertical.size)
-    args = DepthwiseArgs(x, packed, out, batch, vertical, horizontal, channels, block * WIDTH, bands, is_far, epilogue)
-    items = ceil_div(panels, block) * batch * bands * ceil_div(horizontal.size, PIXELS)
-    cycles = vertical.size / bands * block * PIXELS * WIDTH / LANES * (height * width * 0.7 + epilogue.cycles)
-    variant = int(width), int(horizontal.stride), int(horizontal.dilation) if width > 1 else 1
-    return [Task(("depthwise", "build", *variant), args, items, cycles)]
+    bands = ceil_div(down.size, 1 if is_flat else ceil_div(MAX_BAND, down.stride))
+    bands = min(bands + bands % 2, down.size)
+    items = ceil_div(panels, block) * batch * bands * ceil_div(across.size, PIXELS)
+    cycles = (
+        down.size
+        / bands
+        * block
+        * PIXELS
+        * WIDTH
+        / lanes_of(x.dtype)
+        * (height * width * 0.7 + 2 + cost(activation) / 2)
+    )
+    args = (
+        flat(x),
+        flat(packed),
+        flat(out),
+        down,
+        across,
+        (batch, channels, block * WIDTH, bands, int(is_far)),
+        epilogue,
+    )
+    return [
+        depthwise(
+            items,
+            cycles,
+            *args,
+            window=(width, across.stride, across.dilation if width > 1 else 1),
+            activation=activation,
+        )
+    ]

@@ -7,8 +7,8 @@ import math
 import numpy as np
 
 from oarlock import COMPLEX, FLOATS, Array, Value
-from oarlock_ops.kernels.elementwise import REALS, elementwise, exp, less, maximum, minimum, where
-from oarlock_ops.kernels.functions import erf, log1p, real_part, tanh
+from oarlock_ops.kernels.elementwise import REALS, as_dtype, elementwise, exp, less, maximum, minimum, where
+from oarlock_ops.kernels.functions import erf, expm1, log1p, real_part
 
 # NumPy would convert a number on every call, which on a small tensor takes as long as the work.
 _ZEROS = {np.dtype(name): np.zeros((), name) for name in FLOATS}
@@ -151,7 +151,7 @@ def elu(x: Array, *, alpha: float) -> Array:
 
 @elu.decomposition
 def _(x: Value, *, alpha: float) -> Value:
-    return maximum(x, 0) + (exp(minimum(x, 0)) - 1) * alpha
+    return maximum(x, 0) + expm1(minimum(x, 0)) * alpha
 
 
 def elu_gradient(x: Value, out: Value, grad: Value, alpha: float) -> Value:
@@ -214,4 +214,8 @@ def mish(x: Array, *, threshold: float) -> Array:
 
 @mish.decomposition
 def _(x: Value, *, threshold: float) -> Value:
-    return x * tanh(softplus(x, threshold))
+    """tanh(y) is n / (n + 2) for n = exp(2 * y) - 1. Past 20 it rounds to 1."""
+    wide = as_dtype(x, "float32" if x.dtype == "float16" else x.dtype)
+    power = exp(bounded := minimum(wide, 20))
+    n = where(power * power - 1 if threshold >= 1 else expm1(bounded * 2), power * (power + 2), less(threshold, wide))
+    return as_dtype(n / (n + 2) * wide, x.dtype)

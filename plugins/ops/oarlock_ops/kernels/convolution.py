@@ -89,7 +89,22 @@ _sample((1, 3, 6, 6), (6, 1, 3, 3), before=(2, 2), dilations=(2, 2), groups=3, s
 
 conv3d: KernelSpec[Value] = KernelSpec("conv3d", infer_conv, FLOATS)
 conv3d.reference(compute_conv)
-conv3d.decomposition(decompose_conv)
+
+
+@conv3d.decomposition
+def _(x: Value, weight: Value, *, strides: Shape, before: Shape, dilations: Shape, groups: int, size: Shape) -> Value:
+    """Add up a `conv2d` for each plane of the filter, with the depth as part of the batch."""
+    (batch, channels, _, *image), depth, parts = x.shape, size[0], []
+    down = (weight.shape[2], 1, 1), (strides[0], 1, 1), (before[0], 0, 0), (dilations[0], 1, 1), (depth, *image)
+    across = {"strides": strides[1:], "before": before[1:], "dilations": dilations[1:], "size": size[1:]}
+    for (tap, _, _), met in tap_values(x, *down, 0):
+        planes = reshape(movement.moved_axis(met, 2, 1), shape=(batch * depth, channels, *image))
+        factors = reshape(movement.narrowed(weight, 2, tap, 1), shape=(*weight.shape[:2], *weight.shape[3:]))
+        parts.append(conv2d(planes, factors, groups=groups, **across))
+    return movement.moved_axis(
+        reshape(sum(parts[1:], parts[0]), shape=(batch, depth, weight.shape[0], *size[1:])), 1, 2
+    )
+
 
 _sample = partial(conv3d.sample, strides=(1, 2, 1), before=(1, 0, 2), dilations=(1, 1, 2), size=(4, 2, 5))
 _sample((2, 3, 3, 4, 5), (5, 3, 2, 2, 3), groups=1)

@@ -178,6 +178,16 @@ def _(x: Value) -> Value:
     return log(total) + where(lost, 0, less(magnitude(x), 0.5))
 
 
+@elementwise(FLOATS)
+def expm1(x: Array) -> Array:
+    """exp(x) - 1, accurate for small x."""
+    return np.expm1(x)
+
+
+expm1.gradient(lambda grad, out, x: grad * exp(x))
+expm1.decomposition(lambda x: exp(x) - 1)
+
+
 @elementwise(FLOATS | COMPLEX)
 def sin(x: Array) -> Array:
     return np.sin(x)

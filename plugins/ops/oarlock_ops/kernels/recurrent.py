@@ -29,7 +29,7 @@ def check_lengths(lengths: Array, steps: int) -> None:
         raise OarlockError(f"length {outside[0]} is out of range for sequences of {steps} steps")
 
 
-@kernel_spec(FLOATS)
+@kernel_spec(FLOATS, unrolls=True)
 def recurrence(
     x: Value, weight: Value, bias: Value, state: Value, lengths: Value | None, *, cell: str, reverse: bool
 ) -> tuple[TensorType, TensorType]:

@@ -23,7 +23,7 @@ from oarlock_ops.kernels.reductions import reduce_sum
 from oarlock_ops.shapes import require_same_dtype, require_shape
 
 
-@kernel_spec(FLOATS)
+@kernel_spec(FLOATS, unrolls=True)
 def recurrence_backward(
     x: Value,
     weight: Value,

@@ -22,12 +22,16 @@ def repeat(x: Value, counts: Value, *, axis: int) -> TensorType:
     return TensorType(replaced(x.shape, axis, -1), x.dtype)
 
 
-@repeat.reference
-def _(x: Array, counts: Array, *, axis: int) -> Array:
+def check_repeats(counts: Array, elements: int) -> None:
     if counts.min(initial=0) < 0:
         raise OarlockError(f"the repeats must not be negative, found {counts.min()}")
-    if counts.sum(dtype="float64") * max(x.size // max(len(counts), 1), 1) > _MAX_ELEMENTS:
+    if counts.sum(dtype="float64") * max(elements // max(len(counts), 1), 1) > _MAX_ELEMENTS:
         raise OarlockError(f"the repeats are too many: the limit is {_MAX_ELEMENTS} elements")
+
+
+@repeat.reference
+def _(x: Array, counts: Array, *, axis: int) -> Array:
+    check_repeats(counts, x.size)
     return np.repeat(x, counts, axis)
 
 

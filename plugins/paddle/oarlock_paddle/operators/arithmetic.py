@@ -101,7 +101,10 @@ def _power(x: Value, y: Value) -> Value:
     if x.dtype not in INTEGERS:
         return functions.power(x, y)
     require_same_dtype(x, y)
-    return elementwise.as_dtype(functions.power(*(elementwise.as_dtype(z, "float64") for z in (x, y))), x.dtype)
+    result = functions.power(*(elementwise.as_dtype(z, "float64") for z in (x, y)))
+    # A device's `pow` may fall just short of a whole number. Only a negative exponent gives a fraction.
+    whole = elementwise.where(result, functions.round_half_away(result), elementwise.less(y, 0))
+    return elementwise.as_dtype(whole, x.dtype)
 
 
 elementwise_pow = binary(

@@ -10,10 +10,13 @@ from oarlock_tools.commands.output import show
 @click.command()
 @click.argument("kind", type=click.Choice(["op", "device"]))
 @click.argument("name")
-def new(kind: str, name: str) -> None:
+@click.option("--kernel", is_flag=True, help="Give the op a kernel in the kernel language, in place of a signature.")
+def new(kind: str, name: str, kernel: bool) -> None:
     """Write a plugin package, with tests, to ./NAME. Its op or device is called NAME."""
     from oarlock_tools.scaffolds import write_package
 
-    package = write_package(kind, name)
+    if kernel and kind != "op":
+        raise click.UsageError("--kernel is for an op")
+    package = write_package(kind, name, kernel)
     for line in (f"Wrote the package {package}. Next:", f"  pip install ./{name} pytest", f"  pytest ./{name}"):
         show(line)

@@ -1,4 +1,4 @@
-"""The packages that `oarlock new` writes: `common/`, and then `op/` or `device/`.
+"""The packages that `oarlock new` writes: `common/`, and then `op/` or `device/`, and then perhaps `kernel/`.
 
 A template's path stands for itself, less `.in`, and with the import package for `MODULE`. Its text may hold `$name`,
 `$kind`, `$module` and `$package`.
@@ -21,7 +21,7 @@ from oarlock import OarlockError
 _MAX_LENGTH = 40
 
 
-def write_package(kind: str, name: str) -> str:
+def write_package(kind: str, name: str, kernel: bool = False) -> str:
     """Write the folder `name` in the current one, whole or not at all, and return the name of its distribution."""
     module = "oarlock_" + name.lower().replace("-", "_")
     package = module.replace("_", "-")
@@ -31,7 +31,7 @@ def write_package(kind: str, name: str) -> str:
     words = {"name": name, "kind": kind, "module": module, "package": package}
     try:
         with tempfile.TemporaryDirectory(prefix=".oarlock-", dir=".") as drafts:
-            for folder in (Path(__file__).parent / "common", Path(__file__).parent / kind):
+            for folder in (Path(__file__).parent / part for part in ["common", kind, *["kernel"] * kernel]):
                 for template in folder.rglob("*.in"):
                     path = Path(
                         drafts, name, str(template.relative_to(folder).with_suffix("")).replace("MODULE", module)

@@ -1,0 +1,136 @@
+"""Dense convolution of channels-last images. Nothing is unfolded or padded: a tap outside the image reads zeros."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oarlock import Tensor
+from oarlock_cpu import tiles
+from oarlock_cpu.host import TILES
+from oarlock_cpu.kernels.matmul import MAX_BLOCK_TILES, Blocking, block_bounds
+from oarlock_cpu.tiles import lanes_of, opaque, routine
+from oarlock_lang import Launch, Tracer, at_least, at_most, below, ceil_div, flat, unravel, where
+from oarlock_lang.epilogues import Epilogue, Terms
+from oarlock_ops.toolkit.products import Phase
+
+
+class _Sizes(NamedTuple):
+    batch: Any
+    groups: Any
+    #: Channels per group.
+    inputs: Any
+    outputs: Any
+    #: Elements in a panel of weights, and in an output image.
+    panel_size: Any
+    image_size: Any
+    blocks: Any
+
+
+def _describe(k: Tracer, phase: Any, sizes: _Sizes, first: Any, count: Any, tables: list[Any]) -> None:
+    """Give, for some pixels from `first` on, the window's corner as an offset and as coordinates, and the output."""
+    (down, across, _, out_start), channels, done = phase, sizes.groups * sizes.inputs, k.var(0)
+    image, y, x = map(k.var, unravel(first, down.size, across.size))
+    with k.loop():
+        k.stop((done >= count) | (image >= sizes.batch))
+        top, end = y * down.stride - down.before, at_most(done + across.size - x, count)
+        line, target = (
+            (image * down.length + top) * across.length,
+            out_start + image * sizes.image_size + y * down.out_step,
+        )
+        for r in k.range(done, end):
+            left = (x + r - done) * across.stride - across.before
+            for table, value in zip(
+                tables, [(line + left) * channels, top, left, target + (x + r - done) * across.out_step], strict=True
+            ):
+                table[r] = value
+        image += y + 1 == down.size
+        y.set(where(y + 1 == down.size, 0, y + 1))
+        x.set(0)
+        done.set(end)
+    for r in k.range(done, count):
+        for table in tables:
+            table[r] = table[r - 1]
+
+
+@routine
+def convolution(
+    k: Tracer,
+    x: Any,
+    weight: Any,
+    out: Any,
+    zeros: Any,
+    phase: Any,
+    sizes: _Sizes,
+    epilogue: Epilogue,
+    *,
+    vectors: int,
+    activation: Terms,
+) -> None:
+    (down, across, weight_start, _), (batch, groups, inputs, outputs, panel_size, _, blocks) = phase, sizes
+    height, width, channels = TILES[vectors], vectors * lanes_of(x.dtype), groups * inputs
+    corners, tops, lefts, targets = tables = [k.local("index", MAX_BLOCK_TILES * height) for _ in range(4)]
+    # For each tile: whether all its windows lie within the image across, and also down.
+    wide, within, sources = k.local("bool", MAX_BLOCK_TILES), k.local("bool", MAX_BLOCK_TILES), k.local("index", height)
+    panels, row_step = ceil_div(outputs, width), down.dilation * across.length * channels
+    # If a row of the window is contiguous in both the image and the weights, it can be one long product.
+    mergeable = (groups == 1) & (across.dilation == 1) & (across.weight_step == inputs * width)
+    last_top, last_left = (at_least(axis.length - (axis.taps - 1) * axis.dilation, 0) for axis in (down, across))
+    described, count, pace = k.var(-1), k.var(0), k.var(0)
+    for item in k.items():
+        block, group, panel = unravel(item, groups, panels)
+        with k.when(block != described):
+            first, found = block_bounds(block, blocks, batch * down.size * across.size, height)
+            for variable, value in (described, block), (count, found), (pace, tiles.pace_for(width, found)):
+                variable.set(value)
+            _describe(k, phase, sizes, first, found * height, tables)
+            for index in k.range(found):
+                is_wide, is_tall = k.var(True), k.var(True)
+                for r in range(height):
+                    is_wide &= below(lefts[index * height + r], last_left)
+                    is_tall &= below(tops[index * height + r], last_top)
+                wide[index], within[index] = is_wide, is_wide & is_tall
+        source, weights = x.at(group * inputs), weight.at(weight_start + (group * panels + panel) * panel_size)
+        nothing, column, fetched = tiles.distance(k, source, zeros), group * outputs + panel * width, k.var(panel_size)
+        for index in k.range(count):
+            base, merged, is_inside = index * height, mergeable & wide[index], within[index]
+            depth, tile = where(merged, inputs * across.taps, inputs), tiles.begin(k, epilogue, column, height, vectors)
+            for tap_x in k.range(where(merged, 1, across.taps)):
+                # With no edge to mind, the same rows serve all the way down the window.
+                runs, dx = where(is_inside, down.taps, 1), tap_x * across.dilation
+                for tap_y in k.range(0, down.taps, at_least(runs, 1)):
+                    shift = tap_y * row_step + dx * channels
+                    with k.when(~is_inside):
+                        for r in range(height):
+                            inside = below(tops[base + r] + tap_y * down.dilation, down.length) & below(
+                                lefts[base + r] + dx, across.length
+                            )
+                            sources[r] = where(inside, corners[base + r], nothing - shift)
+                    offsets = sources.unless(is_inside, corners.at(base))
+                    lines = [opaque(k, source.at(shift).at(offsets[r])) for r in range(height)]
+                    for run in k.range(runs):
+                        factors = weights.at((tap_y + run) * down.weight_step + tap_x * across.weight_step)
+                        tiles.add_products(
+                            k, tile, lines, factors, depth, (weights.at(fetched), pace.get()), run * row_step
+                        )
+                        fetched += pace * depth
+            tiles.finish(k, tile, epilogue, activation, out, targets.at(base), column, outputs - panel * width)
+
+
+def launch(x: Tensor, packed: Tensor, out: Tensor, epilogue: Epilogue, activation: Terms, phase: Phase) -> Launch:
+    (groups, panels, _, _, inputs, _), (down, across, *_) = packed.shape, phase
+    rows, depth = x.shape[0] * down.size * across.size, down.taps * across.taps * inputs
+    vectors, blocks, cycles = Blocking.of(rows, depth, packed, activation)
+    sizes = _Sizes(
+        x.shape[0],
+        groups,
+        inputs,
+        out.shape[-1] // groups,
+        math.prod(packed.shape[2:]),
+        math.prod(out.shape[1:]),
+        blocks,
+    )
+    args = flat(x), flat(packed), flat(out), np.zeros(across.taps * inputs, x.dtype), phase, sizes, epilogue
+    return convolution(blocks * groups * panels, cycles, *args, vectors=vectors, activation=activation)

@@ -1,0 +1,75 @@
+"""For devices that tune their own products: what the `fused_*` specs do to the sums, from the activation's own spec."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oarlock import BoundCall, Kernel
+from oarlock_lang.fuser.formulas import SPECS, Terms, cost, evaluate, of_call
+from oarlock_lang.language.buffers import Count, lanes_of
+from oarlock_lang.language.functions import fma
+from oarlock_lang.language.tracer import Tracer
+from oarlock_lang.language.values import FLOATS, Expr
+from oarlock_lang.routines import flat
+from oarlock_ops.kernels import fused
+from oarlock_ops.toolkit.products import and_fused
+
+__all__ = ["Epilogue", "Terms", "cost", "operands", "with_fused"]
+
+
+class Epilogue(NamedTuple):
+    """The run-time part, so that only the activation's form makes a new kernel. An absent tensor has a stand-in."""
+
+    bias: Any
+    has_bias: Any
+    residual: Any
+    has_residual: Any
+    numbers: tuple[Any, ...]
+    is_affine: Any
+    scale: Any
+    shift: Any
+
+    def begin(self, k: Tracer, column: Any, counts: Sequence[Count]) -> list[Expr]:
+        """Return the vectors that the sums of neighbouring columns start from."""
+        found = [k.var(k.zeros(self.bias.dtype, lanes_of(count))) for count in counts]
+        with k.when(self.has_bias != 0):
+            for n, count in enumerate(counts):
+                found[n].set(self.bias.load(column + n * lanes_of(count), count, None))
+        return [variable.get() for variable in found]
+
+    def add_residual(self, k: Tracer, sums: Sequence[Any], offsets: Sequence[Any], counts: Sequence[Count]) -> None:
+        """`sums` are variables, each for the output at an offset."""
+        with k.when(self.has_residual != 0):
+            for total, offset, count in zip(sums, offsets, counts, strict=True):
+                total += self.residual.load(offset, count, None)
+
+    def activate(self, k: Tracer, activation: Terms, sums: Sequence[Any]) -> None:
+        for total in sums if activation else ():
+            total.set(*evaluate(activation, [len(activation) - 1], [total.get()].__getitem__, self.numbers))
+        if sums[0].dtype in FLOATS:
+            with k.when(self.is_affine != 0):
+                for total in sums:
+                    total.set(fma(total, self.scale, self.shift))
+
+
+def operands(call: BoundCall) -> tuple[Any, Any, Epilogue, Terms]:
+    """Return the two inputs of a call, fused or not, its epilogue, and the activation to trace in."""
+    inputs: Any = (*call.inputs, None, None)
+    a, b, bias, residual = inputs[:4]
+    given, number = call.args.get("epilogue") or fused.Epilogue(), np.dtype(a.dtype).type
+    terms, numbers = (
+        of_call(given.activation, (a.dtype,), a.dtype, given.activation_args) if given.activation else ((), ())
+    )
+    tensors = flat(bias or b), int(bias is not None), flat(residual or b), int(residual is not None)
+    affine = int((given.scale, given.shift) != (1, 0)), number(given.scale), number(given.shift)
+    return a, b, Epilogue(*tensors, numbers, *affine), terms
+
+
+def with_fused(name: str, bind: Callable[[BoundCall], Any], dtypes: Collection[str], **options: Any) -> list[Kernel]:
+    """Return a kernel and its fused form. They take float16 as float32."""
+    return and_fused(
+        Kernel(name, bind, dtypes, converts={"float16": "float32"}, **options), lambda name, _: name in SPECS
+    )

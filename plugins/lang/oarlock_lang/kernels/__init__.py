@@ -1,0 +1,1 @@
+"""The portable kernels, by family. Each module lists its own in `KERNELS`."""

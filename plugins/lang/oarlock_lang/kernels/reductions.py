@@ -1,0 +1,173 @@
+"""Reductions, `arg_max`, scans and softmax: a tensor seen as rows, or as stacks of rows."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from typing import Any
+
+from oarlock import FLOATS, BoundCall, Kernel, Tensor
+from oarlock_lang.cache import routine
+from oarlock_lang.devices import DTYPES, renderer_of
+from oarlock_lang.fuser.loops import REDUCTIONS, RUN
+from oarlock_lang.kernels.common import HALF_AS_FLOAT, NUMBERS, each_line, line_items, lines
+from oarlock_lang.language.functions import at_least, at_most, ceil_div, quick_exp, unravel
+from oarlock_lang.language.tracer import COMBINE, Tracer, neutral
+from oarlock_lang.language.values import splat, where
+from oarlock_lang.routines import Launch, flat
+
+
+@routine
+def reduce_along(k: Tracer, x: Any, out: Any, length: Any, run: Any, runs: Any, divisor: Any, *, kind: str) -> None:
+    """An item is one run of a row."""
+    member, lanes = k.team(), k.renderer.wide(2)
+    for item in k.items():
+        row, index = unravel(item, runs)
+        source, total = x.at(row * length + index * run), k.var(splat(neutral(kind, x.dtype), lanes))
+        for j, count in k.vectors(at_most(length - index * run, run), lanes):
+            total.set(COMBINE[kind](total, source.load(j, count, None)))
+        result = k.reduce(kind, total)
+        with k.when(member == 0):
+            out[item] = result / divisor if x.dtype in FLOATS else result
+
+
+@routine
+def reduce_down(
+    k: Tracer, x: Any, out: Any, length: Any, run: Any, runs: Any, divisor: Any, columns: Any, *, kind: str
+) -> None:
+    """A line is one run of a stack of rows."""
+    for line, pieces in each_line(k, columns, 4):
+        stack, index = unravel(line, runs)
+        source = x.at((stack * length + index * run) * columns)
+        for column, count in pieces:
+            total = k.var(splat(neutral(kind, x.dtype), count.lanes))
+            for row in k.range(at_most(length - index * run, run)):
+                total.set(COMBINE[kind](total, source.load(row * columns + column, count, None)))
+            out.store(line * columns + column, total / divisor if x.dtype in FLOATS else total, count)
+
+
+def _reduce_range(call: BoundCall, x: Tensor, first: int, end: int, out: Tensor) -> list[Launch]:
+    """Reduce neighbouring axes. A long run goes in rounds, for accuracy and so that more threads share it."""
+    renderer, kind, launches = renderer_of(call), REDUCTIONS[call.spec.name], []
+    stacks, count, columns = (math.prod(sizes) for sizes in (x.shape[:first], x.shape[first:end], x.shape[end:]))
+    is_along, length, divisor = end == len(x.shape), count, count if call.spec.name == "reduce_mean" else 1
+    run = (RUN // 4 if renderer.is_gpu else RUN) * (renderer.team * renderer.lanes if is_along else 1)
+    while True:
+        runs = max(1, ceil_div(length, run))
+        target = out if runs == 1 else call.device.empty((stacks, runs, columns), x.dtype)
+        args, vectors = (
+            (flat(x), flat(target), length, run, runs, divisor if runs == 1 else 1),
+            min(length, run) / renderer.lanes,
+        )
+        if is_along:
+            launches.append(reduce_along(stacks * runs, 20 + vectors, *args, kind=kind))
+        else:
+            items = line_items(call, stacks * runs, columns)
+            launches.append(
+                reduce_down(items, 20 + vectors * max(columns, 3 * renderer.lanes), *args, columns, kind=kind)
+            )
+        if runs == 1:
+            return launches
+        x, length = target, runs
+
+
+def _bind_reduction(call: BoundCall) -> list[Launch]:
+    x: Any = call.inputs[0]
+    neighbours = itertools.groupby(enumerate(call.args["axes"]), lambda pair: pair[1] - pair[0])
+    ranges = [[axis for _, axis in group] for _, group in neighbours]
+    launches = [] if ranges else _reduce_range(call, x, 0, 0, call.outputs[0])
+    for axes in ranges:
+        shape = tuple(1 if axis in axes else size for axis, size in enumerate(x.shape))
+        out = call.outputs[0] if axes is ranges[-1] else call.device.empty(shape, x.dtype)
+        launches += _reduce_range(call, x, axes[0], axes[-1] + 1, out)
+        x = out
+    return launches
+
+
+def _keep_higher(best: Any, place: Any, value: Any, position: Any) -> None:
+    is_higher = value > best
+    place.set(where(is_higher, position, place))
+    best.set(where(is_higher, value, best))
+
+
+@routine
+def arg_max_along(k: Tracer, x: Any, out: Any, length: Any) -> None:
+    member = k.team()
+    for row in k.items():
+        best, place = k.var(splat(neutral("max", x.dtype), k.lanes)), k.var(k.zeros("index"))
+        for j, count in k.vectors(length):
+            _keep_higher(best, place, x.load(row * length + j, count, None), k.positions(j, count))
+        first = k.reduce("min", where(best == k.max(best), place, length))
+        with k.when(member == 0):
+            out[row] = first
+
+
+@routine
+def arg_max_down(k: Tracer, x: Any, out: Any, length: Any, columns: Any) -> None:
+    for stack, pieces in each_line(k, columns):
+        for column, count in pieces:
+            best, place = k.var(splat(neutral("max", x.dtype), k.lanes)), k.var(k.zeros("index"))
+            for row in k.range(length):
+                _keep_higher(best, place, x.load((stack * length + row) * columns + column, count, None), row)
+            out.store(stack * columns + column, place, count)
+
+
+def _bind_arg_max(call: BoundCall) -> list[Launch]:
+    x, outer, length, inner = lines(call)
+    args = flat(x), flat(call.outputs[0]), length
+    if call.args["axis"] == len(x.shape) - 1:
+        return [arg_max_along(outer, 40 + length / 4, *args)]
+    return [arg_max_down(line_items(call, outer, inner), length * (2 + inner / 4), *args, inner)]
+
+
+@routine
+def scan(k: Tracer, x: Any, out: Any, length: Any, inner: Any, *, kind: str) -> None:
+    for line in k.items():
+        outer, column = unravel(line, inner)
+        total = k.var(neutral(kind, x.dtype))
+        for offset in k.range(outer * length * inner + column, (outer + 1) * length * inner, inner):
+            total.set(COMBINE[kind](total, x[offset]))
+            out[offset] = total
+
+
+def _bind_scan(call: BoundCall) -> list[Launch]:
+    (x, outer, length, inner), kind = lines(call), "sum" if call.args["mode"] == "add" else "prod"
+    return [scan(outer * inner, 20 + 4 * length, flat(x), flat(call.outputs[0]), length, inner, kind=kind)]
+
+
+def softmax_row(k: Tracer, x: Any, out: Any, length: Any) -> None:
+    lanes = k.renderer.wide(2)
+    peaks, total = k.var(splat(neutral("max", x.dtype), lanes)), k.var(k.zeros(x.dtype, lanes))
+    for j, count in k.vectors(length, lanes):
+        peaks.set(at_least(peaks, x.load(j, count, None)))  # a NaN still reaches the sum
+    peak, run = k.max(peaks), RUN * lanes * k.renderer.team
+    for start in k.range(0, length, run):
+        some = k.var(k.zeros(x.dtype, lanes))
+        for j, count in k.vectors(at_most(length - start, run), lanes):
+            power = quick_exp(x.load(start + j, count, peak) - peak)
+            out.store(start + j, power, count)
+            some += power
+        total += some
+    share = 1 / k.sum(total)
+    for j, count in k.vectors(length, lanes):
+        out.store(j, out.load(j, count, None) * share, count)
+
+
+@routine
+def softmax(k: Tracer, x: Any, out: Any, length: Any) -> None:
+    k.team()
+    for row in k.items():
+        softmax_row(k, x.at(row * length), out.at(row * length), length)
+
+
+def _bind_softmax(call: BoundCall) -> list[Launch]:
+    (out,), length = call.outputs, call.outputs[0].shape[-1]
+    return [softmax(out.size // length, 40 + length, flat(call.inputs[0]), flat(out), length)]
+
+
+KERNELS = [
+    *(Kernel(name, _bind_reduction, DTYPES - {"float16"}, converts=HALF_AS_FLOAT) for name in REDUCTIONS),
+    Kernel("arg_max", _bind_arg_max, NUMBERS),
+    Kernel("scan", _bind_scan, NUMBERS),
+    Kernel("softmax", _bind_softmax, ("float32", "float64"), converts=HALF_AS_FLOAT),
+]

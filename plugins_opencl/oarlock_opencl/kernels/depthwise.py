@@ -1,0 +1,96 @@
+"""Depthwise convolution of channels-last images. A line is some neighbouring pixels of a row."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from oarlock import BoundCall, Call, Layout, Value
+from oarlock_lang import Launch, Tracer, at_most, below, ceil_div, flat, fma, unravel
+from oarlock_lang.epilogues import Epilogue, Terms, operands, with_fused
+from oarlock_lang.kernels.common import each_line, line_items
+from oarlock_opencl.geometry import PANEL, geometry_of
+from oarlock_opencl.kernels.products import FLOATS, checked_axes
+from oarlock_opencl.kernels.tiles import finish, routine
+from oarlock_ops.toolkit import products
+
+
+@routine
+def depthwise(
+    k: Tracer,
+    x: Any,
+    weight: Any,
+    out: Any,
+    down: Any,
+    across: Any,
+    channels: Any,
+    epilogue: Epilogue,
+    *,
+    pixels: int,
+    activation: Terms,
+) -> None:
+    spilt = k.local(x.dtype, pixels * PANEL)
+    for line, pieces in each_line(k, channels, 2):
+        image, y, tile = unravel(line, down.size, ceil_div(across.size, pixels))
+        top, left = y * down.stride - down.before, tile * pixels * across.stride - across.before
+        is_inside = (left >= 0) & (
+            left + (pixels - 1) * across.stride + (across.taps - 1) * across.dilation < across.length
+        )
+        for channel, count in pieces:
+            (panel, lane), lanes = unravel(channel, PANEL), count.lanes
+            sums = [k.var(initial) for initial in epilogue.begin(k, channel, [count]) * pixels]
+            for ty in k.range(down.taps):
+                with k.when(below(row := top + ty * down.dilation, down.length)):
+                    source = x.at((image * down.length + row) * across.length * channels + channel)
+                    factors = weight.at((panel * down.taps + ty) * down.weight_step + lane)
+                    with k.when(is_inside & (count.size >= lanes)):
+                        for tx in k.range(across.taps):
+                            first = source.at((left + tx * across.dilation) * channels)
+                            for n, total in enumerate(sums):
+                                total.set(
+                                    fma(
+                                        first.load(n * across.stride * channels, lanes),
+                                        factors.load(tx * PANEL, lanes),
+                                        total,
+                                    )
+                                )
+                    with k.otherwise():  # one pixel at a time, to keep the code short
+                        for n in k.range(pixels):
+                            some = k.var(k.zeros(x.dtype, lanes))
+                            for tx in k.range(across.taps):
+                                with k.when(
+                                    below(at := left + n * across.stride + tx * across.dilation, across.length)
+                                ):
+                                    some.set(
+                                        fma(
+                                            source.load(at * channels, count, None),
+                                            factors.load(tx * PANEL, lanes),
+                                            some,
+                                        )
+                                    )
+                            spilt.store(n * lanes, some, lanes)
+                        for n, total in enumerate(sums):
+                            total += spilt.load(n * lanes, lanes)
+            for n, total in enumerate(sums):
+                spilt.store(n * lanes, total, lanes)
+            for n in k.range(at_most(across.size - tile * pixels, pixels)):
+                target = (image * down.size + y) * down.out_step + (tile * pixels + n) * channels + channel
+                finish(k, epilogue, activation, out, spilt.load(n * lanes, lanes), target, count)
+
+
+def _prepare(x: Value, weight: Value, *extras: Value | None, **args: Any) -> list[Value | None]:
+    return [x, products.pack_depthwise(weight, PANEL), *extras]
+
+
+def _bind(call: BoundCall) -> list[Launch]:
+    (x, weight, epilogue, activation), pixels = operands(call), 2 if geometry_of(call).is_gpu else 6
+    (down, across), channels = checked_axes(call, weight.shape[1:3], PANEL), x.shape[-1]
+    items = line_items(call, x.shape[0] * down.size * ceil_div(across.size, pixels), channels)
+    args = flat(x), flat(weight), flat(call.outputs[0]), down, across, channels, epilogue
+    return [depthwise(items, pixels * weight.size / 8, *args, pixels=pixels, activation=activation)]
+
+
+def _declines(call: Call) -> str | None:
+    return None if products.is_depthwise(call.operands[1], call.args["groups"]) else "it is not depthwise"
+
+
+KERNELS = with_fused("conv2d", _bind, FLOATS, layout=Layout.NHWC, declines=_declines, prepare=_prepare)
