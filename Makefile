@@ -30,6 +30,7 @@ lint: $(VENV)/installed-dev
 
 docs: $(VENV)/installed
 	$(BIN)/python scripts/op_table.py
+	$(BIN)/python scripts/op_stubs.py
 
 # Debian ships Python without ensurepip; its own pip can then fill a bare environment.
 $(BIN)/pip:

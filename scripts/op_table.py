@@ -21,9 +21,12 @@ Floats are bfloat16, float16, float32 and float64. Integers have 8, 16, 32 or 64
 """
 
 
+def built_in_ops() -> set[str]:
+    return {op.type for plugin in (oarlock_paddle.plugin, oarlock_training.plugin) for op in plugin.oarlock_operators()}
+
+
 def render() -> str:
-    built_in = [*oarlock_paddle.plugin.oarlock_operators(), *oarlock_training.plugin.oarlock_operators()]
-    return HEAD + oarlock_tools.ops(DEVICES, only=[op.type for op in built_in]).markdown()
+    return HEAD + oarlock_tools.ops(DEVICES, only=built_in_ops()).markdown()
 
 
 if __name__ == "__main__":

@@ -35,6 +35,11 @@ def test_wheels_install_run_and_uninstall(tmp_path):
     assert "ran on reference" in alone.stdout and alone.stderr.count("install oarlock-cpu") == 1
     plugins = oarlock("plugins").stdout
 
+    (tmp_path / "typed.py").write_text("from oarlock import ops\nops.softmax(1, axis=0)\nops.softmax(1, axes=0)\n")
+    typed = subprocess.run([env / "bin/python", "-m", "mypy", "typed.py"], cwd=tmp_path, capture_output=True, text=True)
+    errors = [line for line in typed.stdout.splitlines() if ": error:" in line]
+    assert len(errors) == 1 and errors[0].startswith('typed.py:3: error: Unexpected keyword argument "axes"')
+
     manage("install", "--no-deps", cpu_wheel)
     assert "ran on cpu" in oarlock("run", DIGITS / "model").stdout
 

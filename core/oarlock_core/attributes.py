@@ -48,7 +48,11 @@ class TypedAttr(NamedTuple):
 
 
 def attr_variables(value: object) -> list[str] | None:
-    """Return the variables that stand in for an attribute's value, if any do."""
+    """Return the variables that stand in for an attribute's value, if any do.
+
+    >>> oarlock.attr_variables(oarlock.TypedAttr(oarlock.AttrType.VAR, "size"))
+    ['size']
+    """
     if isinstance(value, TypedAttr) and value.type in (AttrType.VAR, AttrType.VARS):
         return [value.value] if value.type == AttrType.VAR else list(value.value)
     return None

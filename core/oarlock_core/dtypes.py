@@ -25,7 +25,11 @@ ITEM_SIZE = {name: np.dtype(name).itemsize for name in ALL_DTYPES}
 
 
 def dtype_name(dtype: npt.DTypeLike) -> str:
-    """Return the name of anything that NumPy takes as a dtype. Raises `OarlockError` if Oarlock lacks it."""
+    """Return the name of anything that NumPy takes as a dtype. Raises `OarlockError` if Oarlock lacks it.
+
+    >>> oarlock.dtype_name(np.int8)
+    'int8'
+    """
     try:
         name = name_of(np.dtype(dtype))
     except (TypeError, ValueError, SyntaxError):

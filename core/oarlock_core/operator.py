@@ -271,6 +271,9 @@ def operator(
 
     An op type may have several declarations, each `since` another version. They get the attribute `op_version`, which
     selects the last that is not newer. Without it, an op takes the newest.
+
+    >>> oarlock.operator(lambda op: op.output("Out", "A number."), name="one")
+    <Operator one>
     """
     if declare is None:
         return lambda declare: operator(declare, name=name, doc=doc, since=since)

@@ -85,8 +85,8 @@ class Tape:
         """Record a call. It is made now for real hints and, if `sampled`, for others too."""
         if self.closed:
             raise OarlockError("a size is hidden in a kernel's argument; pass sizes on their own, or in tuples")
-        symbols = [self.lift(operand) for operand in operands]
-        indices = tuple(symbol.index for symbol in symbols)
+        symbols = [operand if type(operand) is Symbol else self.lift(operand) for operand in operands]
+        indices = tuple([symbol.index for symbol in symbols])
         symbol = self._known.get((function, indices))
         if symbol is None:
             hints, basis = [item.hint for item in symbols], min([item.basis for item in symbols], default=Basis.REAL)
@@ -102,6 +102,8 @@ class Tape:
         """Return a symbol for a constant, a symbol, or a tuple with symbols at any depth."""
         if isinstance(item, Symbol):
             return item
+        if type(item) is int:
+            return self._known[item] if item in self._known else self._known.setdefault(item, self._new(item))
         if isinstance(item, tuple | list) and tape_of(item):
             return self.apply(_pack, *item)
         if not isinstance(item, int | float | str | tuple | type):
@@ -138,8 +140,11 @@ class Tape:
 
 def _binary(function: Callable[[Any, Any], Any], neutral: int | None = None, swap: bool = False) -> Any:
     def method(self: Symbol, other: Any) -> Any:
-        if not isinstance(other, Symbol | int | float) and not hasattr(other, "__float__"):
+        if not isinstance(other, (Symbol, int, float)) and not hasattr(other, "__float__"):
             return NotImplemented
+        other = other.hint if isinstance(other, Symbol) and other.pinned else other
+        if self.pinned:
+            return function(other, self.hint) if swap else function(self.hint, other)
         if type(other) is int and other == neutral:
             return self
         return self.tape.apply(function, other, self) if swap else self.tape.apply(function, self, other)
@@ -154,11 +159,11 @@ def _unary(function: Any) -> Any:
 class Symbol:
     """A number that a `Tape` can compute. It stands wherever an `int` is annotated."""
 
-    __slots__ = ("basis", "hint", "index", "tape")
+    __slots__ = ("basis", "hint", "index", "pinned", "tape")
     __array_ufunc__ = None  # so that NumPy's scalars defer to our operators
 
     def __init__(self, tape: Tape, index: int, hint: Any, basis: Basis) -> None:
-        self.tape, self.index, self.hint, self.basis = tape, index, hint, basis
+        self.tape, self.index, self.hint, self.basis, self.pinned = tape, index, hint, basis, False
 
     __add__ = __radd__ = _binary(operator.add, 0)
     __mul__ = __rmul__ = _binary(operator.mul, 1)
@@ -203,7 +208,9 @@ class Symbol:
         return self._settle(float)
 
     def __hash__(self) -> int:
-        return hash(float(self))
+        # A cache may keep a key past the lowering, so from now on this is a plain number.
+        self.pinned = self.pinned or self._settle(float) is not None
+        return hash(self.hint)
 
     def __repr__(self) -> str:
         return "?" if self.basis is Basis.OPEN or type(self.hint) is _NoHint else repr(self.hint)
@@ -213,7 +220,7 @@ def tape_of(item: object) -> Tape | None:
     """Return the tape of the first symbol in `item`, looking into tuples and lists."""
     if isinstance(item, Symbol):
         return item.tape
-    if isinstance(item, tuple | list):
+    if isinstance(item, (tuple, list)):
         for part in item:
             if type(part) is not int and (tape := tape_of(part)):
                 return tape

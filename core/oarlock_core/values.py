@@ -25,51 +25,42 @@ class TensorType(NamedTuple):
         return f"{self.dtype}{list(self.shape)}"
 
 
+def _operator(name: str) -> Callable[[Self, object], Self]:
+    return lambda self, other: self._apply(name, self, other)
+
+
+def _operators(name: str) -> tuple[Callable[[Self, object], Self], Callable[[Self, object], Self]]:
+    return _operator(name), lambda self, other: self._apply(name, other, self)
+
+
+def _method(name: str) -> Callable[..., Any]:
+    return lambda self, *args, **named: getattr(lent("Value", "methods"), name)(self, *args, **named)
+
+
 class Arithmetic(abc.ABC):
-    """Python's operators, each by the name under which a plugin lends it."""
+    """Python's operators, each by its function's name in the array API standard. A plugin lends their meaning."""
 
     __slots__ = ()
     __array_ufunc__ = None  # so that an array on the left defers to us
 
     @abc.abstractmethod
-    def _arithmetic(self: Self, name: str, left: object, right: object) -> Self: ...
+    def _apply(self: Self, name: str, *operands: object) -> Self: ...
 
-    def __add__(self: Self, other: object) -> Self:
-        return self._arithmetic("add", self, other)
-
-    def __radd__(self: Self, other: object) -> Self:
-        return self._arithmetic("add", other, self)
-
-    def __sub__(self: Self, other: object) -> Self:
-        return self._arithmetic("sub", self, other)
-
-    def __rsub__(self: Self, other: object) -> Self:
-        return self._arithmetic("sub", other, self)
-
-    def __mul__(self: Self, other: object) -> Self:
-        return self._arithmetic("mul", self, other)
-
-    def __rmul__(self: Self, other: object) -> Self:
-        return self._arithmetic("mul", other, self)
-
-    def __truediv__(self: Self, other: object) -> Self:
-        return self._arithmetic("truediv", self, other)
-
-    def __rtruediv__(self: Self, other: object) -> Self:
-        return self._arithmetic("truediv", other, self)
-
-    def __matmul__(self: Self, other: object) -> Self:
-        return self._arithmetic("matmul", self, other)
-
-    def __rmatmul__(self: Self, other: object) -> Self:
-        return self._arithmetic("matmul", other, self)
+    __add__, __radd__ = _operators("add")
+    __sub__, __rsub__ = _operators("subtract")
+    __mul__, __rmul__ = _operators("multiply")
+    __truediv__, __rtruediv__ = _operators("divide")
+    __matmul__, __rmatmul__ = _operators("matmul")
 
     def __neg__(self: Self) -> Self:
-        return self._arithmetic("mul", self, -1)
+        return self._apply("multiply", self, -1)
 
 
 class Value(Arithmetic):
-    """A tensor that is being lowered. Its rank and dtype are known; its sizes may not be (see `derive`)."""
+    """A tensor that is being lowered. Its rank and dtype are known; its sizes may not be (see `derive`).
+
+    It follows the array API standard: see docs/arrays.md.
+    """
 
     __slots__ = ("constant", "dtype", "planned", "shape")
 
@@ -104,12 +95,36 @@ class Value(Arithmetic):
         """
         return current_tracer().numbers(self)
 
-    def _arithmetic(self, name: str, left: object, right: object) -> Value:
-        result: Value = lent("Value", name)(left, right)
+    def __array_namespace__(self, *, api_version: str | None = None) -> Any:
+        return lent("Value", "methods").namespace(api_version)
+
+    def _apply(self, name: str, *operands: object) -> Value:
+        result: Value = getattr(lent("Value", "namespace"), name)(*operands)
         return result
 
+    __floordiv__, __rfloordiv__ = _operators("floor_divide")
+    __mod__, __rmod__ = _operators("remainder")
+    __pow__, __rpow__ = _operators("pow")
+    __and__, __rand__ = _operators("bitwise_and")
+    __or__, __ror__ = _operators("bitwise_or")
+    __xor__, __rxor__ = _operators("bitwise_xor")
+    __lt__, __le__ = _operator("less"), _operator("less_equal")
+    __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
+    __getitem__, __abs__, __invert__, __pos__ = map(_method, ("index", "abs", "bitwise_invert", "positive"))
+    __neg__, astype, reshape, transpose = map(_method, ("negative", "astype", "reshape", "transpose"))
+    sum, mean, prod, max, min, var, std, all, any = map(_method, "sum mean prod max min var std all any".split())  # noqa: SIM905
+    argmax, argmin, clip, squeeze, swapaxes = map(_method, ("argmax", "argmin", "clip", "squeeze", "swapaxes"))
+    T, mT = property(transpose), property(_method("matrix_transpose"))
+    __hash__, __iter__, device = object.__hash__, None, None
+
+    def __eq__(self, other: object) -> Any:
+        return self._apply("equal", self, other) if _compares_elements(other) else NotImplemented
+
+    def __ne__(self, other: object) -> Any:
+        return self._apply("not_equal", self, other) if _compares_elements(other) else NotImplemented
+
     def __bool__(self) -> bool:
-        raise TypeError("a Value has no truth value; test an optional input with `is None`")
+        raise TypeError("a Value has no truth value; test an optional input with `is None`, and choose with `where`")
 
     def __repr__(self) -> str:
         return str(self.type)
@@ -128,6 +143,11 @@ class Tracer(Protocol):
 
 
 TRACER: ContextVar[Tracer | None] = ContextVar("oarlock_tracer", default=None)
+
+
+def _compares_elements(other: object) -> bool:
+    """A pass, or a kernel that looks at a call, asks with `==` whether two values are the same one."""
+    return other is not None and TRACER.get() is not None and not getattr(TRACER.get(), "rewriting", False)
 
 
 def current_tracer() -> Tracer:

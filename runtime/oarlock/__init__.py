@@ -32,7 +32,6 @@ from oarlock._queries.installed import op_info_map as op_info_map
 from oarlock._queries.installed import provider as provider
 from oarlock._queries.installed import unavailable_devices as unavailable_devices
 from oarlock._queries.support import op_kernels as op_kernels
-from oarlock._queries.support import supported_ops as supported_ops
 from oarlock._running.observing import Observer as Observer
 from oarlock._running.opened import copy_to as copy_to
 from oarlock._running.opened import device_pool as device_pool

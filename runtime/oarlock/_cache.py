@@ -6,10 +6,14 @@ import os
 import stat
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from oarlock._files import write_whole
 from oarlock_core.errors import OarlockError
+
+#: In nanoseconds. A file that has changed since may not be what this process runs.
+IMPORTED_AT = time.time_ns()
 
 
 def cache_dir() -> Path:

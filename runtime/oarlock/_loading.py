@@ -21,6 +21,9 @@ def load(path: str | os.PathLike[str], *, any_provider: bool = False) -> Program
 
     A program without its weights is accepted. Raises `OarlockError` for anything else that is wrong, such as an op
     that is installed from another package than the model was saved with, unless `any_provider` allows that.
+
+    >>> len(oarlock.load("examples/digits/model").outputs)
+    1
     """
     readers = registry().readers
     with blame(f"cannot load {str(path)!r}"):
@@ -72,6 +75,8 @@ def save(program: Program, folder: str | os.PathLike[str], format: str | None = 
 
     Raises `OarlockError` if the format cannot express the program or the files cannot be written. The folder is then
     as it was.
+
+    >>> oarlock.save(oarlock.load("examples/digits/model"), "copy")
     """
     with blame(f"cannot save to {str(folder)!r}"):
         writer, checked = _writer(format), CheckedProgram(program)

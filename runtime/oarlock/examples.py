@@ -189,11 +189,13 @@ class Trial:
         self._target = target = Target.named(registry(), device, deny, engine, min_ops=1, fallback=False)
         self.place, self.dtypes, self.has_host_memory = target.place, target.info.dtypes, target.type.host_memory
         self.has_engine = engine is not None
+        #: What placement depends on, besides the installed code; "" if some plugin is registered and not installed.
+        self.fingerprint = "" if target.registry.extra else target.fingerprint()
 
-    def try_out(self, lowered: Lowered) -> Placed:
-        """Raises `OarlockError` if no device has its kernels."""
+    def try_out(self, lowered: Lowered, runnable: bool = True) -> Placed:
+        """Raises `OarlockError` if no device has its kernels. Unless `runnable`, it stops before passes and plans."""
         results, origin = {f"out{index}": value for index, value in enumerate(lowered.results)}, lowered.origin
-        compiled = compile_calls(self._target, lowered.graph, lowered.calls, results)
+        compiled = compile_calls(self._target, lowered.graph, lowered.calls, results, runnable=runnable)
 
         def run() -> list[Array]:
             found = Stage(Resources(self._target, device_pool()), compiled, results).run_once(Arena(), lowered.feed)

@@ -1,15 +1,10 @@
-"""What `+`, `-`, `*`, `/` and `@` do to `Value`s."""
+"""Products and quotients of whole tensors, which operators and the array API share."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
-import oarlock
 from oarlock import COMPLEX, FLOATS, Value, require
-from oarlock.extend import literal_dtype
 from oarlock_ops.kernels import elementwise, linalg, movement
 from oarlock_ops.kernels.elementwise import as_dtype
 
@@ -38,20 +33,5 @@ def product(x: Value, y: Value, transpose_x: bool = False, transpose_y: bool = F
 
 def quotient(x: Value, y: Value) -> Value:
     if x.dtype == y.dtype == "bool":
-        return as_dtype(as_dtype(x, "uint8") / as_dtype(y, "uint8"), "bool")
+        return as_dtype(elementwise.divide(as_dtype(x, "uint8"), as_dtype(y, "uint8")), "bool")
     return elementwise.divide(x, y)
-
-
-def _on_anything(function: Callable[[Value, Value], Value]) -> Callable[[Any, Any], Value]:
-    def apply(left: Any, right: Any) -> Value:
-        if not isinstance(left, Value):
-            left = oarlock.constant(left, literal_dtype(left, [right]))
-        if not isinstance(right, Value):
-            right = oarlock.constant(right, literal_dtype(right, [left]))
-        return function(*promoted(left, right))
-
-    return apply
-
-
-add, sub, mul = map(_on_anything, (elementwise.add, elementwise.subtract, elementwise.multiply))
-truediv, matmul = map(_on_anything, (quotient, product))

@@ -17,12 +17,20 @@ NOT_STORABLE = frozenset({"uint16", "uint32", "uint64"})
 
 
 def dtype_from_code(code: int) -> str:
-    """Return the dtype that Paddle's files mean by `code`. Raises `OarlockError` if Oarlock lacks it."""
+    """Return the dtype that Paddle's files mean by `code`. Raises `OarlockError` if Oarlock lacks it.
+
+    >>> oarlock.dtype_from_code(5)
+    'float32'
+    """
     if code not in _NAMES:
         raise OarlockError(f"dtype number {code} is not supported")
     return _NAMES[code]
 
 
 def dtype_code(dtype: npt.DTypeLike) -> int:
-    """Return the number by which Paddle's files, and `dtype` attributes, name a dtype."""
+    """Return the number by which Paddle's files, and `dtype` attributes, name a dtype.
+
+    >>> oarlock.dtype_code("float32")
+    5
+    """
     return _CODES[dtype_name(dtype)]

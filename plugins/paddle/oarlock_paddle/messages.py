@@ -78,13 +78,21 @@ def _read_variable(desc: Any) -> Variable:
 
 
 def from_desc(desc: Any) -> Program:
-    """Return the program in a `ProgramDesc` message. Raises `OarlockError` if it is incomplete, or cannot be run."""
+    """Return the program in a `ProgramDesc` message. Raises `OarlockError` if it is incomplete, or cannot be run.
+
+    >>> len(oarlock.from_desc(oarlock.to_desc(oarlock.load("examples/digits/model"))).blocks)
+    1
+    """
     releases.adopt(program := read_program(desc), desc.version.version)
     return program
 
 
 def parse_op(data: bytes) -> Op:
-    """Return the op in a serialized `OpDesc`, less Paddle's hints."""
+    """Return the op in a serialized `OpDesc`, less Paddle's hints.
+
+    >>> oarlock.parse_op(oarlock.serialize_op(oarlock.Op("relu", {"X": ["x"]}))).inputs
+    {'X': ['x']}
+    """
     with blame("not a serialized OpDesc"):
         desc = proto.OpDesc.FromString(data)
         if not desc.IsInitialized():
@@ -131,7 +139,11 @@ def _as_declared(op: Op) -> dict[str, TypedAttr]:
 
 
 def serialize_op(op: Op) -> bytes:
-    """Return an op as a serialized `OpDesc`, with its attributes stored as declared."""
+    """Return an op as a serialized `OpDesc`, with its attributes stored as declared.
+
+    >>> b"relu" in oarlock.serialize_op(oarlock.Op("relu", {"X": ["x"]}))
+    True
+    """
     return bytes(_write_op(op, _as_declared(op)).SerializeToString())
 
 
@@ -139,6 +151,9 @@ def to_desc(program: Program, typed_attrs: Callable[[Op], dict[str, TypedAttr]] 
     """Return a program's blocks as a `ProgramDesc` message.
 
     Attributes are stored as their ops declare them, unless `typed_attrs(op)` gives those to store.
+
+    >>> len(oarlock.to_desc(oarlock.load("examples/digits/model")).blocks)
+    1
     """
     desc = proto.ProgramDesc()
     for index, block in enumerate(program.blocks):

@@ -2,47 +2,35 @@
 
 from __future__ import annotations
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from oarlock.extend import on_first_use
 
 if TYPE_CHECKING:
-    from oarlock_tools.describing import describe
-    from oarlock_tools.diffing.search import Difference, diff
-    from oarlock_tools.matrix import OpMatrix, ops
-    from oarlock_tools.page import html_page
-    from oarlock_tools.placement import Report, check
-    from oarlock_tools.profiling import Profile, profile
-    from oarlock_tools.testing import conform
-
-__all__ = [
-    "Difference",
-    "OpMatrix",
-    "Profile",
-    "Report",
-    "check",
-    "conform",
-    "describe",
-    "diff",
-    "html_page",
-    "ops",
-    "profile",
-]
-
-# Every process that uses Oarlock imports this package, so a tool is loaded when it is asked for.
-_HOMES = {
-    "oarlock_tools.testing": ["conform"],
-    "oarlock_tools.describing": ["describe"],
-    "oarlock_tools.diffing.search": ["Difference", "diff"],
-    "oarlock_tools.matrix": ["OpMatrix", "ops"],
-    "oarlock_tools.page": ["html_page"],
-    "oarlock_tools.placement": ["Report", "check"],
-    "oarlock_tools.profiling": ["Profile", "profile"],
-}
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        for module, names in _HOMES.items():
-            if name in names:
-                return getattr(importlib.import_module(module), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from oarlock_tools.benchmarking import Benchmark as Benchmark
+    from oarlock_tools.benchmarking import bench as bench
+    from oarlock_tools.describing import describe as describe
+    from oarlock_tools.diffing.search import Difference as Difference
+    from oarlock_tools.diffing.search import diff as diff
+    from oarlock_tools.page import html_page as html_page
+    from oarlock_tools.placement import Report as Report
+    from oarlock_tools.placement import check as check
+    from oarlock_tools.profiling import Profile as Profile
+    from oarlock_tools.profiling import profile as profile
+    from oarlock_tools.support.matrix import OpMatrix as OpMatrix
+    from oarlock_tools.support.matrix import ops as ops
+    from oarlock_tools.support.page import matrix_page as matrix_page
+    from oarlock_tools.testing import conform as conform
+else:
+    __getattr__ = on_first_use(
+        __name__,
+        benchmarking="Benchmark bench",
+        describing="describe",
+        diffing__search="Difference diff",
+        page="html_page",
+        placement="Report check",
+        profiling="Profile profile",
+        support__matrix="OpMatrix ops",
+        support__page="matrix_page",
+        testing="conform",
+    )

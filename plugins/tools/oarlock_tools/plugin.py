@@ -9,6 +9,7 @@ OARLOCK_API = 1
 
 @oarlock.hookimpl
 def oarlock_commands() -> list[object]:
-    from oarlock_tools.commands import checks, new, queries, run, warm
+    from oarlock_tools.commands import bench, checks, new, queries, run, warm
 
-    return [run.run, warm.warm, queries.ops, queries.describe, checks.check, checks.diff, checks.conform, new.new]
+    running = [run.run, bench.bench, warm.warm]
+    return [*running, queries.ops, queries.describe, checks.check, checks.diff, checks.conform, new.new]

@@ -38,8 +38,9 @@ def compile_calls(
     results: Mapping[str, Value],
     threads: int | None = None,
     use_engine: bool = True,
+    runnable: bool = True,
 ) -> Compiled:
-    """Each call's origin learns which kernels it uses. No device is opened."""
+    """Each call's origin learns which kernels it uses. No device is opened. Unless `runnable`, nothing is scheduled."""
     placer = Placer(graph, target)
     calls = needed_calls(calls, list(results.values()))
     if use_engine and target.engine:
@@ -50,13 +51,15 @@ def compile_calls(
     wanted = {name: placer.resolve(value) for name, value in results.items()}
     last = [call for call in calls if runs_on_host(call, calls)]
     host_calls = [HostCall(call, graph, wanted, placer.choices[call]) for call in last]
-    calls = placer.optimize([call for call in calls if call not in last], list(wanted.values()), arranged=False)
+    calls = [call for call in calls if call not in last]
+    calls = placer.optimize(calls, list(wanted.values()), arranged=False) if runnable else calls
 
     arranger = Arranger(placer)
     for call in calls:
         arranger.add(call)
     wanted = {name: arranger.finish(value) for name, value in wanted.items()}
-    calls = placer.optimize(needed_calls(arranger.calls, list(wanted.values())), list(wanted.values()), arranged=True)
+    calls, wanted = (needed_calls(arranger.calls, list(wanted.values())), wanted) if runnable else ([], {})
+    calls = calls and placer.optimize(calls, list(wanted.values()), arranged=True)
     schedule = make_schedule(placer, calls, wanted)
 
     graph.tape.closed = True

@@ -173,7 +173,7 @@ class Placer:
 
     def optimize(self, calls: Sequence[Call], outputs: Sequence[Value], arranged: bool) -> list[Call]:
         """Run the plugins' passes over placed calls, before or after they are arranged."""
-        rewriter = Rewriter(calls, outputs, self)
+        rewriter, self.graph.rewriting = Rewriter(calls, outputs, self), True
         for name, run, *_ in (item for item in self.target.registry.passes if item.arranged == arranged):
             try:
                 with self.graph.recording() as stray:
@@ -182,6 +182,7 @@ class Placer:
                     raise OarlockError(f"it called {stray[0].spec.name} on a tensor that is not a constant")
             except Exception as error:
                 raise located(error, f"pass {name!r}") from error
+        self.graph.rewriting = False
         return needed_calls(list(rewriter), outputs)
 
     def has_kernel(self, call: Call, spec: KernelSpec[Any]) -> bool:

@@ -56,6 +56,10 @@ class Target:
         target.engine = None if engine is None else EngineUse(registry, engine, **options)
         return target
 
+    def fingerprint(self) -> str:
+        lists = [sorted((op, sorted(dtypes)) for op, dtypes in each.items()) for each in self._op_lists]
+        return repr((self.place, self.info.description, sorted(self.info.dtypes), lists, sorted(self._denied)))
+
     def denies(self, name: str | None) -> bool:
         return name in self._denied
 

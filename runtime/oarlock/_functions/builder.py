@@ -35,8 +35,8 @@ class Traced(Arithmetic):
         self._builder = builder
         self.name, self.dtype, self.shape = variable.name, variable.dtype, variable.shape
 
-    def _arithmetic(self, name: str, left: object, right: object) -> Traced:
-        result: Traced = call_op(lent("Traced", name).type, (left, right), {})
+    def _apply(self, name: str, *operands: object) -> Traced:
+        result: Traced = call_op(lent("Traced", name).type, operands, {})
         return result
 
     def __bool__(self) -> bool:

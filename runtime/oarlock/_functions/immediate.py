@@ -19,6 +19,7 @@ from oarlock._tracing.graph import Graph
 from oarlock._tracing.lowering import lower_arguments, results_of, sort_arguments
 from oarlock_core import registry as registries
 from oarlock_core.dtypes import Array, dtype_name
+from oarlock_core.names import lent
 from oarlock_core.operator import Operator
 from oarlock_core.registry import registry
 from oarlock_core.sizes import picker
@@ -125,7 +126,6 @@ def _quietly(run: Any, *arrays: Array) -> Any:
 def op_function(op_type: str) -> Callable[..., Any]:
     """Return an op's function. Each step of its path for a repeated call is a measurable part of that call's time."""
     seen = registry()
-    comment = seen.operators[op_type].info.comment
     #: None after the first call with a key, and False if it can have no shortcut.
     shortcuts: dict[Any, Any] = {}
     tracer, builder, quiet, array, encode = TRACER.get, BUILDER.get, _QUIET.copy, np.ndarray, marshal.dumps
@@ -168,5 +168,6 @@ def op_function(op_type: str) -> Callable[..., Any]:
         return results
 
     function.__name__ = function.__qualname__ = op_type
-    function.__doc__ = comment
+    function.__module__ = "oarlock.ops"
+    function.__signature__, function.__doc__ = lent("ops", "describe")(seen.operators[op_type])  # type: ignore[attr-defined]
     return function

@@ -38,6 +38,9 @@ def check(
     """Return where each op that a run needs would run, and what it would copy. This needs no weights or open device.
 
     Bytes and elements are counted for `shapes`; by default, for a batch of one with 64 for other unknown sizes.
+
+    >>> {op.fallback_reason for op in oarlock.check(oarlock.load("examples/digits/model"), "reference").ops}
+    {''}
     """
     checked, target = CheckedProgram(program), Target.named(registry(), device, deny, engine)
     given = {name: _read_shape(name, shape) for name, shape in (shapes or {}).items()}

@@ -42,47 +42,83 @@ def find_devices() -> list[FoundDevice]:
 
 
 def available_engines() -> list[str]:
-    """Return the names of the installed graph engines."""
+    """Return the names of the installed graph engines.
+
+    >>> "openvino" in oarlock.available_engines()  # with its plugin installed
+    True
+    """
     return list(registry().engines)
 
 
 def unavailable_devices() -> dict[str, str]:
-    """Return the devices that are installed but cannot be used, each with the reason."""
+    """Return the devices that are installed but cannot be used, each with the reason.
+
+    >>> oarlock.unavailable_devices().get("reference", "it is fine")
+    'it is fine'
+    """
     return {device.name: device.description for device in find_devices() if not device.available}
 
 
 def available_devices() -> list[str]:
-    """Return the names of the devices that sessions can use. None is opened."""
+    """Return the names of the devices that sessions can use. None is opened.
+
+    >>> "reference" in oarlock.available_devices()
+    True
+    """
     return [device.name for device in find_devices() if device.available]
 
 
 def op_info_map() -> dict[str, OpInfo]:
-    """Return the declaration of every installed op, by type."""
+    """Return the declaration of every installed op, by type.
+
+    >>> oarlock.op_info_map()["softmax"].defaults["axis"]
+    -1
+    """
     return {op.type: op.info for op in registry().operators.values()}
 
 
 def find_operator(op_type: str, attrs: Mapping[str, Any] | None = None) -> Operator:
-    """Return an installed op. Of several versions it is the one that `attrs` select, or else the newest."""
+    """Return an installed op. Of several versions it is the one that `attrs` select, or else the newest.
+
+    >>> oarlock.find_operator("relu")
+    <Operator relu>
+    """
     return registry().operator(op_type, attrs or {})
 
 
 def find_device(name: str | Place | None = None) -> Place:
-    """Return the device that a session would take for a name, without opening it."""
+    """Return the device that a session would take for a name, without opening it.
+
+    >>> oarlock.find_device("reference").type
+    'reference'
+    """
     return Target.find(registry(), name).place
 
 
 def device_info(name: str | Place | None = None) -> DeviceInfo:
-    """Return what is known of that device without opening it."""
+    """Return what is known of that device without opening it.
+
+    >>> "float64" in oarlock.device_info("reference").dtypes
+    True
+    """
     return Target.find(registry(), name).info
 
 
 def kernel_spec_map() -> dict[str, KernelSpec[Any]]:
-    """Return every installed kernel spec, by name."""
+    """Return every installed kernel spec, by name.
+
+    >>> oarlock.kernel_spec_map()["matmul"]
+    <KernelSpec matmul>
+    """
     return {spec.name: spec for spec in registry().specs.values()}
 
 
 def provider(item: str | KernelUse) -> str:
-    """Return the package that an op type, or a kernel in use, comes from."""
+    """Return the package that an op type, or a kernel in use, comes from.
+
+    >>> oarlock.provider("relu")
+    'oarlock'
+    """
     if isinstance(item, str):
         return registry().operators.owner(find_operator(item).type).package
     return item.package if item.how == "engine" else str(Plugin(item.plugin, item.package))

@@ -15,8 +15,11 @@ from oarlock_core.operator import Operator
 from oarlock_core.registry import registry
 
 
-def op_support(operator: Operator, trial: Trial) -> dict[str, list[KernelUse]]:
-    """Return, for each dtype in which the op stays on the device, the kernels that it may use."""
+def op_support(operator: Operator, trial: Trial, passes: bool = True) -> dict[str, list[KernelUse]]:
+    """Return, for each dtype in which the op stays on the device, the kernels that it may use.
+
+    Passes only ever replace kernels by others of the same device, so the dtypes are the same without them.
+    """
     if operator.is_control:
         return {dtype: [] for dtype in sorted(trial.dtypes)}
     uses: defaultdict[str, list[KernelUse]] = defaultdict(list)
@@ -28,7 +31,7 @@ def op_support(operator: Operator, trial: Trial) -> dict[str, list[KernelUse]]:
             continue
         found = lowered.dtype or dtype
         try:
-            placed = trial.try_out(lowered)
+            placed = trial.try_out(lowered, passes)
         except OarlockError:  # no device has its kernels
             refused.add(found)
             continue
@@ -47,11 +50,10 @@ def op_kernels(
     only: Collection[str] | None = None,
     engine: str | None = None,
 ) -> dict[str, dict[str, list[KernelUse]]]:
-    """Return, for all ops or those in `only`, the dtypes that run without fallback and the kernels that each uses."""
+    """Return, for all ops or those in `only`, the dtypes that run without fallback and the kernels that each uses.
+
+    >>> oarlock.op_kernels("reference", only=["relu"])["relu"]["float32"][0].name
+    'relu'
+    """
     trial, operators = Trial(device, deny, engine), registry().operators
     return {name: op_support(operators[name], trial) for name in (operators if only is None else only)}
-
-
-def supported_ops(device: str | Place | None = None, deny: Collection[str] = ()) -> dict[str, set[str]]:
-    """Return the ops that run on a device without fallback, each with its dtypes."""
-    return {op_type: set(dtypes) for op_type, dtypes in op_kernels(device, deny).items() if dtypes}

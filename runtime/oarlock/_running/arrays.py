@@ -10,10 +10,9 @@ import numpy.typing as npt
 
 from oarlock._compiler.checking import CheckedProgram
 from oarlock._stored import Stored, read_only, to_host
-from oarlock._tracing.limits import check_shape
-from oarlock_core.dtypes import Array, name_of, to_array
+from oarlock_core.dtypes import Array, to_array
 from oarlock_core.errors import OarlockError, blame, listing, suggest
-from oarlock_core.program import Program, Variable, VarKind
+from oarlock_core.program import Program, VarKind
 
 
 def checked_weights(program: Program, checked: CheckedProgram, given: Mapping[str, npt.ArrayLike]) -> dict[str, Stored]:
@@ -53,39 +52,6 @@ class Params(Mapping[str, Array]):
 
     def __len__(self) -> int:
         return len(self._stored)
-
-
-class FeedChecker:
-    def __init__(self, inputs: Mapping[str, Variable]) -> None:
-        self._inputs = inputs
-        #: Each input's latest shape and dtype, which need no second check.
-        self._accepted: dict[str, tuple[Any, ...]] = {}
-
-    def check(self, feed: Mapping[str, npt.ArrayLike]) -> dict[str, Any]:
-        """Return the feed as read-only arrays of the declared ranks and dtypes."""
-        inputs, variables = self._inputs, {}
-        if type(feed) is not dict and not isinstance(feed, Mapping):
-            found = type(feed).__name__
-            raise OarlockError(f"expected a mapping from the names {listing(inputs)} to arrays, found a {found}")
-        for name, array in feed.items():
-            if name not in inputs:
-                raise OarlockError(f"the model has no input {name!r}; its inputs are {listing(inputs)}")
-            if type(array) is not np.ndarray or self._accepted.get(name) != (array.shape, array.dtype):
-                with blame(f"input {name!r}"):
-                    array = _as_input(np.asarray(array), inputs[name])
-                self._accepted[name] = array.shape, array.dtype
-            variables[name] = read_only(array)
-        return variables
-
-
-def _as_input(array: Array, declared: Variable) -> Array:
-    if name_of(array.dtype) != declared.dtype:
-        raise OarlockError(f"expected dtype {declared.dtype}, found {array.dtype.name}")
-    if array.ndim != len(declared.shape) and not declared.any_rank:
-        expected = f"rank {len(declared.shape)} (shape {list(declared.shape)})"
-        raise OarlockError(f"expected {expected}, found rank {array.ndim} (shape {list(array.shape)})")
-    check_shape(array.shape)
-    return np.asarray(array, declared.dtype)
 
 
 def fetched(names: Sequence[str], variables: Mapping[str, Any], constants: Mapping[str, Array]) -> list[Array]:

@@ -33,7 +33,11 @@ def open_device(name: str | Place | None = None) -> Device:
 
 
 def copy_to(source: Tensor | npt.ArrayLike, device: str | Place | None = None) -> Tensor:
-    """Return a new tensor on a device, with the values of an array or of a tensor on any device."""
+    """Return a new tensor on a device, with the values of an array or of a tensor on any device.
+
+    >>> oarlock.copy_to(np.ones(2), "reference").numpy().tolist()
+    [1.0, 1.0]
+    """
     target = Target.find(registry(), device)
     with blame(f"cannot copy to {target.place}"):
         held = source if isinstance(source, Tensor) else to_array(source)

@@ -17,8 +17,9 @@ from oarlock._compiler.checking import CheckedProgram
 from oarlock._compiler.report import FallbackReport, OpPlacement
 from oarlock._compiler.targets import Target
 from oarlock._cores import quota_cores
-from oarlock._running.arrays import FeedChecker, Params, as_state, checked_weights, fetched
+from oarlock._running.arrays import Params, as_state, checked_weights, fetched
 from oarlock._running.blocks import Code, Variables
+from oarlock._running.feeds import Feed, FeedChecker
 from oarlock._running.memory import Arena, trim_heap
 from oarlock._running.observing import Observer
 from oarlock._running.opened import device_pool
@@ -48,6 +49,9 @@ class Session(Locked):
     `params` gives values for persistable variables, in place of the program's. `deny` names ops and kernels to keep
     off the device, besides the deny lists in `environment`. `observer` is shown values as they are computed. `engine`
     names a graph engine, which takes the subgraphs that it can. Raises `OarlockError`.
+
+    >>> oarlock.Session(oarlock.load("examples/digits/model"), "reference").run(np.zeros((2, 1, 8, 8)))[0].shape
+    (2, 10)
     """
 
     def __init__(
@@ -112,7 +116,7 @@ class Session(Locked):
 
     def run(
         self,
-        feed: Mapping[str, npt.ArrayLike] | None = None,
+        feed: Feed = None,
         fetch: Sequence[str] | None = None,
         *,
         timeout: float | None = None,
@@ -153,21 +157,17 @@ class Session(Locked):
         with self._turn._lock:
             return dict(self.params)
 
-    def profile(
-        self, feed: Mapping[str, npt.ArrayLike] | None = None, fetch: Sequence[str] | None = None
-    ) -> tuple[list[Array], list[Event]]:
+    def profile(self, feed: Feed = None, fetch: Sequence[str] | None = None) -> tuple[list[Array], list[Event]]:
         """Run once, waiting for each kernel and copy, and return the outputs and what took time."""
         with self._turn._lock:
             self._profiler.restart()
             return self._run(feed, fetch, self._profiled, Watch(self._closed)), self._profiler.events
 
-    def _run(
-        self, feed: Mapping[str, npt.ArrayLike] | None, fetch: Sequence[str] | None, arena: Arena, watch: Watch
-    ) -> list[Array]:
+    def _run(self, feed: Feed, fetch: Sequence[str] | None, arena: Arena, watch: Watch) -> list[Array]:
         if isinstance(fetch, str):
             raise OarlockError(f"fetch takes a list of names: write fetch=[{fetch!r}]")
         names = self.outputs if fetch is None else list(fetch)
-        code, variables = self._code(names), self._feeds.check({} if feed is None else feed)
+        code, variables = self._code(names), self._feeds.check(feed)
         if missing := [name for name in code.inputs if name not in variables]:
             raise OarlockError(f"no value is given for the input {listing(missing)}")
         token = WATCH.set(watch)

@@ -19,6 +19,8 @@ class Graph(CallTracer):
 
     def __init__(self) -> None:
         self.inputs: dict[str, Value] = {}
+        #: Whether passes are at work on its calls.
+        self.rewriting = False
         self._calls: list[Call] = []
         self._origin: Any = None
         self._producers: dict[Value, Call] = {}

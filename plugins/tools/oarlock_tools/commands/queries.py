@@ -13,6 +13,17 @@ from oarlock_tools.commands.options import json_option, target_options
 from oarlock_tools.commands.output import say, show, show_json, show_table
 
 
+def _show_changes(found: Sequence[Any], as_json: bool) -> None:
+    gains, losses = (sum(bool(getattr(change, kind)) for change in found) for kind in ("gained", "lost"))
+    if as_json:
+        show_json([change._asdict() for change in found])
+    else:
+        if found:
+            show_table(["device", "op", "gained", "lost"], [(*row[:2], *map(" ".join, row[2:])) for row in found])
+        show(f"ops that gained dtypes: {gains}; ops that lost some: {losses}")
+    click.get_current_context().exit(int(losses > 0))
+
+
 @click.command()
 @click.argument("only", nargs=-1, metavar="[OP]...")
 @target_options(several=True)
@@ -24,22 +35,41 @@ from oarlock_tools.commands.output import say, show, show_json, show_table
     default="table",
     help="Here, JSON is {device: {op: {dtype: how}}}; --json gives the dtypes alone.",
 )
+@click.option("--html", metavar="FILE", help="Write the matrix as a page that can be searched and filtered.")
+@click.option("--against", metavar="FILE", help="Compare with the JSON of an earlier call. Fails if anything is lost.")
 @json_option
 def ops(
-    only: Sequence[str], device: Sequence[str], dtype: str | None, style: str, as_json: bool, **target: Any
+    only: Sequence[str],
+    device: Sequence[str],
+    dtype: str | None,
+    style: str,
+    html: str | None,
+    against: str | None,
+    as_json: bool,
+    **target: Any,
 ) -> None:
     """List the ops that run on each device without fallback, with their dtypes."""
-    from oarlock_tools.matrix import LEGEND
+    from oarlock_tools.support.changes import changes, read_earlier
+    from oarlock_tools.support.matrix import LEGEND
 
-    matrix = oarlock_tools.ops(device, dtype, only=only or None, **target)
-    if as_json:
+    earlier = read_earlier(against, device) if against else {}
+    matrix = oarlock_tools.ops(
+        device or [*earlier], dtype, only=only or None, processes=oarlock.usable_cores(), **target
+    )
+    if html:
+        with oarlock.write_whole(html) as file:
+            file.write(oarlock_tools.matrix_page(matrix).encode())
+        say(f"wrote {html}")
+    if against:
+        _show_changes(changes(earlier, matrix, only, dtype), as_json or style == "json")
+    elif as_json:
         show_json(matrix.dtypes(device[0]) if len(device) == 1 else {x: matrix.dtypes(x) for x in matrix.devices})
     elif style == "json":
         show_json(matrix.devices)
-    elif style == "table":
+    elif style == "table" and not html:
         show_table(["op", *matrix.devices], matrix.rows())
         show(LEGEND)
-    else:
+    elif style != "table":
         for line in (matrix.csv() if style == "csv" else matrix.markdown()).splitlines():
             show(line)
     if not device:
@@ -52,7 +82,7 @@ def ops(
 @json_option
 def describe(op_type: str, as_json: bool) -> None:
     """Show an op's slots, attributes and gradient, and the kernels that it uses on each device."""
-    from oarlock_tools.matrix import short_dtypes
+    from oarlock_tools.support.matrix import short_dtypes
 
     about = oarlock_tools.describe(op_type)
     if as_json:

@@ -118,12 +118,20 @@ class _Checker:
                     try:
                         self.run(varied, valid[0])
                     except _Crashed as error:
-                        if variations is not degenerate:  # such as sizes that no longer fit together
+                        # Sizes may no longer fit together. A signature that raises has refused, as NumPy would.
+                        if variations is not degenerate or self.is_only_a_signature(varied, valid[0]):
                             continue
                         hint = "handle empty and 0-d tensors, or refuse them with `oarlock.require` in the shape rule"
                         raise OarlockError(f"{error}; {hint}") from error
                     self.on_devices(varied, valid[0])
                     self.gradient(varied, valid)
+
+    def is_only_a_signature(self, example: Arguments, dtype: str) -> bool:
+        """Whether a call fails while it is lowered, and the op has no kernel that an op function would run anyway."""
+        with suppress(Exception):
+            op_examples(self.operator, [example])[0].lower(dtype)
+            return False
+        return self.operator.spec is None
 
     def repeatable(self, example: Arguments, dtype: str) -> bool:
         """Whether two runs must agree, which they need not if a kernel draws random numbers."""

@@ -40,6 +40,11 @@ def append_backward(
     Variables go by name, or as traced ones. `parameters` defaults to the persistables that lack `stop_gradient`;
     inputs that lack it get a gradient too. Those in `no_grad_set` count as having `stop_gradient`. A loss of several
     elements stands for their sum. Raises `OarlockError`, and then leaves the program as it was.
+
+    >>> with oarlock.Builder() as builder:
+    ...     loss = oarlock.ops.mean(builder.parameter("w", np.ones(3)))
+    >>> oarlock.append_backward(builder.program, loss)
+    [('w', 'w@GRAD')]
     """
     checked, loss = CheckedProgram(program), _name_of(loss)
     target, forward = checked.declared(loss, "the loss"), checked.blocks[0]

@@ -29,6 +29,9 @@ def value_and_grad(
 
     Such an argument is an array, or lists and mappings of arrays. Each call traces `function` anew; to train, use
     `append_backward`.
+
+    >>> oarlock.value_and_grad(lambda x: x * x)(np.array(3.0))
+    (array(9.), array(6.))
     """
     positions = [argnums] if isinstance(argnums, int) else list(argnums)
 
@@ -64,6 +67,10 @@ def value_and_grad(
 def grad(
     function: Callable[..., Any], argnums: int | Sequence[int] = 0, device: str = "reference"
 ) -> Callable[..., Any]:
-    """Like `value_and_grad`, for the gradient alone."""
+    """Like `value_and_grad`, for the gradient alone.
+
+    >>> oarlock.grad(lambda x: oarlock.ops.mean(x * x))(np.array([1.0, 3.0])).tolist()
+    [1.0, 3.0]
+    """
     both = value_and_grad(function, argnums, device)
     return functools.wraps(function)(lambda *args, **named: both(*args, **named)[1])

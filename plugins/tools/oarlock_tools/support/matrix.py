@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import csv
+import functools
 import io
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import oarlock
+from oarlock_tools.support import deriving
 
 #: How an op runs, from best to worst, and the mark for it in a table.
 MARKS = {"own": "", "no kernel needed": "", "decomposed": "dec:", "numpy": "np:", "engine": "eng:"}
@@ -36,25 +38,15 @@ def short_dtypes(dtypes: Collection[str]) -> str:
     )
 
 
-def _how(uses: Sequence[oarlock.KernelUse]) -> str:
-    hows = {use.how for use in uses}
-    if "engine" in hows:
-        return "engine"
-    if any(use.how == "reference" and not use.device.startswith("reference") for use in uses):
-        return "numpy"
-    return "decomposed" if "decomposed" in hows else "own" if hows else "no kernel needed"
-
-
-def _cell(hows: dict[str, str]) -> str:
-    marked = {mark: [dtype for dtype, how in hows.items() if MARKS[how] == mark] for mark in MARKS.values()}
+@functools.cache
+def _cell(*hows: tuple[str, str]) -> str:
+    marked = {mark: [dtype for dtype, how in hows if MARKS[how] == mark] for mark in MARKS.values()}
     return "; ".join(f"{mark} {short_dtypes(found)}".strip() for mark, found in marked.items() if found) or "-"
 
 
 @dataclass
 class OpMatrix:
-    #: By device, op and dtype: "own", "decomposed", "numpy", "engine" or "no kernel needed".
-    #: What would fall back is absent.
-    devices: dict[str, dict[str, dict[str, str]]]
+    devices: dict[str, deriving.Column]
 
     def dtypes(self, device: str) -> dict[str, list[str]]:
         return {op: list(hows) for op, hows in self.devices[device].items()}
@@ -62,7 +54,7 @@ class OpMatrix:
     def rows(self) -> list[list[str]]:
         """Return each op with a summary for each device."""
         listed = sorted({op for column in self.devices.values() for op in column})
-        return [[op, *(_cell(column.get(op, {})) for column in self.devices.values())] for op in listed]
+        return [[op, *(_cell(*column.get(op, {}).items()) for column in self.devices.values())] for op in listed]
 
     def csv(self) -> str:
         text = io.StringIO()
@@ -88,14 +80,13 @@ def ops(
     only: Collection[str] | None = None,
     deny: Collection[str] = (),
     engine: str | None = None,
+    processes: int = 1,
 ) -> OpMatrix:
     """Return how ops run without fallback: on some devices or all, in one dtype or all, the ops in `only` or all."""
     wanted = oarlock.ALL_DTYPES if dtype is None else {oarlock.dtype_name(dtype)}
     matrix, only = OpMatrix({}), [only] if isinstance(only, str) else only
     for device in [devices] if isinstance(devices, str) else devices or oarlock.available_devices():
-        column = {
-            op: {name: _how(uses) for name, uses in support.items() if name in wanted}
-            for op, support in oarlock.op_kernels(device, deny, only, engine).items()
-        }
-        matrix.devices[device] = {op: hows for op, hows in column.items() if hows}
+        cells = deriving.column(device, deny, only, engine, processes).items()
+        chosen = {op: {name: how for name, how in hows.items() if name in wanted} for op, hows in cells}
+        matrix.devices[device] = {op: hows for op, hows in chosen.items() if hows}
     return matrix

@@ -1,0 +1,64 @@
+"""How the namespace reads its arguments: tensors, axes and shapes."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+import oarlock
+from oarlock import COMPLEX, FLOATS, INTEGERS, Value, require
+from oarlock.extend import literal_dtype
+from oarlock_ops.kernels.elementwise import as_dtype
+from oarlock_ops.shapes import Shape, axis_of
+
+#: A `Value`, a NumPy array, a number or a size.
+Operand: TypeAlias = Any
+Axes: TypeAlias = int | Sequence[int] | None
+INEXACT = FLOATS | COMPLEX
+
+
+@functools.cache
+def common_dtype(first: str, second: str) -> str:
+    """Return the dtype in which two tensors meet. The standard mixes neither integers nor bool with floats."""
+    if first == second:
+        return first
+    both = {first, second}
+    if "bfloat16" in both and both <= INEXACT:
+        return common_dtype("float32", *both - {"bfloat16"})
+    dtype = np.promote_types(first, second).name if both <= INEXACT or both <= INTEGERS else ""
+    fits = dtype in (INTEGERS if both <= INTEGERS else INEXACT)
+    require(fits, f"the inputs must have one kind of dtype, found {first} and {second}; convert one with `astype`")
+    return dtype
+
+
+def tensor(item: Operand, beside: Sequence[Operand] = ()) -> Value:
+    return item if isinstance(item, Value) else oarlock.constant(item, literal_dtype(item, beside))
+
+
+def tensors(*items: Operand) -> list[Value]:
+    """Return operands as tensors of one dtype. A Python number takes that of the others."""
+    typed = [item for item in items if hasattr(item, "dtype")]
+    values = [tensor(item, typed) for item in items]
+    dtype = functools.reduce(common_dtype, [value.dtype for value in values])
+    return [as_dtype(value, dtype) for value in values]
+
+
+def as_floats(x: Value) -> Value:
+    return x if x.dtype in INEXACT else as_dtype(x, "float64")
+
+
+def axes_of(axes: Axes, rank: int) -> Shape:
+    """Return axes as they count from the start. None is all of them."""
+    if axes is None:
+        return tuple(range(rank))
+    found = tuple(axis_of(axis, rank) for axis in (axes if isinstance(axes, Sequence) else [axes]))
+    require(len(set(found)) == len(found), f"the axes {axes} repeat")
+    return found
+
+
+def shape_of(shape: int | Sequence[int]) -> Shape:
+    # Adding 0 makes a plain number of a size that a cache, such as einops', has kept from another lowering.
+    return tuple(size + 0 for size in (shape if isinstance(shape, Sequence) else [shape]))

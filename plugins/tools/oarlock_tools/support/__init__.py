@@ -1,0 +1,1 @@
+"""What each device supports: deriving it, remembering it, and showing it."""
