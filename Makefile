@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PLUGINS := -e plugins/cpu -e 'plugins_opencl[pocl]' -e plugins_xpu -e plugins/optim -e plugins/native -e plugins/openvino -e 'plugins/mpi[mpich]'
 PROJECTS := $(wildcard pyproject.toml plugins/*/pyproject.toml plugins_*/pyproject.toml)
 
-.PHONY: demo demo-ocr test oclgrind lint docs
+.PHONY: demo demo-ocr clients test oclgrind lint docs
 
 # make demo MODEL=folder runs a model of yours.
 demo: $(VENV)/installed
@@ -14,6 +14,10 @@ demo: $(VENV)/installed
 demo-ocr: $(VENV)/installed-dev
 	@PYTHONPATH="$$($(BIN)/python scripts/ocr_models.py --client)" \
 		$(BIN)/oarlock exec examples/read_page.py $(if $(IMAGE),"$$IMAGE")
+
+# PaddleOCR, PaddleX, RapidOCR and LAC, unmodified and with no Paddle. It downloads about 1 GB.
+clients: $(VENV)/installed
+	$(BIN)/python scripts/clients/run.py $(ONLY)
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

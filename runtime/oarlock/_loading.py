@@ -25,6 +25,16 @@ def load(path: str | os.PathLike[str], *, any_provider: bool = False) -> Program
     >>> len(oarlock.load("examples/digits/model").outputs)
     1
     """
+    program = read_program(path)
+    if any_provider:
+        program.providers = {}
+    with blame(f"cannot load {str(path)!r}"):
+        CheckedProgram(program)
+    return program
+
+
+def read_program(path: str | os.PathLike[str]) -> Program:
+    """Return a model as its reader gives it, unchecked."""
     readers = registry().readers
     with blame(f"cannot load {str(path)!r}"):
         if not os.path.exists(path):
@@ -43,9 +53,6 @@ def load(path: str | os.PathLike[str], *, any_provider: bool = False) -> Program
                 complaints[-1].__cause__ = error
                 continue
             if program is not None:
-                if any_provider:
-                    program.providers = {}
-                CheckedProgram(program)
                 return program
         if complaints:
             raise OarlockError("; ".join(map(str, complaints))) from complaints[0]

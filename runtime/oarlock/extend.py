@@ -2,6 +2,7 @@
 
 from oarlock._cache import IMPORTED_AT
 from oarlock._compiler.checking import CheckedOp, CheckedProgram
+from oarlock._loading import read_program
 from oarlock._queries.installed import find_devices, plugin_commands
 from oarlock._queries.plugins import plugin_reports
 from oarlock._queries.support import op_support
@@ -39,6 +40,7 @@ __all__ = [
     "op_support",
     "plugin_commands",
     "plugin_reports",
+    "read_program",
     "registered",
     "to_array",
     "tracing",

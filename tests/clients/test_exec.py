@@ -60,8 +60,24 @@ def test_the_names_that_clients_touch(script):
             for module in paddle, paddle.device:
                 assert module.is_compiled_with_cuda() is module.is_compiled_with_rocm() is False
             assert not hasattr(paddle, "to_tensor")
-            for line in "paddle.nn", "import paddle.nn.functional", "from paddle import nn", "paddle.device.cuda":
-                with pytest.raises(oarlock.OarlockError, match="(nn|cuda) is not available: this is Oarlock"):
+            import paddle.nn.functional as F
+            from paddle.vision.transforms import Compose
+
+            class Mine(paddle.nn.Layer):
+                pass
+
+            assert not isinstance(1, paddle.Tensor) and paddle.distributed.get_rank() == 0
+            assert paddle.utils.try_import("json").loads("1") == 1
+            for line, name in {
+                "Mine()": "paddle.nn.Layer",
+                "F.relu(1)": "paddle.nn.functional.relu",
+                "Compose([])": "paddle.vision.transforms.Compose",
+                "paddle.device.cuda.device_count()": "paddle.device.cuda.device_count",
+                "paddle.io.FLAG == 1": "paddle.io.FLAG",
+                "paddle.fluid.Executor().run": "paddle.fluid.Executor.run",
+                "import paddle.other": "paddle.other",
+            }.items():
+                with pytest.raises(oarlock.OarlockError, match=f"^{name} is not available: this is Oarlock"):
                     exec(line)
             process = multiprocessing.get_context("spawn").Process(target=child)
             process.start()

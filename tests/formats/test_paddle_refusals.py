@@ -19,7 +19,7 @@ from paddle_samples import MODEL, PARAMS, PER_VARIABLE, PIR, PROGRAM, WEIGHTS, c
 def zipped():
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr("m.pdmodel", PROGRAM)
+        archive.writestr("x.npy", b"\x93NUMPY")
     return buffer.getvalue()
 
 

@@ -4,6 +4,8 @@ import json
 import os
 import re
 import types
+from importlib.util import cache_from_source
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +15,7 @@ import oarlock
 import oarlock_tools
 from oarlock_tools.cli import main
 from oarlock_tools.support.matrix import OpMatrix
-from support import DIGITS, pip, python, write_plugin
+from support import DIGITS, install, python, write_plugin
 
 PLUGIN = """
 import os, sys
@@ -37,21 +39,21 @@ def cli(*args):
 
 
 def test_the_answer_is_remembered_and_never_stale(tmp_path, monkeypatch):
-    source, site = write_plugin(tmp_path / "source", "edited", PLUGIN, "edited"), tmp_path / "site"
+    source = tmp_path / "site"  # edited in place, as an editable install is
+    install(source, write_plugin(tmp_path / "project", "edited", PLUGIN, "edited"))
     (source / "helper.py").write_text("DTYPES = ['float32']")
-    pip("install", "--no-deps", "--no-build-isolation", "--no-index", "--target", site, "--editable", source)
     monkeypatch.setenv("OARLOCK_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("OARLOCK_DISABLE_PLUGINS", "paddle,training")  # few ops, so that deriving is quick
-    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
 
     def ask(*args):
-        done = python("-m", "oarlock", "ops", "-d", "reference", "--json", *args, path=f"{site}{os.pathsep}{source}")
+        done = python("-m", "oarlock", "ops", "-d", "reference", "--json", *args, path=source)
         found = json.loads(done.stdout)
         return found.get("first") or found.get("other"), "other" in found, "deriving" in done.stderr
 
     def edit(path, old, new):
         before = path.stat()
         path.write_text(path.read_text().replace(old, new))
+        Path(cache_from_source(path)).unlink(missing_ok=True)  # or Python itself would miss this edit
         os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
     assert [ask(), ask()] == [(["float32"], False, True), (["float32"], False, False)]

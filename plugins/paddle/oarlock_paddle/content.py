@@ -27,7 +27,7 @@ class Content(enum.Enum):
         "a pickle, such as a training checkpoint, which holds no program and is unsafe to open; export an inference "
         "model with paddle.jit.save or paddle.static.save_inference_model"
     )
-    ZIP = "a zip archive (as .npz and PyTorch files also are); if it holds a Paddle model, unzip it and name the folder"
+    ZIP = "a zip archive, as .npz and PyTorch files also are; only one that holds a Paddle model loads, named by itself"
     UNKNOWN = "of no known kind"
 
 

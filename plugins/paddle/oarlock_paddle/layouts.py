@@ -84,6 +84,10 @@ def from_file(folder: Folder, file: File) -> ModelFiles | None:
     return None
 
 
+def is_named_as_a_part(folder: Folder, file: File) -> bool:
+    return _named_as_program(folder, file) or _named_as_weights(file)
+
+
 def _model(folder: Folder, program: File) -> ModelFiles:
     prefix = program.path.stem
     old_names = _OLD_WEIGHTS_NAMES if program.name in _OLD_PROGRAM_NAMES else ()

@@ -1,4 +1,4 @@
-"""Reads a Paddle model from a folder, one of its files, or a tar archive."""
+"""Reads a Paddle model from a folder, one of its files, or an archive."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from pathlib import Path
 import oarlock
 from oarlock_paddle import layouts, limits, protobuf_program, weights
 from oarlock_paddle.content import Content, identify, refusal
-from oarlock_paddle.sources import File, open_archive, open_folder
+from oarlock_paddle.sources import File, open_archive, open_folder, open_zip
 
 
 def _parse_pir(data: bytes) -> oarlock.Program:
@@ -35,6 +35,10 @@ def read(path: Path) -> oarlock.Program | None:
         if content is Content.ARCHIVE or (content is Content.UNKNOWN and ".tar" in map(str.lower, path.suffixes)):
             with open_archive(path) as top:
                 return read_model(layouts.from_folder(top))
+        if content is Content.ZIP and not layouts.is_named_as_a_part(folder, file):
+            with open_zip(path) as top:
+                if model := layouts.from_folder(top):
+                    return read_model(model)
         return read_model(layouts.from_file(folder, file))
     except OSError as error:
         raise oarlock.OarlockError(f"cannot read {str(error.filename or path)!r}: {error.strerror or error}") from error

@@ -1,11 +1,13 @@
-"""Where files come from: a folder on disk, or one inside a tar archive, behind the same interface."""
+"""Where files come from: a folder on disk, or one inside a tar or zip archive, behind the same interface."""
 
 from __future__ import annotations
 
 import io
 import lzma
 import os
+import stat
 import tarfile
+import zipfile
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -166,3 +168,28 @@ def _check_ending(archive: tarfile.TarFile) -> None:
         limits.check_size("the archive's content", stream.tell(), limits.ARCHIVE_BYTES)
         if chunk.count(0) != len(chunk):
             raise tarfile.ReadError("data follows its end marker")
+
+
+@contextmanager
+def open_zip(path: Path) -> Iterator[Folder]:
+    """Yield the top of a zip archive. Each member is read to its end once, since only that checks its checksum."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = archive.infolist()
+            if len(members) > limits.ARCHIVE_MEMBERS:
+                raise oarlock.OarlockError(f"the archive has too many members: the limit is {limits.ARCHIVE_MEMBERS:,}")
+            limits.check_size("the archive's content", sum(x.file_size for x in members), limits.ARCHIVE_BYTES)
+            if any(member.flag_bits & 1 for member in members):
+                raise oarlock.OarlockError("the zip archive is encrypted; unzip it and name the folder")
+            if damaged := archive.testzip():
+                raise zipfile.BadZipFile(f"{damaged!r} fails its checksum")
+            files = {}
+            for member in (x for x in members if not x.is_dir() and not stat.S_ISLNK(x.external_attr >> 16)):
+                name = PurePosixPath(member.filename.replace("\\", "/").lstrip("/"))  # some tools write Windows' paths
+                open_member = cast("Callable[[], io.BufferedIOBase]", partial(archive.open, member))
+                files[name] = File(name, member.file_size, open_member, member.header_offset)
+            yield ArchiveFolder.of(path, PurePosixPath(), files)
+    except NotImplementedError as error:
+        raise oarlock.OarlockError(f"cannot read the zip archive ({error}); unzip it and name the folder") from error
+    except (zipfile.BadZipFile, EOFError, OSError, ValueError, OverflowError, zlib.error, lzma.LZMAError) as error:
+        raise oarlock.OarlockError(f"the zip archive is truncated or damaged ({error})") from error

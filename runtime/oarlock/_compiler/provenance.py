@@ -37,7 +37,8 @@ def check_providers(program: Program, registry: Registry) -> None:
     if unknown := [name for name in _op_types(program) if name not in registry.operators]:
         shown = ", ".join(_recorded(program, name) for name in unknown[:500])
         rest = f" and {len(unknown) - 500} more" * (len(unknown) > 500)
-        raise OarlockError(f"no installed plugin has these ops: {shown}{rest}{registry.operators.caveat()}")
+        advice = "install the package that has one, or start writing it with `oarlock new op NAME --from MODEL`"
+        raise OarlockError(f"no installed plugin has these ops: {shown}{rest}{registry.operators.caveat()}; {advice}")
     owners = {name: owner for name, owner in _owners(program, registry).items() if name in program.providers}
     for name, owner in owners.items():
         if owner.version and canonical(program.providers[name][0]) != canonical(owner.package):

@@ -11,7 +11,7 @@ import oarlock
 from oarlock import AttrType, OarlockError, Variable, VarKind
 from oarlock_paddle import attributes, limits
 from oarlock_paddle.conventions import NEWEST
-from oarlock_paddle.pir import composed, control, creation, document, indexing, table
+from oarlock_paddle.pir import composed, control, creation, custom, document, indexing, table
 from oarlock_paddle.pir.aliases import Aliases
 from oarlock_paddle.pir.document import Node, Region, Result
 from oarlock_paddle.pir.rules import Held, PendingOp, Rule, described
@@ -45,6 +45,8 @@ def parse(data: bytes) -> oarlock.Program:
 
 
 def _rule(name: str) -> Rule | None:
+    if name.startswith(custom.PREFIX):
+        return custom.rule
     return RULES.get(name) or RULES.get(name.removesuffix("_"))
 
 

@@ -46,6 +46,9 @@ class Writer:
         self._open = [Body(0, self.program.blocks[0])]
         self._read: set[str] = set()
 
+    def has(self, op_type: str) -> bool:
+        return op_type in self._infos
+
     def info(self, op_type: str) -> oarlock.OpInfo:
         if op_type not in self._infos:
             raise OarlockError(f"no installed plugin has the op {op_type!r}")
@@ -72,7 +75,8 @@ class Writer:
         names = [{slot: [item.name for item in items] for slot, items in side.items()} for side in (inputs, outputs)]
         stored = {**attrs, **{name: TypedAttr(AttrType.VAR, variable.name) for name, variable in late.items()}}
         body.block.ops.append(oarlock.Op(op_type, names[0], names[1], stored))
-        stamp(body.block.ops[-1], self.info(op_type), self._release)
+        if self.has(op_type):
+            stamp(body.block.ops[-1], self.info(op_type), self._release)
 
     def sees(self, variable: Variable) -> bool:
         return any(variable.name in body.block.variables for body in self._open)

@@ -1,4 +1,5 @@
-"""The packages that `oarlock new` writes: `common/`, and then `op/` or `device/`, and then perhaps `kernel/`.
+"""The packages that `oarlock new` writes: `common/`, and then `op/` or `device/`, and then perhaps `kernel/` or
+`model/`.
 
 A template's path stands for itself, less `.in`, and with the import package for `MODULE`. Its text may hold `$name`,
 `$kind`, `$module` and `$package`.
@@ -16,12 +17,13 @@ from string import Template
 
 import oarlock
 from oarlock import OarlockError
+from oarlock_tools.scaffolds.from_model import declaration
 
 # With a name this long, every generated line still fits in 120 columns.
 _MAX_LENGTH = 40
 
 
-def write_package(kind: str, name: str, kernel: bool = False) -> str:
+def write_package(kind: str, name: str, kernel: bool = False, model: str | None = None) -> str:
     """Write the folder `name` in the current one, whole or not at all, and return the name of its distribution."""
     module = "oarlock_" + name.lower().replace("-", "_")
     package = module.replace("_", "-")
@@ -29,9 +31,11 @@ def write_package(kind: str, name: str, kernel: bool = False) -> str:
     if cause := _misspelt(kind, name) or _taken(kind, name, module, package):
         raise OarlockError(f"{refusal}: {cause}")
     words = {"name": name, "kind": kind, "module": module, "package": package}
+    words |= declaration(model, name) if model else {}
+    parts = ["common", kind, *["kernel"] * kernel, *["model"] * bool(model)]
     try:
         with tempfile.TemporaryDirectory(prefix=".oarlock-", dir=".") as drafts:
-            for folder in (Path(__file__).parent / part for part in ["common", kind, *["kernel"] * kernel]):
+            for folder in (Path(__file__).parent / part for part in parts):
                 for template in folder.rglob("*.in"):
                     path = Path(
                         drafts, name, str(template.relative_to(folder).with_suffix("")).replace("MODULE", module)

@@ -1,7 +1,7 @@
 """Oarlock's stand-in for Paddle: `paddle.inference`, and the few other names that its clients touch."""
 
 from . import device, inference
-from ._missing import refuse_other_modules, refuse_other_names
+from ._missing import import_other_modules, other_names
 from .device import get_device, is_compiled_with_cuda, is_compiled_with_rocm, is_compiled_with_xpu
 
 __all__ = [
@@ -15,5 +15,5 @@ __all__ = [
 
 #: Clients choose calls and file formats by this, so it is the latest Paddle whose models are read.
 __version__ = inference.get_version()
-__getattr__ = refuse_other_names(__name__)
-refuse_other_modules()
+__getattr__ = other_names(__name__)
+import_other_modules()

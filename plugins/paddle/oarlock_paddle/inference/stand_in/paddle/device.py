@@ -1,6 +1,6 @@
 """Answers as Paddle's CPU build does, so that no client goes on to call a vendor's libraries."""
 
-from ._missing import refuse_other_names
+from ._missing import other_names
 
 
 def get_device() -> str:
@@ -12,4 +12,5 @@ def is_compiled_with_cuda() -> bool:
 
 
 is_compiled_with_rocm = is_compiled_with_xpu = is_compiled_with_cuda
-__getattr__ = refuse_other_names(__name__)
+__path__: list[str] = []
+__getattr__ = other_names(__name__)

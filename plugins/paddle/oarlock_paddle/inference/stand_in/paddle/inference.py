@@ -2,11 +2,11 @@
 
 from oarlock_paddle.inference import *  # noqa: F403
 
-from ._missing import refuse_other_names
+from ._missing import other_names
 
 
 def get_version() -> str:
     return "3.3.1"
 
 
-__getattr__ = refuse_other_names(__name__)
+__getattr__ = other_names(__name__)
