@@ -17,6 +17,9 @@ _DEFAULTS: dict[str, tuple[int, dict[str, Any]]] = {
     "logsumexp": (V3_2, {"axis": ()}),
 }
 
+# Within one process there is nothing to synchronise.
+_SAME_AS = {"sync_batch_norm": "batch_norm", "sync_batch_norm_grad": "batch_norm_grad"}
+
 # Oarlock 0.1 saved gradient ops with attributes of this prefix: Paddle 3's own, and a switch for each difference.
 _OLD_PREFIX = "paddle3_"
 
@@ -27,6 +30,7 @@ def adopt(program: Program, release: int) -> None:
     for number, block in enumerate(program.blocks):
         ops, variables = [], ChainMap(block.variables, program.blocks[0].variables)
         for index, op in enumerate(block.ops):
+            op.type = _SAME_AS.get(op.type, op.type)
             if (info := infos.get(op.type)) is None:  # all such ops are listed later
                 ops.append(op)
                 continue
@@ -56,6 +60,8 @@ def _set_release(op: Op, info: OpInfo, release: int) -> None:
 
 
 def _migrate(op: Op, info: OpInfo) -> None:
+    if op.type == "fake_channel_wise_quantize_abs_max" and op.attr("is_test"):  # Paddle then reads that output
+        op.inputs.setdefault("InScale", op.outputs.get("OutScale", []))
     for old in [name for name in op.attrs if name.startswith(_OLD_PREFIX) and name not in info.attrs]:
         is_set, value = op.attr(old), op.attrs.pop(old)
         if (name := old.removeprefix(_OLD_PREFIX)) in info.attrs:

@@ -144,7 +144,7 @@ def _(x: Array, weight: Array, *, strides: Shape, before: Shape, dilations: Shap
 
 
 @conv2d_transpose.decomposition
-def _by_mirroring(
+def transposed_by_mirroring(
     x: Value, weight: Value, *, strides: Shape, before: Shape, dilations: Shape, groups: int, size: Shape
 ) -> Value:
     """Spread the input out with zeros, and convolve it with the mirrored filter."""
@@ -198,7 +198,7 @@ def _filter_gradient(
 def _(grad: Value, out: Value, x: Value, weight: Value, *, size: Shape, **args: Any) -> tuple[Value, Value]:
     # Devices have a depthwise convolution, but no depthwise transposed one.
     mirror = x.ndim != 4 or (is_static(weight.shape) and weight.shape[:2] == (args["groups"], 1))
-    by_x = (_by_mirroring if mirror else conv2d_transpose)(grad, weight, size=x.shape[2:], **args)
+    by_x = (transposed_by_mirroring if mirror else conv2d_transpose)(grad, weight, size=x.shape[2:], **args)
     return by_x, _filter_gradient(x, grad, weight, **args)
 
 

@@ -25,11 +25,11 @@ from oarlock_paddle.operators.windows import (
 )
 
 
-def _declare(op: OpMaker, rank: int, filter_comment: str) -> None:
+def _declare(op: OpMaker, rank: int, filter_comment: str, layout: str | None = None) -> None:
     op.input("Input", "A batch of images.")
     op.input("Filter", filter_comment)
     op.output("Output", "A batch of images, in the same layout.")
-    declare_window(op, rank)
+    declare_window(op, rank, layout)
     declare_steps(op, "dilations", rank)
     op.attr("groups", int, "How many independent parts the channels form.").default(1).greater_than(0)
 
@@ -62,10 +62,10 @@ def forward_conv(name: str, doc: str, spec: KernelSpec[Value], rank: int, **exam
     return defined.derive_gradient()
 
 
-def transposed_conv(name: str, doc: str, **example: Any) -> oarlock.Operator:
+def transposed_conv(name: str, doc: str, rank: int = 2, **example: Any) -> oarlock.Operator:
     @oarlock.operator(name=name, doc=doc)
     def defined(op: OpMaker) -> None:
-        _declare(op, 2, "[input channels, output channels / groups, *window].")
+        _declare(op, rank, "[input channels, output channels / groups, *window].", "NCHW")
         op.attr("output_padding", list[int], "Added to the output's size along each axis.").default(()).at_least(0)
         op.attr("output_size", list[int], "The output's size; overrides `output_padding`.").default(()).support_tensor()
         op.example(**example)
@@ -73,23 +73,28 @@ def transposed_conv(name: str, doc: str, **example: Any) -> oarlock.Operator:
     @defined.signature
     def _(x: Value, weight: Value, *, output_padding: Shape, output_size: Any, **attrs: Any) -> Value:
         x, padding, spans, args = _geometry(x, weight, attrs)
+        require(
+            x.shape[1] == weight.shape[0],
+            f"the input has {x.shape[1]} channels, but the filter expects {weight.shape[0]}",
+        )
         axes = zip(x.shape[2:], attrs["strides"], spans, *padding, strict=True)
         natural = [(length - 1) * stride + extent - before - after for length, stride, extent, before, after in axes]
         if size := oarlock.int_array(output_size):
             message = f"output_size must be from {natural} to less than a stride more, found {list(size)}"
-            require(len(size) == 2, message)
+            require(len(size) == rank, message)
             for wanted, least, stride in zip(size, natural, attrs["strides"], strict=True):
                 require((wanted >= least) & (wanted < least + stride), message)
         else:
-            extra, limits = output_padding or (0, 0), list(map(max, attrs["strides"], args["dilations"]))
-            fits = len(extra) == 2 and all(amount < limit for amount, limit in zip(extra, limits, strict=True))
-            require(fits, f"output_padding must be 2 numbers less than {limits}, found {list(extra)}")
+            extra, limits = output_padding or (0,) * rank, list(map(max, attrs["strides"], args["dilations"]))
+            fits = len(extra) == rank and all(amount < limit for amount, limit in zip(extra, limits, strict=True))
+            require(fits, f"output_padding must be {rank} numbers less than {limits}, found {list(extra)}")
             size = tuple(least + amount for least, amount in zip(natural, extra, strict=True))
         added = negative_parts(padding.before)  # padding cuts the output, so a negative one adds zeros
         before, size = tuple(map(operator.add, padding.before, added)), tuple(map(operator.sub, size, added))
-        result = convolution.conv2d_transpose(x, weight, before=before, size=size, **args)
+        transpose = convolution.conv2d_transpose if rank == 2 else convolution.transposed_by_mirroring
+        result = transpose(x, weight, before=before, size=size, **args)
         if any(added):
-            result = movement.pad(result, before=(0, 0, *added), after=(0, 0, 0, 0))
+            result = movement.pad(result, before=(0, 0, *added), after=(0,) * x.ndim)
         return in_layout(result, attrs["data_format"])
 
     return defined.derive_gradient()

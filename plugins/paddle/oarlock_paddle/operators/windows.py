@@ -19,7 +19,7 @@ def declare_steps(op: OpMaker, name: str, rank: int) -> None:
     of_length(steps.default([1] * rank).greater_than(0), rank)
 
 
-def declare_window(op: OpMaker, rank: int) -> None:
+def declare_window(op: OpMaker, rank: int, layout: str | None = None) -> None:
     declare_steps(op, "strides", rank)
     paddings = op.attr("paddings", list[int], "For each axis one amount, or a pair of before and after.")
     paddings.default([0] * rank).satisfies(
@@ -27,7 +27,7 @@ def declare_window(op: OpMaker, rank: int) -> None:
     )
     algorithm = op.attr("padding_algorithm", str, "SAME or VALID overrides `paddings`.")
     algorithm.default("EXPLICIT").one_of("EXPLICIT", "SAME", "VALID")
-    declare_layout(op, default="NCDHW" if rank == 3 else "NCHW")
+    declare_layout(op, default=layout or ("NCDHW" if rank == 3 else "NCHW"))
 
 
 class Padding(NamedTuple):

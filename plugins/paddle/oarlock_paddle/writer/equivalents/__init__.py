@@ -48,7 +48,9 @@ EQUIVALENTS: dict[str, Callable[[Draft, Op], None]] = {
     "hard_shrink": layers.hard_shrink,
     "thresholded_relu": layers.thresholded_relu,
     "grid_sampler": layers.grid_sampler,
+    "kldiv_loss": layers.divergence,
     "matmul": layers.matmul,
+    "swiglu": layers.swiglu,
     "sigmoid_cross_entropy_with_logits": layers.logistic_loss,
     "quantize_linear": layers.grid_in_bits,
     "dequantize_linear": layers.grid_in_bits,
@@ -69,6 +71,7 @@ SPELLINGS: dict[str, Callable[[Draft, Op], None]] = {
     "slice": slicing.state_flags,
     "strided_slice": slicing.state_flags,
     "batch_norm": layers.batch_norm,
+    "fake_channel_wise_quantize_abs_max": layers.stored_scales,
     "quantize_linear": layers.state_grid,
     "dequantize_linear": layers.state_grid,
 }

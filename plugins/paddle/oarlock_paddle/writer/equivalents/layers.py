@@ -70,6 +70,20 @@ def logistic_loss(draft: Draft, op: Op) -> None:
         raise no_equivalent("Paddle 3's pos_weight")
 
 
+def swiglu(draft: Draft, op: Op) -> None:
+    halves = op.inputs["x"] + op.inputs.get("y", [])
+    if len(halves) == 1:
+        halves = [draft.fresh("split", dtype=draft.dtype(halves[0])) for _ in range(2)]
+        draft.before.append(Op("split", {"X": op.inputs["x"]}, {"Out": halves}, {"num": 2, "axis": -1}))
+    op.outputs = {"Out": op.outputs["out"]}
+    become(op, "elementwise_mul", {"X": draft.apply("silu", halves[0]), "Y": halves[1]})
+
+
+def divergence(draft: Draft, op: Op) -> None:
+    if op.attrs.pop("log_target"):
+        op.inputs["Target"] = [draft.apply("exp", op.inputs["Target"][0])]
+
+
 def grid_in_bits(draft: Draft, op: Op) -> None:
     if (top := op.attrs["qmax"]) & (top + 1) == 0 and 0 < top < 2**15:
         op.attrs.update(qmax=0, bit_length=top.bit_length() + 1)
@@ -80,6 +94,12 @@ def state_grid(draft: Draft, op: Op) -> None:
     """Paddle 3 does not look at `bit_length`."""
     if draft.release >= V3_0 and not op.attrs["qmax"]:
         op.attrs["qmax"] = 2 ** (op.attrs["bit_length"] - 1) - 1
+
+
+def stored_scales(draft: Draft, op: Op) -> None:
+    """Paddle reads them from the variable that it would otherwise write."""
+    if (scales := op.inputs.pop("InScale", None)) and op.attrs["is_test"]:
+        op.outputs["OutScale"] = scales
 
 
 def _scales_alike(scale: float, length: int, nearest: bool) -> bool:
