@@ -73,8 +73,9 @@ def logistic_loss(draft: Draft, op: Op) -> None:
 def swiglu(draft: Draft, op: Op) -> None:
     halves = op.inputs["x"] + op.inputs.get("y", [])
     if len(halves) == 1:
+        last = len(draft.shape(halves[0])) - 1  # Paddle 2.6.2 fails on a negative axis
         halves = [draft.fresh("split", dtype=draft.dtype(halves[0])) for _ in range(2)]
-        draft.before.append(Op("split", {"X": op.inputs["x"]}, {"Out": halves}, {"num": 2, "axis": -1}))
+        draft.before.append(Op("split", {"X": op.inputs["x"]}, {"Out": halves}, {"num": 2, "axis": last}))
     op.outputs = {"Out": op.outputs["out"]}
     become(op, "elementwise_mul", {"X": draft.apply("silu", halves[0]), "Y": halves[1]})
 
