@@ -4,9 +4,12 @@ import oarlock
 import oarlock_tools
 from oarlock.testing import check_gradient
 from oarlock_core.registry import registry
+from support import COMPLEX_ON_ONE_SIDE
 
 FORWARD_OPS = [op for op in registry().operators.values() if not op.forward]
 DIFFERENTIABLE = [op for op in FORWARD_OPS if op.make_gradient not in (None, oarlock.empty_grad_maker)]
+# `check_gradient` varies and weighs real tensors only. test_gradient_complex.py has these ops.
+DIFFERENTIABLE = [op for op in DIFFERENTIABLE if op.type not in COMPLEX_ON_ONE_SIDE]
 
 
 # Control ops need blocks or arrays, and a straight-through gradient is not the slope: both have their own tests.

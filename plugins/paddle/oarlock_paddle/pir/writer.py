@@ -122,6 +122,10 @@ class Writer:
         return self.op("fill_any_like", dtype, X=x, value=value, dtype=dtype_code(dtype) if dtype else -1)
 
     def literal(self, shape: Sequence[int], values: Sequence[Any], dtype: str) -> Variable:
+        if dtype in oarlock.COMPLEX:  # Paddle 2 lists only real numbers
+            parts = np.array(values, dtype)
+            x, y = (self.literal(shape, part.tolist(), part.dtype.name) for part in (parts.real, parts.imag))
+            return self.op("complex", dtype, X=x, Y=y)
         if dtype not in VALUE_LISTS:
             return self.cast(self.literal(shape, values, "int64" if dtype in oarlock.INTEGERS else "float64"), dtype)
         elements = [_element(value, dtype) for value in values]

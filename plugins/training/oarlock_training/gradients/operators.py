@@ -9,20 +9,31 @@ from typing import Any
 import oarlock
 from oarlock import GRAD, Operator, OpMaker, Value, require
 from oarlock.extend import GradRule, lower_op
+from oarlock_ops.kernels.complex_numbers import conjugated
 from oarlock_training.gradients.pullback import pull_back
 from oarlock_training.gradients.rules import Slots, checked_gradients, listed
 
 
 def gradient_op(forward: Operator, rule: GradRule) -> Operator:
     def signature(*tensors: Any, **attrs: Any) -> tuple[Any, ...]:
+        tensors = tuple(
+            _conjugated(x) if slot.endswith(GRAD) else x for slot, x in zip(rule.reads, tensors, strict=True)
+        )
         given = dict(zip(rule.reads, map(listed, tensors), strict=True))
         answer = rule.function(*tensors, **attrs) if rule.function else _derived(forward, rule.wrt, given, attrs)
-        return checked_gradients(rule.wrt, given, answer)
+        return tuple(map(_conjugated, checked_gradients(rule.wrt, given, answer)))
 
     name, doc = f"{forward.type}_grad", f"The gradient of `{forward.type}`."
     made = oarlock.operator(partial(_declare, forward.info, rule), name=name, doc=doc, since=forward.since)
     made.forward, made.attr_names, made.lower = forward, list(rule.attrs), signature
     return made
+
+
+def _conjugated(grad: Any) -> Any:
+    """A complex gradient variable is as in Paddle. Gradient functions work on its conjugate."""
+    if isinstance(grad, list | tuple):
+        return list(map(_conjugated, grad))
+    return conjugated(grad) if isinstance(grad, Value) else grad
 
 
 def _declare(info: oarlock.OpInfo, rule: GradRule, op: OpMaker) -> None:

@@ -92,8 +92,6 @@ def _active(steps: Sequence[_Step], inputs: Sequence[Value | None]) -> set[Value
             if spec is None:
                 raise OarlockError("an input that is used as a plain number has no gradient; leave it out of `wrt`")
             active.update(value for value in results if value.dtype in FLOATS | COMPLEX)
-    if any(value.dtype in COMPLEX for value in active):
-        raise OarlockError("there are no gradients of complex numbers")
     return active
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from oarlock import Op
 from oarlock_paddle.conventions import INTERPOLATIONS
 from oarlock_paddle.writer.draft import Draft
-from oarlock_paddle.writer.equivalents import indexing, layers, numbers, slicing
+from oarlock_paddle.writer.equivalents import indexing, layers, matrices, numbers, slicing
 
 #: Restate for Paddle 2.6.2 what Paddle 3 defines otherwise, or raise `NeedsPaddle3`.
 EQUIVALENTS: dict[str, Callable[[Draft, Op], None]] = {
@@ -49,6 +49,9 @@ EQUIVALENTS: dict[str, Callable[[Draft, Op], None]] = {
     "thresholded_relu": layers.thresholded_relu,
     "grid_sampler": layers.grid_sampler,
     "matmul": layers.matmul,
+    "lstsq": matrices.lstsq,
+    "lu": matrices.lu,
+    "matrix_rank": matrices.matrix_rank,
     "sigmoid_cross_entropy_with_logits": layers.logistic_loss,
     "quantize_linear": layers.grid_in_bits,
     "dequantize_linear": layers.grid_in_bits,
