@@ -13,7 +13,10 @@ import oarlock
 ROOT = Path(__file__).parent.parent
 DIGITS = ROOT / "examples" / "digits"
 #: The ops whose inputs, or whose outputs, are always complex.
-COMPLEX_ON_ONE_SIDE = "as_complex as_real complex eig eigvals fft_c2c fft_c2r fft_r2c imag real stft".split()
+COMPLEX_ON_ONE_SIDE = [
+    *("as_complex", "as_real", "complex", "imag", "real"),
+    *("eig", "eigvals", "fft_c2c", "fft_c2r", "fft_r2c", "stft"),
+]
 
 
 def pip(*args):

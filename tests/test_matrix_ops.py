@@ -101,6 +101,19 @@ def test_paddle_3s_by_products_survive_saving(tmp_path):
     assert [(x.dtype.name, x.tolist()) for x in results] == [("int64", 2), ("int32", 0), ("float32", [])]
 
 
+@pytest.mark.parametrize("hermitian", [False, True])
+def test_two_tolerances_and_the_angle_of_nan_survive_saving(tmp_path, hermitian):
+    def function(x, atol, y):
+        attrs = {"hermitian": hermitian, "op_version": V3}
+        ranks = (ops.matrix_rank_atol_rtol(x, atol, rtol, **attrs) for rtol in (None, np.float32([0.5, 0, 0])))
+        return *ranks, ops.angle(y, op_version=V3)
+
+    oarlock.save(build(function, x=(3, 3), atol=(3,), y=(2,)), tmp_path)
+    feed = {"x": np.diag(np.float32([-3, 1, 1e-9])), "atol": np.float32([0, 1e-12, 2]), "y": np.float32([np.nan, 1])}
+    results = oarlock.Session(oarlock.load(tmp_path), "reference").run(feed)
+    np.testing.assert_equal([x.tolist() for x in results], [[2, 3, 1], [1, 3, 1], [np.nan, 0]])
+
+
 def test_a_device_without_complex_numbers_falls_back_and_says_so():
     program = build(lambda x: ops.abs(ops.as_complex(x) * 1j) + 1, x=(1, 2))
     with warnings.catch_warnings(record=True) as caught:

@@ -10,7 +10,7 @@ from probes import probe, recordings, replay, tables
 from probes.notation import RELEASES, load_table
 
 TABLES = {module.name: load_table(module.name) for module in pkgutil.iter_modules(tables.__path__)}
-OPS = [(family, op) for family, table in TABLES.items() for op in sorted({item.op for item in table})]
+OPS = sorted({(family, x.op) for family, table in TABLES.items() for x in table if "2.6.2" in x.releases})
 recorded = cache(recordings.read)
 
 

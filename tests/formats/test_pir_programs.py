@@ -100,6 +100,17 @@ def test_either_width_of_attributes(load, version):
     assert_gives(program, [[[[-0.5, 0]]]], x=X.reshape(1, 1, 2, 3))
 
 
+@pytest.mark.parametrize("trans", "NT")
+def test_linear_algebra_that_paddle_2_lacks(load, trans):
+    pir, square = Pir(), np.float32([[0, 2, 0], [0, 0, -4], [1, 0, 0]])
+    a, x = pir.data("a", (3, 3)), pir.data(shape=(3, 2))
+    packed, pivots, _ = pir.op("lu", a, types=[tensor(), tensor((3,), "int32"), tensor((), "int32")], pivot=True)
+    sign, log = pir.op("slogdet_v2", a, types=[tensor(())] * 2)
+    program = load(pir, pir.op("lu_solve", x, packed, pivots, trans=trans), sign, log, pir.op("svdvals", a))
+    b = (square if trans == "N" else square.T) @ X.T
+    assert_gives(program, X.T, -1, math.log(8), [4, 2, 1], a=square, x=b)
+
+
 def test_published_folder_with_an_unused_weight(tmp_path):
     pir = Pir(version=1)
     bias = pir.weight("w_2", X[0])
@@ -205,9 +216,9 @@ def test_assign_out_overwrites_its_second_operand(load):
 
 def test_unknown_ops_are_listed_at_once(load):
     pir = Pir()
-    x = pir.op("3.mine", pir.op("svd", pir.data()))
+    x = pir.op("3.mine", pir.op("unheard_of", pir.data()))
     y = pir.op("if", x, regions=[pir.region(lambda: [pir.op("erfinv_", x)]), pir.region(lambda: [x])])
-    with pytest.raises(OarlockError, match=r"not supported: 'custom_op\.mine', 'erfinv_', 'svd'"):
+    with pytest.raises(OarlockError, match=r"not supported: 'custom_op\.mine', 'erfinv_', 'unheard_of'"):
         load(pir, y)
 
 

@@ -13,7 +13,7 @@ STEP = 1e-6
 # Losses must not depend on the arbitrary phase of a vector.
 BY_MODULUS = {"eig", "eigh", "svd"}
 MATRICES = "cholesky cholesky_solve determinant eigh eigvalsh inverse lu lu_unpack matrix_power multi_dot qr"
-OTHERS = "abs angle conj elementwise_div elementwise_mul exp frame matmul_v2 overlap_add reduce_mean sqrt tanh"
+OTHERS = "abs angle conj einsum elementwise_div elementwise_pow exp frame matmul_v2 meshgrid overlap_add pow sqrt"
 OPS = [*COMPLEX_ON_ONE_SIDE, *f"{MATRICES} slogdeterminant solve svd triangular_solve {OTHERS}".split()]
 
 

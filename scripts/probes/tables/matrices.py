@@ -13,7 +13,7 @@ NUMBERS = *REALS, "complex64", "complex128"
 
 def _steady(*shape: int, dtype: str = "float32") -> Array:
     """Return matrices that are far from singular, and positive definite by either triangle."""
-    return (floats(*shape, dtype=dtype, low=-1, high=1) + 4 * np.eye(*shape[-2:])).astype(dtype)
+    return (floats(*shape, dtype=dtype, low=-1, high=1) + 4 * np.eye(shape[-2], shape[-1])).astype(dtype)
 
 
 def _solvers() -> Table:
@@ -35,7 +35,7 @@ def _solvers() -> Table:
         yield probe("cholesky_solve", X=floats(2, 3, 2), Y=weight(_steady(3, 3)), **attrs)
     for shapes in [(3,), (3,)], [(2, 3), (3,)], [(3,), (3, 4), (4,)], [(2, 3), (3, 5), (5, 1), (1, 4)]:
         yield probe("multi_dot", X=[dynamic(floats(*shape)) for shape in shapes])
-    singular = np.float32([[1, 2], [2, 4]])
+    singular = np.array([[1, 2], [2, 4]], "float32")
     yield probe("determinant", Input=singular)
     yield probe("slogdeterminant", Input=singular)
     yield probe("inverse", Input=singular, refused=True)
@@ -51,8 +51,8 @@ def _least_squares() -> Table:
             x, y = _steady(*shape, dtype="float64"), floats(*shape[:-1], 2, dtype="float64")
             yield probe("lstsq", X=dynamic(x), Y=y, driver=driver, outputs=f"Solution Residuals {rest}")
         if rest:
-            x = np.float64([[[1, 2], [2, 4], [3, 6]], [[1, 0], [0, 1], [1, 1]]])
-            y, rcond = floats(2, 3, 1, dtype="float64"), var(np.float32([1e-6]))
+            x = np.array([[[1, 2], [2, 4], [3, 6]], [[1, 0], [0, 1], [1, 1]]], "float64")
+            y, rcond = floats(2, 3, 1, dtype="float64"), var(np.array([1e-6], "float32"))
             yield probe("lstsq", X=x, Y=y, driver=driver, rcond=rcond, outputs=f"Solution Residuals {rest}")
 
 
@@ -80,16 +80,16 @@ def _factorizations() -> Table:
     for attrs in grid(upper=[False, True]):
         yield probe("cholesky", X=_steady(2, 3, 3), **attrs)
         yield probe("cholesky", X=-_steady(2, 2), refused=True, **attrs)
-    yield probe("lu", X=np.float32([[[1, 2, 3], [2, 4, 6], [4, 8, 1]], np.zeros((3, 3))]))
+    yield probe("lu", X=np.array([[[1, 2, 3], [2, 4, 6], [4, 8, 1]], np.zeros((3, 3))], "float32"))
     yield probe("lu", X=floats(2, 2), pivots=False, refused=True)
     yield probe("lu_unpack", X=floats(2, 2), Pivots=i32([2, 2]), unpack_pivots=False, outputs="L U")
     yield probe("lu_unpack", X=floats(2, 2), Pivots=i32([2, 2]), unpack_ludata=False, outputs="Pmat")
-    x = np.float32([np.diag([3, -1, 1e-9]), [[1, 9, 9], [1, 1, 9], [0, 0, 0]]])
+    x = np.array([np.diag([3, -1, 1e-9]), [[1, 9, 9], [1, 1, 9], [0, 0, 0]]], "float32")
     for attrs in grid(hermitian=[False, True], use_default_tol=[False, True]):
         yield probe("matrix_rank", X=x, tol=1.5, **attrs)
-        yield probe("matrix_rank", X=x, TolTensor=np.float32([[0], [2]]), **attrs)
-    for inputs in grid(rtol=[None, np.float32([0.5, 0])], hermitian=[False, True]):
-        yield probe("matrix_rank_atol_rtol", x=x, atol=np.float32([0, 2]), since="3.0.0", **inputs)
+        yield probe("matrix_rank", X=x, TolTensor=np.array([[0], [2]], "float32"), **attrs)
+    for inputs in grid(rtol=[None, np.array([0.5, 0], "float32")], hermitian=[False, True]):
+        yield probe("matrix_rank_atol_rtol", x=x, atol=np.array([0, 2], "float32"), since="3.0.0", **inputs)
 
 
 def probes() -> Table:

@@ -6,6 +6,7 @@ from probes import Table, dynamic, floats, grid, probe
 
 
 def probes() -> Table:
+    shape: tuple[int, ...]
     for real, whole in ("float32", "complex64"), ("float64", "complex128"):
         for op in "real", "imag", "conj", "angle", "as_real":
             yield probe(op, X=dynamic(floats(2, 3, dtype=whole)))
@@ -16,7 +17,7 @@ def probes() -> Table:
         yield probe("fft_c2c", X=floats(4, dtype=whole), axes=[0], normalization="ortho", forward=True)
         yield probe("fft_c2r", X=floats(4, dtype=whole), axes=[0], normalization="ortho", forward=True)
         yield probe("fft_r2c", X=floats(4, dtype=real), axes=[0], normalization="ortho", forward=True, onesided=True)
-    yield probe("complex", X=np.float32([1, np.inf]), Y=np.float32([np.inf, 1]))
+    yield probe("complex", X=np.array([1, np.inf], "float32"), Y=np.array([np.inf, 1], "float32"))
     yield probe("conj", X=floats(3, dtype="int64"))
     yield probe("as_complex", X=floats(2, 3), refused=True)
     yield probe("real", X=floats(2), refused=True)

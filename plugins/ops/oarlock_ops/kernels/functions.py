@@ -56,7 +56,7 @@ def tanh_gradient(out: Value, grad: Value) -> Value:
 tanh.gradient(lambda grad, out, x: tanh_gradient(out, grad))
 
 
-@elementwise(FLOATS)
+@elementwise(FLOATS | COMPLEX)
 def power(x: Array, y: Array) -> Array:
     if (y == 0.5).any():  # NumPy 2 may take a square root instead, which differs from C's `pow` at -inf
         x = np.where((x == -np.inf) & (y == 0.5), -x, x)

@@ -147,7 +147,6 @@ def _(x: Array) -> Array:
     return np.linalg.det(x)
 
 
-determinant.gradient(lambda grad, out, x: as_column(as_column(grad)) * cofactors(x))
 determinant.sample((2, 3, 3))
 
 
@@ -167,6 +166,7 @@ def _(x: Array) -> Array:
     return np.where(finite, signs * np.conjugate(u * others[..., None, :] @ vh), np.nan).astype(x.dtype)
 
 
+determinant.gradient(lambda grad, out, x: as_column(as_column(grad)) * cofactors(x))
 cofactors.sample((2, 3, 3))
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import oarlock
 from oarlock import OpMaker, Value, require
 from oarlock_ops.kernels import linalg, movement
+from oarlock_ops.kernels.complex_numbers import conjugated
 from oarlock_ops.kernels.reductions import reduce_sum
 from oarlock_ops.shapes import Shape, broadcast_shapes, replaced, require_shape
 
@@ -163,8 +164,8 @@ def _(operands: list[Value], grad: Value, *, equation: str) -> list[Value]:
         require_shape(grad, "Out@GRAD", result.shape)
         return result
 
-    grads = zip(operands, oarlock.pull_back(forward, operands, [grad]), strict=True)
-    return [movement.zeros_like(x) if part is None else part for x, part in grads]
+    grads = zip(operands, oarlock.pull_back(forward, operands, [conjugated(grad)]), strict=True)
+    return [movement.zeros_like(x) if part is None else conjugated(part) for x, part in grads]
 
 
 @einsum.grad_maker

@@ -185,6 +185,6 @@ def meshgrid_grad(op: OpMaker) -> None:
 def _(vectors: list[Value], grads: list[Value]) -> list[Value | None]:
     require(len(grads) == len(vectors), f"it is given {len(grads)} gradients for {len(vectors)} grids")
     for grad in grads:
-        require_floats(grad, "the gradient of a grid")
+        require_floats(grad, "the gradient of a grid", complex_too=True)
         require_shape(grad, "the gradient of a grid", [x.size for x in vectors])
     return oarlock.pull_back(lambda *given: _grids(list(given)), vectors, grads)
