@@ -92,8 +92,8 @@ def test_misuse_raises_what_paddle_raises(paths):
     z.reshape([5, 3])
     with refused(RuntimeError, r"reshaped to \[5, 3\]"):
         predictor.run()
-    z.copy_from_cpu(np.ones((2, 3)))
-    with refused(ValueError, "found float64"):
+    z.copy_from_cpu(np.ones((2, 3), "uint8"))
+    with refused(ValueError, "found uint8"):
         predictor.run()
     with refused(RuntimeError, "holds no data"):  # not the earlier run's result
         product.copy_to_cpu()

@@ -25,7 +25,7 @@ def samples(tmp_path, monkeypatch):
         np.savez_compressed("a=b 图.npz", image=images)
         np.savez("unnamed.npz", images)
         np.save("in.npy", images)
-        np.save("doubles.npy", images.astype("float64"))
+        np.save("pixels.npy", images.astype("uint8"))
         np.save("colour.npy", images.repeat(3, 1))
         np.save("objects.npy", np.array([{}]))
         (tmp_path / "cut.npz").write_bytes((tmp_path / "in.npz").read_bytes()[:500])
@@ -60,7 +60,7 @@ def test_run_reports_fallback():
         (["run", MODEL, "--device", "toy:1", "--no-fallback"], "fallback is forbidden"),
         (["run", MODEL, "--input", "x=in.npy"], "no input 'x'"),
         (["run", MODEL, "--input", "unnamed.npz"], "no input 'arr_0'"),
-        (["run", MODEL, "--input", "doubles.npy"], "expected dtype float32, found float64"),
+        (["run", MODEL, "--input", "pixels.npy"], "expected dtype float32, found uint8"),
         (["run", MODEL, "--input", "colour.npy"], "has 3 channels, but the filter expects 1"),
         (["run", MODEL, "--input", "objects.npy"], "'objects.npy'"),
         (["run", MODEL, "--input", "cut.npz"], "'cut.npz'"),

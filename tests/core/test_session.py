@@ -55,11 +55,11 @@ def test_declared_sizes_are_only_hints():
     [
         ({}, "no value is given for the input 'x'"),
         ({"image": noise(2, 3)}, "no input 'image'; its inputs are 'x'"),
-        ({"x": noise(2, 3, dtype="float64")}, "input 'x': expected dtype float32, found float64"),
+        ({"x": noise(2, 3, dtype="int8")}, "input 'x': expected dtype float32, found int8"),
         ({"x": noise(3)}, r"input 'x': expected rank 2 \(shape \[-1, 3\]\), found rank 1"),
         ({"x": noise(2, 5)}, r"op 0 \(matmul_v2\): cannot multiply float32\[2, 5\] by float32\[3, 4\]"),
         ({"x": [[1], [2, 3]]}, "input 'x'"),
-        (noise(2, 3), "expected a mapping"),
+        (noise(3), "input 'x': expected rank 2"),
     ],
 )
 def test_a_bad_feed_is_named_and_harms_nothing(feed, message):

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from oarlock import COMPLEX, FLOATS, Array, Value
-from oarlock_ops.kernels.elementwise import REALS, as_dtype, check_divisor, elementwise, exp, less, sqrt, where
+from oarlock_ops.kernels.elementwise import REALS, as_dtype, check_divisor, divide, elementwise, exp, less, sqrt, where
 from oarlock_ops.kernels.logic import equal
 
 
@@ -138,7 +138,7 @@ remainder.gradient(lambda grad, out, x, y: (grad, -grad * floor_divide(x, y)))
 
 @floor_divide.decomposition
 def _(x: Value, y: Value) -> Value:
-    quotient, rest = x / y, remainder(x, y)
+    quotient, rest = divide(x, y), remainder(x, y)
     if x.dtype not in FLOATS:
         return where(quotient, quotient - 1, equal(x - quotient * y, rest))
     whole = where(-1, round_half_away((x - rest) / y), equal(abs_(rest), np.inf))

@@ -182,8 +182,8 @@ def hierarchical_sigmoid(op: OpMaker) -> None:
 def _complete_tree(label: Value, classes: int) -> tuple[Value, Value]:
     """Return the nodes and the turns from each leaf up. With the root as 1, node n has the children 2n and 2n + 1."""
     leaves = checked_indices(movement.reshaped(label, (label.size, 1)), size=classes) + classes
-    below = leaves / oarlock.constant([2**level for level in range((classes - 1).bit_length())], "int64")
-    return below / 2 - 1, bitwise_and(below, 1)
+    below = leaves // oarlock.constant([2**level for level in range((classes - 1).bit_length())], "int64")
+    return below // 2 - 1, bitwise_and(below, 1)
 
 
 @hierarchical_sigmoid.signature
