@@ -15,7 +15,7 @@ from oarlock.extend import Tracer, to_array, tracing
 from oarlock_lang.language import functions, values
 from oarlock_lang.language.halves import computed_as, rounded
 from oarlock_lang.language.values import FLOATS, Expr, truncated_divmod, where
-from oarlock_ops.kernels import activations, elementwise, logic
+from oarlock_ops.kernels import activations, elementwise, hyperbolic, logic, signs
 from oarlock_ops.kernels import functions as maths
 
 
@@ -28,7 +28,7 @@ def _remainder(x: Expr, y: Expr) -> Expr:
 
 _SAME_NAMES = "exp expm1 log log2 log10 sqrt floor power erf sin cos tan asin acos atan atan2 sinh cosh tanh"
 PRIMITIVES: dict[str, Callable[..., Expr]] = {
-    **{name: getattr(functions, name) for name in (*_SAME_NAMES.split(), "maximum", "minimum")},
+    **{name: getattr(functions, name) for name in (*_SAME_NAMES.split(), "maximum", "minimum", "copysign")},
     "add": lambda x, y: x | y if x.dtype == "bool" else x + y,
     "multiply": lambda x, y: x & y if x.dtype == "bool" else x * y,
     "subtract": operator.sub,
@@ -72,7 +72,7 @@ _CHEAP = {
 #: Those that the fuser knows, by name.
 SPECS = {
     spec.name: spec
-    for spec in oarlock.collect(KernelSpec, activations, elementwise, logic, maths)
+    for spec in oarlock.collect(KernelSpec, activations, elementwise, hyperbolic, logic, maths, signs)
     if spec.name in PRIMITIVES or (isinstance(spec, elementwise.Elementwise) and spec.decompose)
 }
 

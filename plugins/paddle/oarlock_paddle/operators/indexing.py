@@ -24,7 +24,7 @@ from oarlock_paddle.operators.indices import (
     merged_around,
     one_integer,
 )
-from oarlock_paddle.operators.releases import V3_0, V3_3
+from oarlock_paddle.operators.releases import V3_0, V3_3, declare_version
 
 _VECTOR = np.array([2, 0, 2], "int64")
 _MATRIX = np.array([[1, 2], [0, 0]], "int64")
@@ -119,7 +119,7 @@ def take_along_axis(op: OpMaker) -> None:
     op.input("Index", "For each line, the positions to take. Along the other axes, no larger than Input.")
     op.output("Result", "A tensor of Index's shape.")
     op.attr("Axis", int, "The axis to index.")
-    declare_indexing(op, "From 3.3, lines are matched by their coordinates, not by their flat order.")
+    declare_version(op, "From 3.3, lines are matched by their coordinates, not by their flat order.")
     op.example(Input=(2, 3), Index=_MATRIX, Axis=1)
     op.example(Input=(3, 3), Index=_MATRIX - 2, Axis=0, op_version=V3_3)
 
@@ -131,7 +131,8 @@ def _(x: Value, index: Value, *, Axis: int, op_version: int) -> Value:
     axis = axis_of(Axis, x.ndim, "Axis")
     if op_version < V3_3:
         x, index, axis = merged_around(x, axis), merged_around(index, axis), 1
-    index = from_start(index, x.shape[axis], op_version >= V3_0)
+    # Paddle 2 reads out of bounds for a negative index, yet its own `nanquantile` gives one for a line of NaNs.
+    index = from_start(index, x.shape[axis], wraps=True)
     return movement.reshaped(take_along(indexed_lines(x, index, axis), index, axis=axis), shape)
 
 

@@ -41,19 +41,27 @@ greater_than = _ordering("greater_than", "x > y.", lambda x, y: less(y, x))
 greater_equal = _ordering("greater_equal", "x >= y.", lambda x, y: logic.less_equal(y, x))
 
 
+def declare_equality(op: OpMaker) -> None:
+    declare_version(op, "Floats are equal within 1e-8 or, from 3.1, within 1e-15.")
+
+
+def nearly_equal(x: Value, y: Value, op_version: int) -> Value:
+    same = logic.equal(x, y)
+    if x.dtype not in ("float32", "float64"):
+        return same
+    limit = _not_below(1e-15 if op_version >= V3_1 else 1e-8, x.dtype)
+    return logic.bitwise_or(same, less(functions.abs_(x - y), limit))
+
+
 def _equality(name: str, doc: str, negated: bool) -> oarlock.Operator:
     @oarlock.operator(name=name, doc=doc)
     def defined(op: OpMaker) -> None:
         _declare_comparison(op)
-        declare_version(op, "Floats are equal within 1e-8 or, from 3.1, within 1e-15.")
+        declare_equality(op)
 
     @defined.signature
     def _(x: Value, y: Value, *, axis: int, op_version: int) -> Value:
-        x, y = align(x, y, axis)
-        same = logic.equal(x, y)
-        if x.dtype in ("float32", "float64"):
-            limit = _not_below(1e-15 if op_version >= V3_1 else 1e-8, x.dtype)
-            same = logic.bitwise_or(same, less(functions.abs_(x - y), limit))
+        same = nearly_equal(*align(x, y, axis), op_version)
         return logic.bitwise_not(same) if negated else same
 
     return without_gradient(defined)

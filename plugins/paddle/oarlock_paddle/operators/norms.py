@@ -15,7 +15,7 @@ from oarlock_ops.shapes import Shape, axis_of, reduced_shape, require_floats, re
 from oarlock_paddle.operators.common import at_least_vector, channels_first, declare_layout, in_layout
 
 
-def _norm(x: Value, order: float, axes: Shape) -> Value:
+def vector_norm(x: Value, order: float, axes: Shape) -> Value:
     if order == 0:
         return reduce_sum(1 - as_dtype(equal(x, 0), x.dtype), axes=axes)
     if order == 1:
@@ -46,11 +46,11 @@ def _(x: Value, *, porder: float, axis: int, keepdim: bool, asvector: bool) -> V
     require_floats(x)
     vectors = at_least_vector(x)
     axes = tuple(range(vectors.ndim)) if asvector else (axis_of(axis, vectors.ndim),)
-    return movement.reshaped(_norm(vectors, porder, axes), reduced_shape(x.shape, axes, keepdim))
+    return movement.reshaped(vector_norm(vectors, porder, axes), reduced_shape(x.shape, axes, keepdim))
 
 
 @p_norm.gradient
-def _(x: Value, out: Value, grad: Value, *, porder: float, axis: int, asvector: bool) -> Value | None:
+def norm_gradient(x: Value, out: Value, grad: Value, *, porder: float, axis: int, asvector: bool) -> Value | None:
     """Not derived, since that gives NaN for a vector of zeros."""
     if porder == 0:
         return None

@@ -33,14 +33,14 @@ def _range_size(start: Any, end: Any, step: Any, dtype: str, may_be_empty: bool)
     return math.ceil(steps) if 0 <= steps < math.inf else -1
 
 
-def _range(count: int, start: Any, step: Any, dtype: str) -> Array:
+def stepped(count: int, start: Any, step: Any, dtype: str) -> Array:
     """Add the step again and again, as Paddle does, so that rounding errors build up alike."""
     terms = np.full(count, step, np.promote_types(dtype, "float32") if dtype in oarlock.FLOATS else dtype)
     terms[:1] = start
     return np.cumsum(terms, dtype=terms.dtype)
 
 
-def _example_number(number: int) -> Any:
+def example_number(number: int) -> Any:
     return lambda dtype: np.array([number], dtype)
 
 
@@ -52,7 +52,7 @@ def range_(op: OpMaker) -> None:
     op.input("Step", "One number, which must lead towards the end.")
     op.output("Out", "A vector.")
     declare_version(op, "From 3.0, a step away from the end gives no numbers, not an error.")
-    op.example(Start=_example_number(1), End=_example_number(8), Step=_example_number(2))
+    op.example(Start=example_number(1), End=example_number(8), Step=example_number(2))
 
 
 @range_.signature
@@ -62,7 +62,7 @@ def _(start: Value, end: Value, step: Value, *, op_version: int) -> Value:
     first, last, stride = (oarlock.scalar(as_dtype(x, dtype)) for x in (start, end, step))
     count = derive(_range_size, first, last, stride, dtype, op_version >= V3_0)
     require(count >= 0, f"a step of {stride} does not lead from {first} to {last}")
-    return movement.vector(_range, count, dtype, first, stride, dtype)
+    return movement.vector(stepped, count, dtype, first, stride, dtype)
 
 
 range_.grad_maker(oarlock.empty_grad_maker)
