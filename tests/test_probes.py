@@ -20,7 +20,8 @@ def test_op_matches_paddle(family, op, device):
     results, probes = recorded(family), [item for item in TABLES[family] if item.op == op and "2.6.2" in item.releases]
     assert all(item.key in results for item in probes), f"the table has changed: run.py {family} --record"
     cases = [(item, results[item.key]) for item in probes if item.refused or not isinstance(results[item.key], str)]
-    assert any(not item.refused for item, _ in cases) or family == "releases", "Paddle ran none of its probes"
+    is_later = family == "releases" or not probes
+    assert any(not item.refused for item, _ in cases) or is_later, "Paddle ran none of its probes"
     faults = [(item, replay.fault(item, replay.run(item, expected, device), expected)) for item, expected in cases]
     report = "\n".join(f"{item}\n    {fault}" for item, fault in faults if fault)
     assert not report, report

@@ -206,8 +206,8 @@ def test_assign_out_overwrites_its_second_operand(load):
 def test_unknown_ops_are_listed_at_once(load):
     pir = Pir()
     x = pir.op("3.mine", pir.op("svd", pir.data()))
-    y = pir.op("if", x, regions=[pir.region(lambda: [pir.op("erfinv_", x)]), pir.region(lambda: [x])])
-    with pytest.raises(OarlockError, match=r"not supported: 'custom_op\.mine', 'erfinv_', 'svd'"):
+    y = pir.op("if", x, regions=[pir.region(lambda: [pir.op("dirichlet_", x)]), pir.region(lambda: [x])])
+    with pytest.raises(OarlockError, match=r"not supported: 'custom_op\.mine', 'dirichlet_', 'svd'"):
         load(pir, y)
 
 

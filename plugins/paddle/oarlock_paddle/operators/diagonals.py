@@ -13,6 +13,7 @@ from oarlock_ops.kernels.indexing import put_along
 from oarlock_ops.kernels.summing import reduce_sum
 from oarlock_ops.shapes import Shape, axis_of, require_rank, require_same_dtype
 from oarlock_paddle.operators.elements import as_element
+from oarlock_paddle.operators.releases import V3_1, declare_version
 
 
 def _plane_last(rank: int, first: int, second: int) -> Shape:
@@ -89,12 +90,18 @@ diagonal = oarlock.operator(_declare_reading, name="diagonal", doc="A diagonal o
 diagonal.signature(lambda x, *, offset, axis1, axis2: _read(x, offset, axis1, axis2))
 diagonal.derive_gradient()
 
-trace = oarlock.operator(_declare_reading, name="trace", doc="The sum of a diagonal of each matrix.")
+
+@oarlock.operator
+def trace(op: OpMaker) -> None:
+    """The sum of a diagonal of each matrix."""
+    _declare_reading(op)
+    declare_version(op, "Before 3.1, the earlier of the two axes counts the rows, whichever is named first.")
 
 
 @trace.signature
-def _(x: Value, *, offset: int, axis1: int, axis2: int) -> Value:
-    lines = _read(x, offset, axis1, axis2)
+def _(x: Value, *, offset: int, axis1: int, axis2: int, op_version: int) -> Value:
+    plane = [axis_of(axis, x.ndim) for axis in (axis1, axis2)]
+    lines = _read(x, offset, *(plane if op_version >= V3_1 else sorted(plane)))
     return movement.reshaped(reduce_sum(lines, axes=(lines.ndim - 1,)), lines.shape[:-1])
 
 

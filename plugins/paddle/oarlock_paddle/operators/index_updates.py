@@ -7,12 +7,16 @@ import math
 import numpy as np
 
 import oarlock
-from oarlock import OpMaker, Value, require
-from oarlock_ops.kernels import movement, selection
+from oarlock import OpMaker, Value, derive, require
+from oarlock_ops.kernels import movement
+from oarlock_ops.kernels.elementwise import as_dtype
 from oarlock_ops.kernels.indexing import checked_indices, flat_offsets, put_along, require_indices
 from oarlock_ops.kernels.scans import iota
+from oarlock_ops.kernels.sorting import sort_order
+from oarlock_ops.kernels.summing import reduce_sum
 from oarlock_ops.shapes import axis_of, replaced, require_shape
-from oarlock_paddle.operators.indices import from_start, index_vector
+from oarlock_paddle.operators.indices import declare_indexing, from_start, index_vector
+from oarlock_paddle.operators.releases import V3_0
 
 
 @oarlock.operator
@@ -28,29 +32,34 @@ def index_put(op: OpMaker) -> None:
     op.example(x=(3, 2), indices=[np.array([True, False, True])], value=(2, 2), accumulate=True)
 
 
-def _coordinates(x: Value, indices: list[Value]) -> list[Value]:
-    """Return the positions along each axis that the indices cover."""
+def _true_places(mask: Value) -> Value:
+    """Return the flat positions at which a mask holds. Their number is read as a size, so that shapes can follow."""
+    ones = as_dtype(movement.reshaped(mask, (mask.size,)), "int32")
+    count = derive(min, oarlock.scalar(reduce_sum(ones, axes=(0,))), mask.size)
+    return sort_order(ones, axis=0, count=count, descending=True)
+
+
+def _rows(x: Value, indices: list[Value]) -> tuple[Value, int]:
+    """Return the flat positions that the indices mean among the leading axes, and how many axes those are."""
     covered = sum(index.ndim if index.dtype == "bool" else 1 for index in indices)
     require(0 < covered <= x.ndim, f"the indices must cover from 1 to all axes of {x}, found {covered}")
-    found: list[Value] = []
+    coordinates, sizes, axis = [], [], 0
     for index in indices:
         if index.dtype == "bool":
-            require_shape(index, "a mask", x.shape[len(found) : len(found) + index.ndim])
-            places = selection.nonzero(index)
-            found += [
-                movement.reshaped(part, places.shape[:1]) for part in movement.pieces(places, 1, [1] * index.ndim)
-            ]
+            require_shape(index, "a mask", x.shape[axis : axis + index.ndim])
+            size, places, axis = index.size, _true_places(index), axis + index.ndim
         else:
-            size = x.shape[len(found)]
-            found.append(checked_indices(from_start(index, size, wraps=True), size=size))
-    return found
+            size, axis = x.shape[axis], axis + 1
+            places = checked_indices(from_start(index, size, wraps=True), size=size)
+        coordinates.append(places)
+        sizes.append(size)
+    return flat_offsets(coordinates, tuple(sizes)), covered
 
 
 @index_put.signature
 def _(x: Value, indices: list[Value], value: Value, *, accumulate: bool) -> Value:
-    coordinates = _coordinates(x, indices)
-    leading, rest = x.shape[: len(coordinates)], x.shape[len(coordinates) :]
-    rows = flat_offsets(coordinates, leading)
+    rows, covered = _rows(x, indices)
+    leading, rest = x.shape[:covered], x.shape[covered:]
     target = (*rows.shape, *rest)
     for size in value.shape[: max(value.ndim - len(target), 0)]:
         require(size == 1, f"cannot broadcast {value} to {list(target)}")
@@ -67,24 +76,25 @@ index_put.derive_gradient(wrt="x value")
 def index_add(op: OpMaker) -> None:
     """A tensor with values added to some of its slices along an axis."""
     op.input("X", "A tensor.")
-    op.input("Index", "A vector of positions, which may count from the end.")
+    op.input("Index", "A vector of positions.")
     op.input("AddValue", "A slice for each position.")
     op.output("Out", "A tensor like X.")
     op.attr("axis", int, "The axis to index.").default(0)
+    declare_indexing(op)
     op.example(X=(2, 4), Index=np.array([3, 0, 3], "int64"), AddValue=(2, 3), axis=1)
 
 
 @index_add.signature
-def _added(x: Value, index: Value, values: Value, *, axis: int) -> Value:
+def _added(x: Value, index: Value, values: Value, *, axis: int, op_version: int) -> Value:
     axis = axis_of(axis, x.ndim)
-    places = from_start(index_vector(index), x.shape[axis], wraps=True)
+    places = from_start(index_vector(index), x.shape[axis], op_version >= V3_0)
     require_shape(values, "AddValue", replaced(x.shape, axis, places.size))
     return put_along(x, movement.along(places, axis, x.ndim), values, axis=axis, mode="add")
 
 
 @index_add.gradient(reads="Index AddValue Out@GRAD", wrt="X AddValue")
-def _(index: Value, values: Value, grad: Value, *, axis: int) -> tuple[Value | None, ...]:
-    return tuple(oarlock.pull_back(lambda x, y: _added(x, index, y, axis=axis), [grad, values], [grad]))
+def _(index: Value, values: Value, grad: Value, **attrs: int) -> tuple[Value | None, ...]:
+    return tuple(oarlock.pull_back(lambda x, y: _added(x, index, y, **attrs), [grad, values], [grad]))
 
 
 @oarlock.operator

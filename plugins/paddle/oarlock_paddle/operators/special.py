@@ -11,9 +11,10 @@ from oarlock import INTEGERS, OpMaker, Value
 from oarlock_ops.kernels import gamma, hyperbolic, special
 from oarlock_ops.kernels.elementwise import as_dtype, exp, less, maximum, minimum, where
 from oarlock_ops.kernels.functions import abs_, log
-from oarlock_ops.kernels.logic import bitwise_or
+from oarlock_ops.kernels.logic import bitwise_or, equal
 from oarlock_ops.shapes import require_floats
 from oarlock_paddle.operators.common import FROM_RESULT, mapping, unary
+from oarlock_paddle.operators.releases import V3_1, version_attr
 
 
 def _as_floats(x: Value) -> Value:
@@ -29,7 +30,6 @@ def _mapping(name: str, doc: str, function: Callable[[Value], Value]) -> oarlock
 asinh = _mapping("asinh", "The inverse hyperbolic sine.", hyperbolic.asinh).derive_gradient()
 atanh = _mapping("atanh", "The inverse hyperbolic tangent.", hyperbolic.atanh).derive_gradient()
 lgamma = _mapping("lgamma", "log |gamma(x)|.", gamma.lgamma).derive_gradient()
-digamma = _mapping("digamma", "The slope of log |gamma(x)|.", lambda x: gamma.polygamma(x, order=0)).derive_gradient()
 erfinv = _mapping(
     "erfinv",
     "The inverse of the error function. As in Paddle, it is infinite outside (-1, 1).",
@@ -48,6 +48,20 @@ def acosh(op: OpMaker) -> None:
 
 acosh.signature(lambda x: hyperbolic.acosh(_as_floats(x)))
 acosh.derive_gradient()
+
+digamma = unary(
+    "digamma", "The slope of log |gamma(x)|.", op_version=version_attr("From 3.1, it is infinite at 0, not NaN.")
+)
+
+
+@digamma.signature
+def _(x: Value, *, op_version: int) -> Value:
+    x = _as_floats(x)
+    slopes = gamma.polygamma(x, order=0)
+    return slopes if op_version >= V3_1 else where(np.nan, slopes, equal(x, 0))
+
+
+digamma.derive_gradient()
 
 logit = unary("logit", "log(x / (1 - x)).", eps=(1e-6, "Unless it is 0, x is first clipped to [eps, 1 - eps]."))
 

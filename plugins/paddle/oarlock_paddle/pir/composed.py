@@ -2,18 +2,10 @@
 
 from __future__ import annotations
 
-from oarlock import AttrType, OarlockError, Variable
+from oarlock import AttrType, Variable
 from oarlock_paddle.pir.rules import PendingOp, Rules
 
 RULES = Rules()
-
-
-@RULES("rrelu")
-def _rrelu(call: PendingOp) -> Variable:
-    if not call.take("is_test", AttrType.BOOLEAN):
-        raise OarlockError("attribute 'is_test' is false, which draws random slopes; export the model in eval mode")
-    slope = (call.take("lower", AttrType.FLOAT) + call.take("upper", AttrType.FLOAT)) / 2
-    return call.writer.op("leaky_relu", X=call.tensors(1), alpha=slope)
 
 
 @RULES("baddbmm")

@@ -7,7 +7,7 @@ from oarlock_paddle.pir.rules import Held, PendingOp, Row, Rules
 
 _UNARY = """
     acosh asinh atanh digamma erfinv fill_diagonal is_empty kthvalue lgamma logcumsumexp logit mode nanmedian renorm
-    shard_index unique_consecutive
+    rrelu shard_index unique_consecutive
 """
 
 RULES = Rules()
@@ -26,6 +26,8 @@ RULES.update(
     diag=Row("diag_v2"),
     gammaln=Row("lgamma"),
     histogram=Row("histogram", "X Weight"),
+    index_add=Row("index_add", "X Index AddValue"),
+    index_put=Row("index_put", "x indices value"),
     logspace=Row("logspace", "Start Stop Num Base"),
     multiplex=Row("multiplex", "X Ids"),
     reduce_as=Row("reduce_as", "x target"),

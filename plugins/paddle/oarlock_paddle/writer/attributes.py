@@ -22,6 +22,10 @@ _ELEMENTS = {
 }
 
 
+# Whole numbers in Paddle 2.6.2, and floats in Paddle 3.
+_LATER_FLOATS = {("histogram", "min"), ("histogram", "max")}
+
+
 def to_float32(value: float) -> float:
     with np.errstate(over="ignore"):
         return float(np.float32(value))
@@ -49,7 +53,7 @@ def stored(
         if name == "op_version":  # Paddle passes over it, and our reader prefers it to the file's version
             if value != (release if release >= V3_0 else 0):
                 attrs[name] = TypedAttr(kind, value)
-        elif name in declaration.later_attrs:
+        elif name in declaration.later_attrs or ((op.type, name) in _LATER_FLOATS and not float(value).is_integer()):
             if release >= V3_0:
                 attrs[name] = TypedAttr(kind, value)
             elif not is_default:

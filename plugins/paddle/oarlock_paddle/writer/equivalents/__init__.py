@@ -9,13 +9,17 @@ from collections.abc import Callable
 from oarlock import Op
 from oarlock_paddle.conventions import INTERPOLATIONS
 from oarlock_paddle.writer.draft import Draft
-from oarlock_paddle.writer.equivalents import indexing, layers, numbers, slicing
+from oarlock_paddle.writer.equivalents import indexing, layers, maths, numbers, slicing
 
 #: Restate for Paddle 2.6.2 what Paddle 3 defines otherwise, or raise `NeedsPaddle3`.
 EQUIVALENTS: dict[str, Callable[[Draft, Op], None]] = {
     "ceil": numbers.floor_or_ceil,
     "floor": numbers.floor_or_ceil,
     "cumprod": numbers.cumprod,
+    "digamma": maths.digamma,
+    "equal_all": maths.equal_all,
+    "trace": maths.trace,
+    "elementwise_heaviside": maths.heaviside,
     "equal": numbers.equality,
     "not_equal": numbers.equality,
     "range": numbers.range_,
@@ -35,6 +39,7 @@ EQUIVALENTS: dict[str, Callable[[Draft, Op], None]] = {
     "reshape": indexing.reshape,
     "reshape2": indexing.reshape,
     "gather": indexing.along_an_axis,
+    "index_add": indexing.along_an_axis,
     "index_select": indexing.along_an_axis,
     "scatter": indexing.along_an_axis,
     "gather_nd": indexing.by_coordinates,

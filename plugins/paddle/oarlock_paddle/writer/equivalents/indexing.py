@@ -32,7 +32,7 @@ def along_an_axis(draft: Draft, op: Op) -> None:
         op.inputs["Axis"] = [from_start(draft, op.inputs["Axis"][0], draft.sizes(sizes))]
         size = draft.compute("gather", {"X": sizes, "Index": op.inputs["Axis"]}, "int32")
     else:
-        size = draft.size(x, op.attrs.get("axis", 0) if op.type == "gather" else op.attrs.get("dim", 0))
+        size = draft.size(x, op.attrs.get("axis", op.attrs.get("dim", 0)))
     op.inputs[slot] = [from_start(draft, op.inputs[slot][0], size)]
 
 
