@@ -121,10 +121,13 @@ def test_what_paddle_3_means_survives_saving(tmp_path):
             ops.digamma(given, **PADDLE_3),
             ops.trace(given, offset=-1, axis1=1, axis2=0, **PADDLE_3),
             ops.index_add(given, np.array([-1]), np.ones((1, 3), "float32"), **PADDLE_3),
+            ops.equal_all(given, given, **PADDLE_3),
+            ops.equal_all(given, given + 1e-9, **PADDLE_3),
         )
     oarlock.save(builder.program, tmp_path)
     saved = oarlock.load(tmp_path)
     assert not any(op.attr("op_version") for op in saved.blocks[0].ops)
-    slopes, total, added = oarlock.Session(saved, "reference").run({"x": x})
+    slopes, total, added, same, nearly = oarlock.Session(saved, "reference").run({"x": x})
     assert slopes[:, 0].tolist() == [-np.inf, np.inf] and slopes[0, 2] == pytest.approx(-np.euler_gamma)
     assert total == 1.5 and added.tolist() == [[0, 0.5, 1], [1, 3, 2]]
+    assert same and not nearly

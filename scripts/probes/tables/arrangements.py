@@ -41,6 +41,9 @@ def products() -> Table:
     yield probe("cross", X=floats(2, 2), Y=floats(2, 2), refused=True)
     yield probe("mv", X=dynamic(floats(3, 4)), Vec=floats(4))
     yield probe("mv", X=floats(3, 4), Vec=floats(3), refused=True)
+    for shape, beta in [((2, 3, 4), 0.5), ((1, 4), 2.0), ((2, 1, 1), 0.0)]:
+        x, y = dynamic(floats(2, 3, 5)), floats(2, 5, 4)
+        yield probe("baddbmm", Input=floats(*shape), X=x, Y=y, Alpha=1.5, Beta=beta, since="3.3.0")
 
 
 def boxes() -> Table:
@@ -84,6 +87,8 @@ def updates() -> Table:
         yield probe("index_add", X=dynamic(floats(3, 4)), Index=i32([2, 0, 2]), AddValue=floats(*shape), axis=axis)
     yield probe("index_add", X=floats(3), Index=i64([-1]), AddValue=floats(1), since="3.3.0")
     yield probe("index_add", X=floats(3), Index=i64([3]), AddValue=floats(1), refused=True)
+    for x in (floats(3, 4), floats(4), floats(2, 1, 4)):
+        yield probe("masked_fill", x=dynamic(x), mask=mask, value=floats(), since="3.3.0")
     rows = [floats(3, 2, 2) for _ in range(3)]
     yield probe("multiplex", X=[*map(dynamic, rows)], Ids=i32([[2], [0], [2]]))
     yield probe("multiplex", X=rows, Ids=i32([[3], [0], [2]]), refused=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+import ml_dtypes
 import numpy as np
 
 from oarlock import FLOATS, Array, Value
@@ -13,7 +14,7 @@ from oarlock_ops.kernels.functions import abs_, log, log1p
 
 def _is_large(x: Value) -> Value:
     """Whether 1 is lost beside the square of `x`, which may then overflow. Both functions are log(2x) there."""
-    return less(1 / math.sqrt(np.finfo(x.dtype).eps), x)
+    return less(1 / math.sqrt(float(ml_dtypes.finfo(x.dtype).eps)), x)
 
 
 @elementwise(FLOATS)

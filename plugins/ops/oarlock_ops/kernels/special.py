@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import statistics
 
+import ml_dtypes
 import numpy as np
 
 from oarlock import FLOATS, Array, Value
@@ -41,7 +42,7 @@ def i1e(x: Array) -> Array:
 
 def scaled_i1_slope(x: Value) -> Value:
     """Return exp(-|x|) times the slope of the function of order 1."""
-    return where(0.5, i0e(x) - i1e(x) / x, less(abs_(x), np.finfo(x.dtype).eps))
+    return where(0.5, i0e(x) - i1e(x) / x, less(abs_(x), float(ml_dtypes.finfo(x.dtype).eps)))
 
 
 i0e.gradient(lambda grad, out, x: grad * i1e(x) - abs_gradient(x, grad * out))

@@ -9,7 +9,7 @@ import numpy as np
 import oarlock
 from oarlock import OpMaker, Value, derive, require
 from oarlock_ops.kernels import movement
-from oarlock_ops.kernels.elementwise import as_dtype
+from oarlock_ops.kernels.elementwise import as_dtype, where
 from oarlock_ops.kernels.indexing import checked_indices, flat_offsets, put_along, require_indices
 from oarlock_ops.kernels.scans import iota
 from oarlock_ops.kernels.sorting import sort_order
@@ -95,6 +95,20 @@ def _added(x: Value, index: Value, values: Value, *, axis: int, op_version: int)
 @index_add.gradient(reads="Index AddValue Out@GRAD", wrt="X AddValue")
 def _(index: Value, values: Value, grad: Value, **attrs: int) -> tuple[Value | None, ...]:
     return tuple(oarlock.pull_back(lambda x, y: _added(x, index, y, **attrs), [grad, values], [grad]))
+
+
+@oarlock.operator
+def masked_fill(op: OpMaker) -> None:
+    """A tensor with a value put wherever a mask holds."""
+    op.input("x", "A tensor.")
+    op.input("mask", "A tensor of bool.")
+    op.input("value", "The value. The three broadcast.")
+    op.output("out", "The result, in the dtype of x.")
+    op.example(x=(2, 3), mask=np.array([True, False, True]), value=())
+
+
+masked_fill.signature(lambda x, mask, value: where(as_dtype(value, x.dtype), x, mask))
+masked_fill.derive_gradient(wrt="x value")
 
 
 @oarlock.operator

@@ -6,7 +6,7 @@ import oarlock
 from oarlock import OpMaker, Value, require
 from oarlock_ops.arithmetic import product
 from oarlock_ops.kernels import movement
-from oarlock_ops.shapes import axis_of, require_rank, require_shape
+from oarlock_ops.shapes import axis_of, require_floats, require_rank, require_shape
 
 _FIRST_OF_SIZE_3 = 9
 
@@ -28,6 +28,31 @@ def _(x: Value, vector: Value) -> Value:
 
 
 mv.derive_gradient()
+
+
+@oarlock.operator
+def baddbmm(op: OpMaker) -> None:
+    """Alpha times the products of two batches of matrices, plus Beta times a third."""
+    op.input("Input", "[B, M, N], or a tensor that broadcasts to it.")
+    op.input("X", "[B, M, K].")
+    op.input("Y", "[B, K, N].")
+    op.output("Out", "[B, M, N].")
+    op.attr("Beta", float, "The factor of Input. If it is 0, even a NaN there has no effect.").default(1.0)
+    op.attr("Alpha", float, "The factor of the products.").default(1.0)
+    op.example(Input=(2, 1), X=(2, 2, 3), Y=(2, 3, 4), Alpha=2.0, Beta=0.5)
+
+
+@baddbmm.signature
+def _(addend: Value, x: Value, y: Value, *, Beta: float, Alpha: float) -> Value:
+    require_floats(x)
+    require_rank(x, "X", 3)
+    require_rank(y, "Y", 3)
+    result = product(x, y) * Alpha
+    total = result + movement.expanded(addend, result.shape) * Beta
+    return total if Beta else result
+
+
+baddbmm.derive_gradient()
 
 
 @oarlock.operator

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oarlock import FLOATS, Op
+from oarlock import Op
 from oarlock_paddle.conventions import V3_1
 from oarlock_paddle.writer.attributes import no_equivalent
 from oarlock_paddle.writer.draft import Draft, take_version
@@ -22,8 +22,15 @@ def digamma(draft: Draft, op: Op) -> None:
 
 
 def equal_all(draft: Draft, op: Op) -> None:
-    if take_version(op, V3_1) and draft.dtype(op.inputs["X"][0]) in FLOATS:
-        raise no_equivalent("Paddle 3.1's equality of floats, which is within 1e-15")
+    """Paddle 2.6.2 allows 1e-8, not 1e-15. So small numbers are compared again, magnified exactly in float64."""
+    dtype = draft.dtype(op.inputs["X"][0])
+    if not take_version(op, V3_1) or dtype not in ("float32", "float64"):
+        return
+    if dtype == "float64":
+        raise no_equivalent("Paddle 3.1's equality of float64, which is within 1e-15")
+    small = {slot: draft.apply("clip", op.inputs[slot][0], min=-1.0, max=1.0) for slot in "XY"}
+    magnified = {slot: draft.apply("scale", draft.cast(x, "float64"), scale=1e7) for slot, x in small.items()}
+    draft.finish(op, "Out", "logical_and", "X").inputs["Y"] = [draft.compute("equal_all", magnified, "bool")]
 
 
 def trace(draft: Draft, op: Op) -> None:
