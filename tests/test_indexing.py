@@ -27,7 +27,8 @@ INDEXED = {
 def test_only_paddle3_counts_indices_from_the_end(op):
     call, expected = INDEXED[op]
     assert_array_equal(call(np.array([[-1]]), **PADDLE3), expected)
-    for index, attrs in [(-1, {}), (3, {}), (-4, PADDLE3), (3, PADDLE3)]:
+    below = -4 if op == "take_along_axis" else -1  # Paddle 2's own `nanquantile` gives that op -1
+    for index, attrs in [(below, {}), (3, {}), (-4, PADDLE3), (3, PADDLE3)]:
         with pytest.raises(OarlockError, match=f"index {index} is out of range for an axis of size 3"):
             call(np.array([[index]]), **attrs)
 

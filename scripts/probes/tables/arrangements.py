@@ -23,8 +23,8 @@ def diagonals() -> Table:
         for shape in ((), (3,), (3, 4)):
             yield probe("diag_v2", X=dynamic(ints(*shape)), offset=offset, padding_value=7.5)
         for wrap in (False, True):
-            for shape in ((8, 3), (2, 5), (3, 3, 3)):
-                yield probe("fill_diagonal", X=dynamic(floats(*shape)), value=9.0, offset=offset, wrap=wrap)
+            for sizes in ((8, 3), (2, 5), (3, 3, 3)):
+                yield probe("fill_diagonal", X=dynamic(floats(*sizes)), value=9.0, offset=offset, wrap=wrap)
     for op in ("diagonal", "trace"):
         yield probe(op, Input=floats(2, 3), offset=4)
         yield probe(op, Input=floats(2, 3), axis1=1, axis2=-1, refused=True)
@@ -87,8 +87,8 @@ def updates() -> Table:
         yield probe("index_add", X=dynamic(floats(3, 4)), Index=i32([2, 0, 2]), AddValue=floats(*shape), axis=axis)
     yield probe("index_add", X=floats(3), Index=i64([-1]), AddValue=floats(1), since="3.3.0")
     yield probe("index_add", X=floats(3), Index=i64([3]), AddValue=floats(1), refused=True)
-    for x in (floats(3, 4), floats(4), floats(2, 1, 4)):
-        yield probe("masked_fill", x=dynamic(x), mask=mask, value=floats(), since="3.3.0")
+    for target in (floats(3, 4), floats(4), floats(2, 1, 4)):
+        yield probe("masked_fill", x=dynamic(target), mask=mask, value=floats(), since="3.3.0")
     rows = [floats(3, 2, 2) for _ in range(3)]
     yield probe("multiplex", X=[*map(dynamic, rows)], Ids=i32([[2], [0], [2]]))
     yield probe("multiplex", X=rows, Ids=i32([[3], [0], [2]]), refused=True)

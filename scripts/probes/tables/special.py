@@ -74,5 +74,5 @@ def closeness() -> Table:
     yield probe("allclose", Input=np.array([10, 5]), Other=np.array([11, 5]), rtol="0.1", since="3.3.0")
     for shape in ((2, 3), (3, 2), (6,), (1, 3)):
         yield probe("equal_all", X=dynamic(np.ones((2, 3), "int64")), Y=np.ones(shape, "int64"))
-    for shape in ((), (2, 3), (2, 0)):
-        yield probe("is_empty", X=dynamic(floats(*shape)))
+    for x in (floats(), floats(2, 3), floats(2, 0)):
+        yield probe("is_empty", X=dynamic(x))

@@ -81,7 +81,7 @@ def sums() -> Table:
         yield probe("dist", X=dynamic(floats(2, 1, 3)), Y=floats(4, 1), p=p)
     yield probe("dist", X=floats(), Y=floats())
     for attrs in grid(p=[1.0, 2.0, 0.5], axis=[0, 2]):
-        yield probe("renorm", X=dynamic(floats(3, 2, 4) * np.float32([0, 0.1, 1, 2])), max_norm=3.0, **attrs)
+        yield probe("renorm", X=dynamic(floats(3, 2, 4) * np.array([0, 0.1, 1, 2], "float32")), max_norm=3.0, **attrs)
     for attrs in grid(axis=[0, -1], exclusive=[False, True], reverse=[False, True]):
         yield probe("logcumsumexp", X=dynamic(floats(3, 4, low=-200, high=200)), **attrs)
     yield probe("logcumsumexp", X=floats(2, 3, dtype="float64"), flatten=True)

@@ -48,7 +48,7 @@ def running_arg_max(x: Value, *, axis: int) -> TensorType:
 @running_arg_max.reference
 def _(x: Array, *, axis: int) -> Array:
     leads = (x == np.maximum.accumulate(x, axis)) | np.isnan(x)
-    positions = np.indices(x.shape, np.int64, sparse=True)[axis]
+    positions: Array = np.indices(x.shape, np.int64, sparse=True)[axis]
     return np.maximum.accumulate(np.where(leads, positions, 0), axis)
 
 
