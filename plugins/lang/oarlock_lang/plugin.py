@@ -9,7 +9,7 @@ import oarlock
 
 OARLOCK_API = 1
 
-_FAMILIES = "elementwise images indexing products reductions regions selection sequences sorting suppression"
+_FAMILIES = "elementwise images indexing products reductions regions searching selection sequences sorting suppression"
 
 
 @oarlock.hookimpl
