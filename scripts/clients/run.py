@@ -16,7 +16,7 @@ sys.path[:0] = [str(HERE.parent)]
 
 import ocr_models  # noqa: E402
 
-LINES = ["Harbour Rowing Club", "Boats leave the dock at 7:45", "Invoice 20318 total 96.50"]
+LINES = ["Harbour Rowing Club", "Boats leave the dock at 7:45", "Order 20318 total 96.50"]
 # The OpenCV that these ask for needs a desktop's libraries, so the headless build goes over it.
 HEADLESS = ["--force-reinstall", "--no-deps", "opencv-python-headless==4.10.0.84"]
 #: Each environment's calls of `pip install`.

@@ -217,8 +217,8 @@ def test_assign_out_overwrites_its_second_operand(load):
 def test_unknown_ops_are_listed_at_once(load):
     pir = Pir()
     x = pir.op("3.mine", pir.op("unheard_of", pir.data()))
-    y = pir.op("if", x, regions=[pir.region(lambda: [pir.op("erfinv_", x)]), pir.region(lambda: [x])])
-    with pytest.raises(OarlockError, match=r"not supported: 'custom_op\.mine', 'erfinv_', 'unheard_of'"):
+    y = pir.op("if", x, regions=[pir.region(lambda: [pir.op("dirichlet_", x)]), pir.region(lambda: [x])])
+    with pytest.raises(OarlockError, match="not supported: 'dirichlet_', 'unheard_of'"):
         load(pir, y)
 
 

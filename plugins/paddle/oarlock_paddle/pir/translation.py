@@ -11,13 +11,13 @@ import oarlock
 from oarlock import AttrType, OarlockError, Variable, VarKind
 from oarlock_paddle import attributes, limits
 from oarlock_paddle.conventions import NEWEST
-from oarlock_paddle.pir import composed, control, creation, custom, document, indexing, layers, linalg, table
+from oarlock_paddle.pir import composed, control, creation, custom, document, indexing, layers, linalg, maths, table
 from oarlock_paddle.pir.aliases import Aliases
 from oarlock_paddle.pir.document import Node, Region, Result
 from oarlock_paddle.pir.rules import Held, PendingOp, Rule, described
 from oarlock_paddle.pir.writer import Writer, as_list
 
-_FAMILIES = composed, control, creation, indexing, layers, linalg, table
+_FAMILIES = composed, control, creation, indexing, layers, linalg, maths, table
 RULES: dict[str, Rule] = {name: rule for family in _FAMILIES for name, rule in family.RULES.items()}
 
 _YIELD = "cf.yield"
