@@ -57,7 +57,7 @@ def draw(notation: Any, dtype: str, rng: np.random.Generator) -> Array:
         return np.asarray(notation(dtype))
     if isinstance(notation, np.ndarray):
         return notation.astype(dtype) if notation.dtype.kind == "f" and dtype in FLOATS else notation
-    signs = rng.choice([-1, 1], notation)
+    signs = rng.integers(0, 2, notation) * 2 - 1
     if dtype == "bool":
         return np.asarray(signs > 0)
     if dtype in FLOATS | COMPLEX:

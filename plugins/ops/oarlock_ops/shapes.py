@@ -61,17 +61,28 @@ def require_floats(x: Value, name: str = "X", complex_too: bool = False) -> None
 
 
 def require_same_dtype(*tensors: Value | None) -> None:
-    dtypes = list(dict.fromkeys(x.dtype for x in tensors if x is not None))
-    require(len(dtypes) == 1, f"the inputs must have one dtype, found {' and '.join(dtypes)}")
+    if len(dtypes := {x.dtype: None for x in tensors if x is not None}) != 1:
+        raise oarlock.OarlockError(f"the inputs must have one dtype, found {' and '.join(dtypes)}")
 
 
 def _broadcast_size(a: int, b: int) -> int:
     return b if a == 1 else a
 
 
+def _is_within(shape: Shape, other: Shape) -> bool:
+    """Return whether one shape plainly broadcasts to another, whatever the input."""
+    for size, wanted in zip(reversed(shape), reversed(other), strict=False):
+        if size is not wanted and not (type(size) is int and size == 1):
+            return False
+    return True
+
+
 def broadcast_shapes(*shapes: Shape) -> Shape:
     """Return the shape that NumPy would broadcast these to."""
     rank = max(map(len, shapes))
+    for widest in shapes:  # the usual case, and the same tuple needs no second check against the limits
+        if len(widest) == rank and all(shape is widest or _is_within(shape, widest) for shape in shapes):
+            return tuple(widest)
     message = f"the shapes {' and '.join(str(list(shape)) for shape in shapes)} do not broadcast"
     result = [1] * rank
     for shape in shapes:

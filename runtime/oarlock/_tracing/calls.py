@@ -23,7 +23,8 @@ class CallTracer(abc.ABC):
                 raise OarlockError(f"kernel {spec.name!r} takes tensors by position, found a {type(value).__name__}")
         call, single = infer_call(spec, inputs, args)
         for value in () if spec.data_dependent else call.outputs:
-            check_shape(value.shape)
+            if not any(x is not None and x.shape is value.shape for x in inputs):
+                check_shape(value.shape)
         outputs = self._widened(call) if _needs_widening(call) else self.outputs_of(call)
         return outputs[0] if single else outputs
 

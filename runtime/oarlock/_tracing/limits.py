@@ -26,8 +26,12 @@ def check_shape(shape: tuple[int, ...]) -> None:
     """Refuse negative sizes, and tensors past the limits."""
     if len(shape) > MAX_RANK:
         raise OarlockError(f"a tensor of rank {len(shape)} is past the limit of {MAX_RANK}")
+    fits = derive(_fits, shape)
     require(
-        derive(_fits, shape), f"shape {list(shape)} is negative, or too large: the limit is {MAX_ELEMENTS} elements"
+        fits,
+        ""
+        if estimate(fits)
+        else f"shape {list(shape)} is negative, or too large: the limit is {MAX_ELEMENTS} elements",
     )
 
 

@@ -40,6 +40,8 @@ def tensor(item: Operand, beside: Sequence[Operand] = ()) -> Value:
 
 def tensors(*items: Operand) -> list[Value]:
     """Return operands as tensors of one dtype. A Python number takes that of the others."""
+    if len(items) == 2 and type(items[0]) is type(items[1]) is Value and items[0].dtype == items[1].dtype:
+        return list(items)
     typed = [item for item in items if hasattr(item, "dtype")]
     values = [tensor(item, typed) for item in items]
     dtype = functools.reduce(common_dtype, [value.dtype for value in values])

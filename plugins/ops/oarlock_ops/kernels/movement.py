@@ -43,6 +43,8 @@ def reshaped(x: Value, shape: Sequence[int]) -> Value:
 
 def along(x: Value, axis: int, rank: int) -> Value:
     """Return `x` with axes of size 1 around it, so that its first axis is `axis` of `rank`."""
+    if axis == 0 and x.ndim == rank:
+        return x
     return reshaped(x, (1,) * axis + x.shape + (1,) * (rank - axis - x.ndim))
 
 
