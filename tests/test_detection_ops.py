@@ -70,7 +70,7 @@ def test_roi_align_limits_its_samples(scale, sampling_ratio):
 
 
 @pytest.mark.parametrize(
-    ("boxes", "scores", "message"), [((1, 3, 8), (1, 2, 3), "polygons"), ((3, 2, 4), (3, 2), "LoD")]
+    ("boxes", "scores", "message"), [((1, 3, 6), (1, 2, 3), "numbers per box"), ((3, 2, 4), (3, 2), "LoD")]
 )
 def test_nms_names_what_it_lacks(boxes, scores, message):
     with pytest.raises(OarlockError, match=message):

@@ -40,6 +40,8 @@ class Variable:
     any_rank: bool = False
     #: What a reader notes about it, for the same format's writer.
     metadata: dict[str, Any] = field(default_factory=dict)
+    #: If its rows are a batch of sequences: the variables that hold their lengths, outermost level first.
+    lengths: tuple[str, ...] = ()
 
     def admits(self, shape: Sequence[int]) -> bool:
         """Return whether a shape is the declared one."""

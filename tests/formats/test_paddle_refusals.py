@@ -136,8 +136,8 @@ def test_variable_name_outside_the_folder(tmp_path, name):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"lod_level": 1}, "input 'x' takes LoD sequences"),
-        ({"lod_level": 1, "feeds": ()}, "input 'x' takes LoD sequences"),
+        ({"lod_level": 2**30}, "levels of LoD: the limit"),
+        ({"lod_level": 2**30, "feeds": ()}, "levels of LoD: the limit"),
         ({"feeds": [("x", 0), ("y", 0)]}, "col 0 to 'y', but 'x'"),
         ({"feeds": [("x", 0), ("x", 1)]}, "two columns"),
         ({"fetches": [("sum", -1)]}, "fetch.*'col'"),

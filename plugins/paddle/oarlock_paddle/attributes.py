@@ -19,6 +19,7 @@ HINTS = frozenset(
     """
     use_cudnn use_mkldnn use_onednn use_quantizer mkldnn_data_type onednn_data_type exhaustive_search workspace_size_MB
     x_data_format y_data_format skip_eager_deletion_vars support_int8 out_threshold struct_name
+    @ALL_KERNELS_MUST_COMPUTE_RUNTIME_SHAPE@
     """.split()  # noqa: SIM905
 )
 

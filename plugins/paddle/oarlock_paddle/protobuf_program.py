@@ -7,6 +7,7 @@ from google.protobuf.message import DecodeError
 import oarlock
 from oarlock_paddle import kinds, messages, proto, providers, releases
 from oarlock_paddle.backward import rederive_backward
+from oarlock_paddle.lod.reading import make_explicit
 
 # The variables in which Paddle's executor passes a run's inputs and outputs.
 _HOLDERS = (kinds.FEED_MINIBATCH, kinds.FEED_LIST, kinds.FETCH_LIST)
@@ -28,6 +29,7 @@ def parse(data: bytes) -> oarlock.Program:
     releases.adopt(program, desc.version.version)
     _check_inputs(program)
     _check_loops(program)
+    make_explicit(program)
     rederive_backward(program)
     return program
 
@@ -51,18 +53,8 @@ def _by_column(block: oarlock.Block, op_type: str) -> list[str]:
 
 
 def _check_inputs(program: oarlock.Program) -> None:
-    block, inputs = program.blocks[0], program.inputs
-    if inputs is None:
-        written = {name for op in block.ops for name in op.output_names}
-        inputs = [name for op in block.ops for name in op.input_names if name not in written]
-    elif len(set(inputs)) < len(inputs):
+    if program.inputs and len(set(program.inputs)) < len(program.inputs):
         raise oarlock.OarlockError("the program is damaged: it feeds one variable from two columns")
-    for variable in filter(None, map(block.variables.get, inputs)):
-        if (levels := variable.metadata.get(kinds.LOD_LEVEL, 0)) > 0 and not variable.persistable:
-            raise oarlock.OarlockError(
-                f"input {variable.name!r} takes LoD sequences (lod_level {levels}), which are not "
-                "supported; export the model with padded inputs"
-            )
 
 
 def _check_loops(program: oarlock.Program) -> None:

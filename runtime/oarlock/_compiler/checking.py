@@ -75,6 +75,9 @@ class CheckedProgram:
             else program.inputs
         )
         self.inputs = {name: self.declared(name, "input") for name in names}
+        #: The inputs that are the `lengths` of others, each with the name of that other.
+        self.lengths = {level: name for name, variable in self.inputs.items() for level in variable.lengths}
+        self.inputs |= {name: self.declared(name, "input") for name in self.lengths}
         for name in self.outputs:
             self.declared(name, "output")
 

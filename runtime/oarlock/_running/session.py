@@ -24,6 +24,7 @@ from oarlock._running.observing import Observer
 from oarlock._running.opened import device_pool
 from oarlock._running.profile import Event, Profiler
 from oarlock._running.run import Run
+from oarlock._running.sequences import Offsets, fed_lengths
 from oarlock._running.stage import Resources
 from oarlock._running.survey import Surveyor
 from oarlock._stored import read_only, to_host
@@ -89,7 +90,8 @@ class Session(Locked):
         self._observer = observer
         self._codes: dict[frozenset[str], Code] = {}
         self._arenas: list[Arena] = []
-        self._feeds = FeedChecker(self._program.inputs)
+        fed = {name: x for name, x in self._program.inputs.items() if name not in self._program.lengths}
+        self._feeds = FeedChecker(fed)
         self._closed = threading.Event()
         #: Held by a run that changes state, or that is profiled.
         self._turn = Locked()
@@ -97,7 +99,7 @@ class Session(Locked):
         self._profiled = Arena(self._profiler)
 
         #: What `run` takes, and the names of what it returns by default.
-        self.inputs: list[Variable] = list(self._program.inputs.values())
+        self.inputs: list[Variable] = list(fed.values())
         self.outputs: list[str] = list(self._program.outputs)
         #: A copy of each persistable variable's current value, by name.
         self.params: Mapping[str, Array] = Params(self._stored)
@@ -115,18 +117,20 @@ class Session(Locked):
         feed: Mapping[str, npt.ArrayLike] | None = None,
         fetch: Sequence[str] | None = None,
         *,
+        lod: Offsets | None = None,
         timeout: float | None = None,
     ) -> list[Array]:
         """Return the program's outputs, or the variables named in `fetch`, as arrays that belong to the caller.
 
         A run also executes every op that writes a persistable or has side effects. One that fails changes no state.
-        After `timeout` seconds it ends with an `OarlockError` that is also a `TimeoutError`.
+        After `timeout` seconds it ends with an `OarlockError` that is also a `TimeoutError`. For an input whose
+        rows are a batch of sequences, `lod` gives one list of offsets a level, such as `{"words": [[0, 2, 5]]}`.
         """
         watch, arenas = Watch(self._closed, timeout), self._arenas
         with self._lock:
             arena = arenas.pop() if arenas else Arena()
         try:
-            return self._run(feed, fetch, arena, watch)
+            return self._run(feed, fetch, lod, arena, watch)
         finally:
             arenas.append(arena)
 
@@ -154,22 +158,36 @@ class Session(Locked):
             return dict(self.params)
 
     def profile(
-        self, feed: Mapping[str, npt.ArrayLike] | None = None, fetch: Sequence[str] | None = None
+        self,
+        feed: Mapping[str, npt.ArrayLike] | None = None,
+        fetch: Sequence[str] | None = None,
+        *,
+        lod: Offsets | None = None,
     ) -> tuple[list[Array], list[Event]]:
         """Run once, waiting for each kernel and copy, and return the outputs and what took time."""
         with self._turn._lock:
             self._profiler.restart()
-            return self._run(feed, fetch, self._profiled, Watch(self._closed)), self._profiler.events
+            return self._run(feed, fetch, lod, self._profiled, Watch(self._closed)), self._profiler.events
 
     def _run(
-        self, feed: Mapping[str, npt.ArrayLike] | None, fetch: Sequence[str] | None, arena: Arena, watch: Watch
+        self,
+        feed: Mapping[str, npt.ArrayLike] | None,
+        fetch: Sequence[str] | None,
+        lod: Offsets | None,
+        arena: Arena,
+        watch: Watch,
     ) -> list[Array]:
         if isinstance(fetch, str):
             raise OarlockError(f"fetch takes a list of names: write fetch=[{fetch!r}]")
         names = self.outputs if fetch is None else list(fetch)
         code, variables = self._code(names), self._feeds.check({} if feed is None else feed)
+        if lod is not None:
+            variables |= fed_lengths(lod, self._program.inputs, variables)
         if missing := [name for name in code.inputs if name not in variables]:
-            raise OarlockError(f"no value is given for the input {listing(missing)}")
+            if tensors := [name for name in missing if name not in self._program.lengths]:
+                raise OarlockError(f"no value is given for the input {listing(tensors)}")
+            name = self._program.lengths[missing[0]]
+            raise OarlockError(f"input {name!r} takes sequences, but has no LoD: give lod={{{name!r}: [offsets]}}")
         token = WATCH.set(watch)
         try:
             if not self._state:

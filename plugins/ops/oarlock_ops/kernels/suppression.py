@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oarlock import Array, TensorType, Value, kernel_spec, require
+from oarlock_ops.kernels.polygons import polygon_overlaps
 from oarlock_ops.kernels.regions import PRECISE_FLOATS, check_counts, require_counts
 from oarlock_ops.shapes import require_rank, require_same_dtype, require_shape
 
@@ -34,10 +35,29 @@ def _areas(boxes: Array, extra: int) -> Array:
 
 def _overlaps(a: Array, b: Array, normalized: bool) -> Array:
     """Return the intersection over union of boxes, whose coordinates are along the first axis."""
+    if len(a) > 4:
+        return polygon_overlaps(a, b)
     extra = 0 if normalized else 1
     width, height = np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]) + extra
     shared, apart = width * height, ((b[:2] > a[2:]) | (b[2:] < a[:2])).any(0)
     return np.where(apart, 0, shared / (_areas(a, extra) + _areas(b, extra) - shared))
+
+
+def greedy_survivors(boxes: Array, threshold: float, eta: float, normalized: bool) -> Iterator[int]:
+    """Yield the position of each box that overlaps no earlier one of them by more than the threshold.
+
+    Each shrinks a threshold above 0.5 by the factor `eta`.
+    """
+    waiting: Array = np.arange(len(boxes))
+    number = boxes.dtype.type
+    corners, worst, most = boxes.T, np.full(len(boxes), -np.inf, number), number(threshold)
+    while waiting.size:
+        yield waiting[0]
+        if eta < 1 and most > 0.5:
+            most *= number(eta)
+        worst = np.maximum(worst[1:], _overlaps(corners[:, 1:], corners[:, :1], normalized))
+        stay = worst <= most
+        waiting, corners, worst = waiting[1:][stay], corners[:, 1:][:, stay], worst[stay]
 
 
 def _limit(top_k: int) -> int | None:
@@ -47,21 +67,23 @@ def _limit(top_k: int) -> int | None:
 def _infer_detections(boxes: Value, scores: Value, counts: Value | None = None) -> list[TensorType]:
     require_same_dtype(boxes, scores)
     require_rank(boxes, "BBoxes", 3)
-    require(boxes.shape[2] == 4, f"BBoxes must have 4 numbers per box, found {boxes}; polygons are not supported")
+    width = boxes.shape[2]
+    is_polygon = (width % 8 == 0) & (width > 0) & (width <= 32)
+    require((width == 4) | is_polygon, f"BBoxes must have 4, 8, 16, 24 or 32 numbers per box, found {boxes}")
     if counts is None:
         require_rank(scores, "Scores", 3)
-        require_shape(boxes, f"for Scores {scores}, BBoxes", (scores.shape[0], scores.shape[2], 4))
+        require_shape(boxes, f"for Scores {scores}, BBoxes", (scores.shape[0], scores.shape[2], width))
     else:
         require_shape(scores, f"for BBoxes {boxes}, Scores", boxes.shape[:2])
         require_counts(counts)
     images = scores.shape[0] if counts is None else counts.size
-    return [TensorType((-1, 6), boxes.dtype), TensorType((-1, 1), "int32"), TensorType((images,), "int32")]
+    return [TensorType((-1, width + 2), boxes.dtype), TensorType((-1, 1), "int32"), TensorType((images,), "int32")]
 
 
 def _outputs(boxes: Array, images: Sequence[Sequence[_Detection]]) -> tuple[Array, Array, Array]:
     rows = np.array([detection for image in images for detection in image], np.float64).reshape(-1, 3)
     index = rows[:, 2].astype(np.int32)
-    out = np.concatenate([rows[:, :2].astype(boxes.dtype), boxes.reshape(-1, 4)[index]], axis=1)
+    out = np.concatenate([rows[:, :2].astype(boxes.dtype), boxes.reshape(-1, boxes.shape[2])[index]], axis=1)
     return out, index[:, None], np.array([len(image) for image in images], np.int32)
 
 
@@ -103,14 +125,14 @@ def suppress_classes(
     background_label: int,
     mark_empty: bool = False,
 ) -> list[TensorType]:
-    """Greedy suppression within each class. With `mark_empty`, no detections at all are given as [[-1]].
+    """Greedy suppression within each class. With `mark_empty`, no detections at all are one, [[-1]].
 
     Boxes are [images, boxes, 4] and scores [images, classes, boxes]; an image's detections are ordered by class, then
     score. With the `counts` of each image's boxes, they are [boxes, classes, 4] and [boxes, classes], and the order is
-    by class, then box.
+    by class, then box. With more than 4 numbers, a box is a polygon's corners, and `normalized` has no effect.
     """
-    out, *rest = _infer_detections(boxes, scores, counts)
-    return [TensorType((-1, -1), out.dtype) if mark_empty else out, *rest]
+    out, index, found = _infer_detections(boxes, scores, counts)
+    return [TensorType((-1, -1), out.dtype), index, TensorType((-1,), "int32")] if mark_empty else [out, index, found]
 
 
 @suppress_classes.reference
@@ -128,21 +150,14 @@ def _(
     background_label: int,
     mark_empty: bool,
 ) -> tuple[Array, Array, Array]:
-    all_boxes, number = boxes.reshape(-1, 4), boxes.dtype.type
+    all_boxes, number = boxes.reshape(-1, boxes.shape[2]), boxes.dtype.type
 
     def survivors(label: int, line: Array, positions: Array) -> Iterator[_Detection]:
         """Yield the boxes that a class keeps, best first."""
         waiting = np.flatnonzero(line > score_threshold)
         waiting = waiting[np.argsort(-line[waiting], kind="stable")[: _limit(nms_top_k)]]
-        corners, worst = all_boxes[positions[waiting]].T, np.full(len(waiting), -np.inf, number)
-        threshold = number(nms_threshold)
-        while waiting.size:
-            yield _Detection(label, line[waiting[0]], positions[waiting[0]])
-            if nms_eta < 1 and threshold > 0.5:
-                threshold *= number(nms_eta)
-            worst = np.maximum(worst[1:], _overlaps(corners[:, 1:], corners[:, :1], normalized))
-            stay = worst <= threshold
-            waiting, corners, worst = waiting[1:][stay], corners[:, 1:][:, stay], worst[stay]
+        for kept in greedy_survivors(all_boxes[positions[waiting]], nms_threshold, nms_eta, normalized):
+            yield _Detection(label, line[waiting[kept]], positions[waiting[kept]])
 
     def detect(lines: Array, positions: Array) -> list[_Detection]:
         labels = np.flatnonzero((lines > score_threshold).any(1)).tolist() if lines.size else ()
@@ -159,7 +174,9 @@ def _(
     else:
         images = [detect(scores[part].T, positions[part].T) for part in check_counts(counts, len(boxes))]
     out, index, found = _outputs(boxes, images)
-    return np.full((1, 1), -1, number) if mark_empty and not out.size else out, index, found
+    if mark_empty and not out.size:
+        return np.full((1, 1), -1, number), index, np.ones(1, np.int32)
+    return out, index, found
 
 
 class _Ranked(float):
@@ -217,6 +234,7 @@ def decay_classes(
 
     Boxes are [images, boxes, 4] and scores [images, classes, boxes].
     """
+    require(boxes.ndim != 3 or boxes.shape[2] == 4, f"BBoxes must have 4 numbers per box, found {boxes}")
     return _infer_detections(boxes, scores)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Mapping, Sequence
 
@@ -55,6 +56,7 @@ class Predictor:
         # A failed run must not leave the previous one's results to be read.
         for handle in self._outputs.values():
             handle._hold(None)
+            handle._lod = []
         if inputs is not None:
             if not isinstance(inputs, list | tuple):
                 raise ArgumentTypeError(f"expected a list of arrays, found a {type(inputs).__name__}")
@@ -64,10 +66,18 @@ class Predictor:
                 handle.copy_from_cpu(array)
         with as_model_error():
             feed = {name: handle._value() for name, handle in self._inputs.items() if handle._array is not None}
-            results = self.session.run(feed)
-        for name, result in zip(self.session.outputs, results, strict=True):
-            self._outputs[name]._hold(result)
-        return None if inputs is None else [result.copy() for result in results]
+            lod = {name: self._inputs[name]._lod for name in feed if self._inputs[name]._lod}
+            names = [*self.session.outputs, *self._output_levels()]
+            found = dict(zip(names, self.session.run(feed, names, lod=lod), strict=True))
+        for name, handle in self._outputs.items():
+            handle._hold(found[name])
+            handle._lod = _offsets([found.get(level) for level in handle._variable.lengths], found[name])
+        return None if inputs is None else [found[name].copy() for name in self.session.outputs]
+
+    def _output_levels(self) -> list[str]:
+        """Return the variables that hold the outputs' LoD, less those of inputs that were given none."""
+        unset = {level for handle in self._inputs.values() if not handle._lod for level in handle._variable.lengths}
+        return [level for output in self._declared_outputs.values() for level in output.lengths if level not in unset]
 
     def clone(self) -> Predictor:
         """Return a predictor with the same weights and compiled plans, and handles of its own."""
@@ -81,6 +91,12 @@ class Predictor:
 
     def clear_intermediate_tensor(self) -> None:
         """No intermediate tensor outlives a run, so there is nothing to clear."""
+
+
+def _offsets(levels: Sequence[oarlock.Array | None], tensor: oarlock.Array) -> list[list[int]]:
+    """Return lengths as a LoD, or none if an op has since changed the number of rows."""
+    lod = [list(itertools.accumulate(level.ravel().tolist(), initial=0)) for level in levels if level is not None]
+    return lod if lod and len(lod) == len(levels) and tensor.shape[:1] == (lod[-1][-1],) else []
 
 
 def _require_gpu(device: str | None) -> None:

@@ -20,6 +20,7 @@ class Tensor:
         self._variable = variable
         self._array: oarlock.Array | None = None
         self._shape: tuple[int, ...] = (0,)
+        self._lod: list[list[int]] = []
 
     def copy_from_cpu(self, data: oarlock.Array) -> None:
         """Take a copy of an array, with its shape and dtype."""
@@ -51,11 +52,18 @@ class Tensor:
         return DataType[dtype.upper()]
 
     def lod(self) -> list[list[int]]:
-        return []
+        """Return one list of offsets a level, or none if its rows are not sequences."""
+        return [list(level) for level in self._lod]
 
     def set_lod(self, lod: Sequence[Sequence[int]]) -> None:
-        if len(lod):
-            raise ArgumentError("LoD sequences are not supported; export the model with padded inputs")
+        """Say where each sequence starts and ends. The next run checks that against the data."""
+        try:
+            levels = [list(map(operator.index, level)) for level in lod]
+        except TypeError:
+            raise ArgumentTypeError(f"a LoD is a list of integers for each level, found {lod!r}") from None
+        if levels and len(levels) != (count := len(self._variable.lengths)):
+            raise ArgumentError(f"{self._variable.name!r} takes {count} levels of LoD, found {len(levels)}")
+        self._lod = levels
 
     def _checked(self, data: object) -> oarlock.Array:
         if not isinstance(data, np.ndarray):

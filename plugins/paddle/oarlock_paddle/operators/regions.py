@@ -6,11 +6,11 @@ import numpy as np
 
 import oarlock
 from oarlock import OpMaker, Value, require
-from oarlock_ops.kernels import regions
+from oarlock_ops.kernels import region_parts, regions
 from oarlock_ops.shapes import require_rank
 
 
-def _declare(op: OpMaker) -> None:
+def _declare(op: OpMaker, channels: int = 3) -> None:
     op.input("X", "[images, channels, height, width].")
     op.input("ROIs", "The regions, [regions, 4], as (left, top, right, bottom).")
     op.input("RoisNum", "How many regions each image has. A single image needs none.").dispensable()
@@ -19,7 +19,7 @@ def _declare(op: OpMaker) -> None:
     op.attr("pooled_width", int, "The number of bins across a region.").default(1).greater_than(0)
     op.attr("spatial_scale", float, "From the regions' coordinates to X's.").default(1.0).greater_than(0)
     op.example(
-        X=(2, 3, 4, 5),
+        X=(2, channels, 4, 5),
         ROIs=lambda dtype: np.array([[0, 1, 3, 3], [1, 0, 4, 2], [2, 2, 3, 3]], dtype),
         RoisNum=np.array([2, 1], "int32"),
         pooled_width=2,
@@ -30,7 +30,7 @@ def _counts(x: Value, rois: Value, rois_num: Value | None) -> Value:
     if rois_num is not None:
         return rois_num
     require_rank(x, "X", 4)
-    require(x.shape[0] == 1, f"without RoisNum, the regions of the batch {x} need LoD, which is not supported")
+    require(x.shape[0] == 1, f"without RoisNum, the regions of the batch {x} need LoD")
     return oarlock.constant(rois.shape[:1], "int32")
 
 
@@ -77,3 +77,32 @@ def _(
 
 
 roi_pool.derive_gradient(wrt="X")
+
+
+@oarlock.operator
+def psroi_pool(op: OpMaker) -> None:
+    """Averages over a grid of bins in each region, each bin from channels of its own."""
+    _declare(op, channels=2)
+    op.attr("output_channels", int, "The channels of Out. X has that many for each bin.").default(1).greater_than(0)
+
+
+@psroi_pool.signature
+def _(
+    x: Value,
+    rois: Value,
+    rois_num: Value | None,
+    *,
+    pooled_height: int,
+    pooled_width: int,
+    spatial_scale: float,
+    output_channels: int,
+) -> Value:
+    require_rank(x, "X", 4)
+    channels, size = output_channels * pooled_height * pooled_width, (pooled_height, pooled_width)
+    require(
+        x.shape[1] == channels, f"X must have {output_channels} channels for each bin, {channels} in all, found {x}"
+    )
+    return region_parts.part_mean(x, rois, _counts(x, rois, rois_num), size=size, scale=spatial_scale)
+
+
+psroi_pool.derive_gradient(wrt="X")

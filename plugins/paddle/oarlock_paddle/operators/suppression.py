@@ -8,7 +8,8 @@ import oarlock
 from oarlock import OpMaker, Value, require
 from oarlock_ops.kernels import suppression
 
-_NEEDS_LOD = "without RoisNum, Scores of rank 2 need LoD, which is not supported"
+_INDEX = "The position of each detection's box among all boxes, [detections, 1]."
+_NEEDS_LOD = "without RoisNum, Scores of rank 2 need BBoxes with LoD"
 
 
 @oarlock.operator
@@ -28,8 +29,8 @@ def _(boxes: Value, *, iou_threshold: float) -> Value:
 nms.grad_maker(oarlock.empty_grad_maker)
 
 
-def _declare(op: OpMaker) -> None:
-    op.input("BBoxes", "[images, boxes, 4], as (left, top, right, bottom).")
+def _declare(op: OpMaker, polygons: str = "") -> None:
+    op.input("BBoxes", f"[images, boxes, 4], as (left, top, right, bottom).{polygons}")
     op.input("Scores", "[images, classes, boxes].")
     op.output("Out", "The detections of each image in turn, as rows of (class, score, left, top, right, bottom).")
     op.attr("score_threshold", float, "Only boxes that score higher are candidates.")
@@ -41,29 +42,52 @@ def _declare(op: OpMaker) -> None:
 
 
 def _declare_greedy(op: OpMaker) -> None:
-    _declare(op)
+    _declare(op, " With 8, 16, 24 or 32 numbers, a box is the corners of a polygon.")
     op.attr("nms_threshold", float, "The largest intersection over union that is kept.").default(0.3)
     op.attr("nms_eta", float, "Each kept box shrinks a threshold above 0.5 by this factor.").default(1.0)
 
 
 def _declare_index(op: OpMaker, counts: str) -> None:
-    op.output("Index", "The position of each detection's box among all boxes, [detections, 1].")
+    op.output("Index", _INDEX)
     op.output(counts, "How many detections each image has.").dispensable()
+
+
+def _declare_lod(op: OpMaker) -> None:
+    op.input("Lengths", "The LoD of BBoxes [boxes, classes, 4], for Scores [boxes, classes].").dispensable()
+    op.output("OutLengths", "How many detections each image has: Out's LoD.").dispensable().intermediate()
+
+
+def _greedy(boxes: Value, scores: Value, counts: Value | None, **attrs: Any) -> tuple[Value, ...]:
+    require(scores.ndim != 2 or counts is not None, _NEEDS_LOD)
+    return suppression.suppress_classes(boxes, scores, counts if scores.ndim == 2 else None, **attrs)
 
 
 @oarlock.operator
 def multiclass_nms(op: OpMaker) -> None:
     """Greedy suppression within each class; gives [[-1]] if nothing is kept."""
     _declare_greedy(op)
+    _declare_lod(op)
 
 
 @multiclass_nms.signature
-def _(boxes: Value, scores: Value, **attrs: Any) -> Value:
-    require(scores.ndim != 2, _NEEDS_LOD)
-    return suppression.suppress_classes(boxes, scores, None, mark_empty=True, **attrs)[0]
+def _(boxes: Value, scores: Value, lengths: Value | None, **attrs: Any) -> tuple[Value, ...]:
+    out, _, counts = _greedy(boxes, scores, lengths, mark_empty=True, **attrs)
+    return out, counts
 
 
 multiclass_nms.grad_maker(oarlock.empty_grad_maker)
+
+
+@oarlock.operator
+def multiclass_nms2(op: OpMaker) -> None:
+    """Greedy suppression within each class, with the index of the detections."""
+    _declare_greedy(op)
+    op.output("Index", _INDEX)
+    _declare_lod(op)
+
+
+multiclass_nms2.signature(_greedy)
+multiclass_nms2.grad_maker(oarlock.empty_grad_maker)
 
 
 @oarlock.operator
@@ -74,12 +98,7 @@ def multiclass_nms3(op: OpMaker) -> None:
     _declare_index(op, "NmsRoisNum")
 
 
-@multiclass_nms3.signature
-def _(boxes: Value, scores: Value, rois_num: Value | None, **attrs: Any) -> tuple[Value, ...]:
-    require(scores.ndim != 2 or rois_num is not None, _NEEDS_LOD)
-    return suppression.suppress_classes(boxes, scores, rois_num if scores.ndim == 2 else None, **attrs)
-
-
+multiclass_nms3.signature(_greedy)
 multiclass_nms3.grad_maker(oarlock.empty_grad_maker)
 
 

@@ -11,13 +11,14 @@ import oarlock
 from oarlock import AttrType, OarlockError, Variable, VarKind
 from oarlock_paddle import attributes, limits
 from oarlock_paddle.conventions import NEWEST
-from oarlock_paddle.pir import composed, control, creation, document, indexing, table
+from oarlock_paddle.pir import composed, control, creation, detection, document, indexing, table
 from oarlock_paddle.pir.aliases import Aliases
 from oarlock_paddle.pir.document import Node, Region, Result
 from oarlock_paddle.pir.rules import Held, PendingOp, Rule, described
 from oarlock_paddle.pir.writer import Writer, as_list
 
 RULES: dict[str, Rule] = table.RULES | creation.RULES | composed.RULES | indexing.RULES | control.RULES
+RULES |= detection.RULES
 
 _YIELD = "cf.yield"
 _SOURCES = (document.PARAMETER, "data", "feed")

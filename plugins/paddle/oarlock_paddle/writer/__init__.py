@@ -13,6 +13,7 @@ import oarlock
 from oarlock_paddle import proto
 from oarlock_paddle.content import PROGRAMS, Content, identify
 from oarlock_paddle.dtypes import dtype_code
+from oarlock_paddle.lod.writing import implicit
 from oarlock_paddle.sources import open_folder
 from oarlock_paddle.weights import stored_variables
 from oarlock_paddle.writer.translation import serialize
@@ -25,7 +26,7 @@ def files(program: oarlock.Program, folder: Path) -> dict[str, Iterable[bytes | 
     return {
         **dict.fromkeys(_superseded(folder)),
         _WEIGHTS: itertools.chain.from_iterable(map(_record, weights)),
-        _PROGRAM: [serialize(program)],
+        _PROGRAM: [serialize(implicit(program))],
     }
 
 
