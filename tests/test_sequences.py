@@ -36,7 +36,12 @@ def check(case, outputs):
 
 @pytest.mark.parametrize(
     ("name", "device"),
-    [*((name, "reference") for name in CASES), *((name, "xpu") for name in NETWORKS), ("text_cnn", "cpu")],
+    [
+        *((name, "reference") for name in CASES),
+        *((name, "xpu") for name in NETWORKS),
+        ("text_cnn", "cpu"),
+        ("polygons", "cpu"),
+    ],
 )
 def test_a_case_agrees_with_paddle(cases, name, device):
     session, feed = oarlock.Session(oarlock.load(cases / name), device), arrays(cases / name / "inputs.npz")

@@ -253,11 +253,9 @@ def _detect(call: BoundCall) -> list[Array]:
     starts = np.cumsum([0, *(found := totals.numpy())], dtype=np.int64)
     out, indices = empty((int(starts[-1]), 6), scores.dtype), empty((int(starts[-1]), 1), "int32")
     execute(call, report(images, 100, scene, starts, out, indices, by_box=by_box))
-    return [
-        np.full((1, 1), -1, out.dtype) if args.get("mark_empty") and not out.size else out.numpy(),
-        indices.numpy(),
-        found,
-    ]
+    if args.get("mark_empty") and not out.size:
+        return [np.full((1, 1), -1, out.dtype), indices.numpy(), np.ones(1, np.int32)]
+    return [out.numpy(), indices.numpy(), found]
 
 
 KERNELS = [

@@ -64,12 +64,10 @@ def _limit(top_k: int) -> int | None:
     return top_k if top_k >= 0 else None
 
 
-def _infer_detections(boxes: Value, scores: Value, counts: Value | None = None) -> list[TensorType]:
+def _infer_detections(boxes: Value, scores: Value, counts: Value | None = None, width: int = 4) -> list[TensorType]:
     require_same_dtype(boxes, scores)
     require_rank(boxes, "BBoxes", 3)
-    width = boxes.shape[2]
-    is_polygon = (width % 8 == 0) & (width > 0) & (width <= 32)
-    require((width == 4) | is_polygon, f"BBoxes must have 4, 8, 16, 24 or 32 numbers per box, found {boxes}")
+    require(boxes.shape[2] == width, f"BBoxes must have {width} numbers per box, found {boxes}")
     if counts is None:
         require_rank(scores, "Scores", 3)
         require_shape(boxes, f"for Scores {scores}, BBoxes", (scores.shape[0], scores.shape[2], width))
@@ -129,12 +127,28 @@ def suppress_classes(
 
     Boxes are [images, boxes, 4] and scores [images, classes, boxes]; an image's detections are ordered by class, then
     score. With the `counts` of each image's boxes, they are [boxes, classes, 4] and [boxes, classes], and the order is
-    by class, then box. With more than 4 numbers, a box is a polygon's corners, and `normalized` has no effect.
+    by class, then box.
     """
-    out, index, found = _infer_detections(boxes, scores, counts)
-    return [TensorType((-1, -1), out.dtype), index, TensorType((-1,), "int32")] if mark_empty else [out, index, found]
+    return _marked(_infer_detections(boxes, scores, counts), mark_empty)
 
 
+def _marked(kinds: list[TensorType], mark_empty: bool) -> list[TensorType]:
+    return [TensorType((-1, -1), kinds[0].dtype), kinds[1], TensorType((-1,), "int32")] if mark_empty else kinds
+
+
+@kernel_spec(PRECISE_FLOATS, data_dependent=True)
+def suppress_polygons(
+    boxes: Value, scores: Value, counts: Value | None, *, mark_empty: bool = False, **args: Any
+) -> list[TensorType]:
+    """`suppress_classes` for boxes that are the corners of polygons, (x, y, x, y, ...). `normalized` has no effect."""
+    require_rank(boxes, "BBoxes", 3)
+    width = boxes.shape[2]
+    fits = (width % 8 == 0) & (width > 0) & (width <= 32)
+    require(fits, f"BBoxes must have 4 numbers per box, or 8, 16, 24 or 32 for a polygon, found {boxes}")
+    return _marked(_infer_detections(boxes, scores, counts, width), mark_empty)
+
+
+@suppress_polygons.reference
 @suppress_classes.reference
 def _(
     boxes: Array,
@@ -234,7 +248,6 @@ def decay_classes(
 
     Boxes are [images, boxes, 4] and scores [images, classes, boxes].
     """
-    require(boxes.ndim != 3 or boxes.shape[2] == 4, f"BBoxes must have 4 numbers per box, found {boxes}")
     return _infer_detections(boxes, scores)
 
 
@@ -270,4 +283,6 @@ _BOXES = np.array([[0, 0, 4, 4], [1, 0, 4, 4], [3, 3, 8, 7], [3, 2, 8, 8], [0, 5
 _OPTIONS: dict[str, Any] = {"score_threshold": 0, "nms_top_k": 4, "keep_top_k": 5, "background_label": 0}
 suppress.sample(_BOXES, threshold=0.5)
 suppress_classes.sample(_BOXES[None], (1, 3, 5), None, nms_threshold=0.6, normalized=True, nms_eta=0.9, **_OPTIONS)
+_POLYGONS = _BOXES[None][..., [0, 1, 2, 1, 2, 3, 0, 3]]
+suppress_polygons.sample(_POLYGONS, (1, 3, 5), None, nms_threshold=0.6, normalized=True, nms_eta=1.0, **_OPTIONS)
 decay_classes.sample(_BOXES[None], (1, 3, 5), post_threshold=0.1, sigma=2.0, normalized=False, **_OPTIONS)

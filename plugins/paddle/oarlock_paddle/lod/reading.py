@@ -82,7 +82,7 @@ class _BlockReader:
             elif op.type in self._infos:  # all others are listed later
                 with oarlock.blame(f"op {index} ({op.type})" + (f" of block {number}" if number else "")):
                     self._give(op)
-                    self.known.update(dict.fromkeys(op.output_names, ()) | self._results(op))
+                    self.known.update({**dict.fromkeys(op.output_names, ()), **self._results(op)})
         block.ops = self._ops
 
     def _inner_blocks(self, op: Op, parent: int) -> Iterator[int]:
@@ -102,7 +102,7 @@ class _BlockReader:
         self.known.update({name: None for name in written if self.known.get(name) or self._declared_levels(name)})
         for number in inner:
             own = self._program.blocks[number].variables
-            known = {name: levels for name, levels in self.known.items() if name not in own}
+            known = {name: levels for name, levels in self.known.items() if levels != () and name not in own}
             _BlockReader(self._program, self._taken, self._visited, self._variables.new_child(own), known).read(number)
             self.known.update({name: None for name in written - own.keys() if known.get(name, ()) != ()})
 

@@ -59,7 +59,9 @@ def _declare_lod(op: OpMaker) -> None:
 
 def _greedy(boxes: Value, scores: Value, counts: Value | None, **attrs: Any) -> tuple[Value, ...]:
     require(scores.ndim != 2 or counts is not None, _NEEDS_LOD)
-    return suppression.suppress_classes(boxes, scores, counts if scores.ndim == 2 else None, **attrs)
+    is_upright = boxes.ndim != 3 or oarlock.likely(boxes.shape[2] == 4)
+    spec = suppression.suppress_classes if is_upright else suppression.suppress_polygons
+    return spec(boxes, scores, counts if scores.ndim == 2 else None, **attrs)
 
 
 @oarlock.operator
