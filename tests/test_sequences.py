@@ -34,16 +34,8 @@ def check(case, outputs):
         compare(f"out{index}", found, expected[f"out{index}"], spec["rtol"], spec["atol"])
 
 
-@pytest.mark.parametrize(
-    ("name", "device"),
-    [
-        *((name, "reference") for name in CASES),
-        *((name, "xpu") for name in NETWORKS),
-        ("text_cnn", "cpu"),
-        ("polygons", "cpu"),
-    ],
-)
-def test_a_case_agrees_with_paddle(cases, name, device):
+@pytest.mark.parametrize(("name", "device"), [*((name, "xpu") for name in NETWORKS), ("polygons", "cpu")])
+def test_a_case_agrees_with_paddle_on_a_device(cases, name, device):
     session, feed = oarlock.Session(oarlock.load(cases / name), device), arrays(cases / name / "inputs.npz")
     assert {variable.name for variable in session.inputs} == feed.keys()
     assert not session.undecided
@@ -60,6 +52,7 @@ def test_a_saved_case_gives_paddles_values_and_lod_through_handles(cases, tmp_pa
         predictor.get_input_handle(each).set_lod(CASES[name]["lod"].get(each, []))
         predictor.get_input_handle(each).copy_from_cpu(feed[each])
     predictor.run()
+    assert not predictor.session.undecided
     handles = list(map(predictor.get_output_handle, predictor.get_output_names()))
     check(cases / name, [handle.copy_to_cpu() for handle in handles])
     assert [handle.lod() for handle in handles] == CASES[name]["out_lod"]

@@ -12,6 +12,5 @@ RULES = Rules(
     collect_fpn_proposals=Row("collect_fpn_proposals", "MultiLevelRois MultiLevelScores MultiLevelRoIsNum", _LIMITS),
     distribute_fpn_proposals=Row("distribute_fpn_proposals", "FpnRois RoisNum"),
     generate_proposals=Row("generate_proposals_v2", "Scores BboxDeltas ImShape Anchors Variances", _LIMITS),
-    legacy_generate_proposals=Row("generate_proposals", "Scores BboxDeltas ImInfo Anchors Variances", _LIMITS),
     psroi_pool=Row("psroi_pool", "X ROIs RoisNum"),
 )
