@@ -25,6 +25,7 @@ from oarlock._running.observing import Observer
 from oarlock._running.opened import device_pool
 from oarlock._running.profile import Event, Profiler
 from oarlock._running.run import Run
+from oarlock._running.sequences import Offsets, fed_lengths
 from oarlock._running.stage import Resources
 from oarlock._running.survey import Surveyor
 from oarlock._stored import read_only, to_host
@@ -93,7 +94,8 @@ class Session(Locked):
         self._observer = observer
         self._codes: dict[frozenset[str], Code] = {}
         self._arenas: list[Arena] = []
-        self._feeds = FeedChecker(self._program.inputs)
+        fed = {name: x for name, x in self._program.inputs.items() if name not in self._program.lengths}
+        self._feeds = FeedChecker(fed)
         self._closed = threading.Event()
         #: Held by a run that changes state, or that is profiled.
         self._turn = Locked()
@@ -101,7 +103,7 @@ class Session(Locked):
         self._profiled = Arena(self._profiler)
 
         #: What `run` takes, and the names of what it returns by default.
-        self.inputs: list[Variable] = list(self._program.inputs.values())
+        self.inputs: list[Variable] = list(fed.values())
         self.outputs: list[str] = list(self._program.outputs)
         #: A copy of each persistable variable's current value, by name.
         self.params: Mapping[str, Array] = Params(self._stored)
@@ -119,18 +121,20 @@ class Session(Locked):
         feed: Feed = None,
         fetch: Sequence[str] | None = None,
         *,
+        lod: Offsets | None = None,
         timeout: float | None = None,
     ) -> list[Array]:
         """Return the program's outputs, or the variables named in `fetch`, as arrays that belong to the caller.
 
         A run also executes every op that writes a persistable or has side effects. One that fails changes no state.
-        After `timeout` seconds it ends with an `OarlockError` that is also a `TimeoutError`.
+        After `timeout` seconds it ends with an `OarlockError` that is also a `TimeoutError`. For an input whose
+        rows are a batch of sequences, `lod` gives one list of offsets a level, such as `{"words": [[0, 2, 5]]}`.
         """
         watch, arenas = Watch(self._closed, timeout), self._arenas
         with self._lock:
             arena = arenas.pop() if arenas else Arena()
         try:
-            return self._run(feed, fetch, arena, watch)
+            return self._run(feed, fetch, lod, arena, watch)
         finally:
             arenas.append(arena)
 
@@ -157,19 +161,28 @@ class Session(Locked):
         with self._turn._lock:
             return dict(self.params)
 
-    def profile(self, feed: Feed = None, fetch: Sequence[str] | None = None) -> tuple[list[Array], list[Event]]:
+    def profile(
+        self, feed: Feed = None, fetch: Sequence[str] | None = None, *, lod: Offsets | None = None
+    ) -> tuple[list[Array], list[Event]]:
         """Run once, waiting for each kernel and copy, and return the outputs and what took time."""
         with self._turn._lock:
             self._profiler.restart()
-            return self._run(feed, fetch, self._profiled, Watch(self._closed)), self._profiler.events
+            return self._run(feed, fetch, lod, self._profiled, Watch(self._closed)), self._profiler.events
 
-    def _run(self, feed: Feed, fetch: Sequence[str] | None, arena: Arena, watch: Watch) -> list[Array]:
+    def _run(
+        self, feed: Feed, fetch: Sequence[str] | None, lod: Offsets | None, arena: Arena, watch: Watch
+    ) -> list[Array]:
         if isinstance(fetch, str):
             raise OarlockError(f"fetch takes a list of names: write fetch=[{fetch!r}]")
         names = self.outputs if fetch is None else list(fetch)
         code, variables = self._code(names), self._feeds.check(feed)
+        if lod is not None:
+            variables |= fed_lengths(lod, self._program.inputs, variables)
         if missing := [name for name in code.inputs if name not in variables]:
-            raise OarlockError(f"no value is given for the input {listing(missing)}")
+            if tensors := [name for name in missing if name not in self._program.lengths]:
+                raise OarlockError(f"no value is given for the input {listing(tensors)}")
+            name = self._program.lengths[missing[0]]
+            raise OarlockError(f"input {name!r} takes sequences, but has no LoD: give lod={{{name!r}: [offsets]}}")
         token = WATCH.set(watch)
         try:
             if not self._state:

@@ -43,10 +43,19 @@ def _show_profile(profile: oarlock_tools.Profile) -> None:
     show_table(headers, rows)
 
 
+def _offsets(levels: Sequence[str]) -> dict[str, list[list[int]]]:
+    found: dict[str, list[list[int]]] = {}
+    for name, _, numbers in (level.rpartition("=") for level in levels):
+        with oarlock.blame("--lod takes NAME=0,2,5"):
+            found.setdefault(name, []).append(list(map(int, numbers.split(","))))
+    return found
+
+
 @click.command()
 @click.argument("model")
 @target_options()
 @input_option
+@click.option("--lod", multiple=True, metavar="NAME=0,2,5", help="A level of an input's sequence offsets; repeatable.")
 @click.option("--output", "-o", help="An .npz file to store the outputs in, as out0, out1, ...")
 @click.option("--no-fallback", is_flag=True, help="Refuse to run any op on another device.")
 @click.option("--threads", type=int, help="CPU threads. Default: all that the process may use.")
@@ -57,6 +66,7 @@ def _show_profile(profile: oarlock_tools.Profile) -> None:
 def run(
     model: str,
     inputs: Sequence[str],
+    lod: Sequence[str],
     output: str | None,
     no_fallback: bool,
     threads: int | None,
@@ -67,15 +77,15 @@ def run(
     **target: Any,
 ) -> None:
     """Run MODEL, a folder or a model file, once."""
-    if timeout is not None and (profile or trace):
-        raise click.UsageError("--timeout cannot be combined with --profile or --trace")
+    if (timeout is not None or lod) and (profile or trace):
+        raise click.UsageError("--timeout and --lod cannot be combined with --profile or --trace")
     session = oarlock.Session(oarlock.load(model), fallback=not no_fallback, threads=threads, **target)
     if not session.outputs:
         raise oarlock.OarlockError(f"{model!r} has no outputs (no fetch ops); export it as an inference model")
     feed = read_inputs(inputs, session.inputs)
     started = time.perf_counter()
     profiled = oarlock_tools.profile(session, feed) if profile or trace else None
-    results = profiled.outputs if profiled else session.run(feed, timeout=timeout)
+    results = profiled.outputs if profiled else session.run(feed, lod=_offsets(lod), timeout=timeout)
     seconds = time.perf_counter() - started
     stored = {f"out{index}": result for index, result in enumerate(results)}
     if profiled:
