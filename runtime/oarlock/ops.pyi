@@ -24,6 +24,16 @@ def acos(X: Any) -> Any:
         Out: A tensor of the same shape.
     """
 
+def acosh(X: Any) -> Any:
+    """The inverse hyperbolic cosine.
+
+    Args:
+        X: A tensor.
+
+    Returns:
+        Out: A tensor of the same shape.
+    """
+
 def adadelta(
     Param: Any,
     Grad: Any,
@@ -231,6 +241,67 @@ def affine_grid(
         Output: [batch, *size, 2 or 3].
     """
 
+def allclose(
+    Input: Any,
+    Other: Any,
+    Rtol: Any = ...,
+    Atol: Any = ...,
+    *,
+    rtol: str = ...,
+    atol: str = ...,
+    equal_nan: bool = ...,
+) -> Any:
+    """Whether all elements are close.
+
+    Args:
+        Input: A tensor.
+        Other: A tensor of the same shape and dtype.
+        Rtol: One number, which overrides `rtol`. (dispensable)
+        Atol: One number, which overrides `atol`. (dispensable)
+        rtol: The difference allowed, as a share of |Other|; the text of a double.
+        atol: The difference allowed on top of that; the text of a double.
+        equal_nan: Two NaNs are close.
+
+    Returns:
+        Out: The answer, as bool.
+    """
+
+def anchor_generator(
+    Input: Any,
+    *,
+    anchor_sizes: Sequence[float],
+    aspect_ratios: Sequence[float],
+    variances: Sequence[float],
+    stride: Sequence[float] = ...,
+    offset: float = ...,
+) -> Any:
+    """Boxes of each shape and size around each cell of a feature map.
+
+    Args:
+        Input: [images, channels, height, width].
+        anchor_sizes: The sides of square anchors. (positive numbers)
+        aspect_ratios: Heights over widths. (positive numbers)
+        variances: The factors of a box's four offsets. (4 numbers)
+        stride: The width and height of a cell. (2 numbers, positive numbers)
+        offset: Where in its cell an anchor's centre is.
+
+    Returns:
+        Anchors: [height, width, ratios * sizes, 4], as (left, top, right, bottom).
+        Variances: `variances` for each anchor.
+    """
+
+def angle(X: Any, *, op_version: int = ...) -> Any:
+    """The argument of a complex number, from -pi to pi.
+
+    Args:
+        X: A tensor.
+        op_version: The release of Paddle that defines the op, as 3001000 for 3.1. From 3.1, a real NaN gives NaN
+            and not 0.
+
+    Returns:
+        Out: A tensor of the same shape.
+    """
+
 def arg_max(X: Any, *, axis: Any, keepdims: bool = ..., flatten: bool = ..., dtype: int = ...) -> Any:
     """The position of the first largest element along an axis, NaN aside.
 
@@ -272,8 +343,38 @@ def argsort(X: Any, *, axis: int = ..., descending: bool = ...) -> Any:
         Indices: Their positions in X, as int64.
     """
 
+def as_complex(X: Any) -> Any:
+    """Each pair of real numbers as a complex one.
+
+    Args:
+        X: [..., 2].
+
+    Returns:
+        Out: A complex tensor without the last axis.
+    """
+
+def as_real(X: Any) -> Any:
+    """Each complex number as a pair of real ones.
+
+    Args:
+        X: A complex tensor.
+
+    Returns:
+        Out: [..., 2].
+    """
+
 def asin(X: Any) -> Any:
     """The inverse sine.
+
+    Args:
+        X: A tensor.
+
+    Returns:
+        Out: A tensor of the same shape.
+    """
+
+def asinh(X: Any) -> Any:
+    """The inverse hyperbolic sine.
 
     Args:
         X: A tensor.
@@ -342,6 +443,30 @@ def atan2(X1: Any, X2: Any) -> Any:
         Out: The angles, from -pi to pi.
     """
 
+def atanh(X: Any) -> Any:
+    """The inverse hyperbolic tangent.
+
+    Args:
+        X: A tensor.
+
+    Returns:
+        Out: A tensor of the same shape.
+    """
+
+def baddbmm(Input: Any, X: Any, Y: Any, *, Beta: float = ..., Alpha: float = ...) -> Any:
+    """Alpha times the products of two batches of matrices, plus Beta times a third.
+
+    Args:
+        Input: [B, M, N], or a tensor that broadcasts to it.
+        X: [B, M, K].
+        Y: [B, K, N].
+        Beta: The factor of Input. If it is 0, even a NaN there has no effect.
+        Alpha: The factor of the products.
+
+    Returns:
+        Out: [B, M, N].
+    """
+
 def batch_norm(
     X: Any,
     Scale: Any = ...,
@@ -377,6 +502,17 @@ def batch_norm(
         Y: A tensor like X.
         MeanOut: The updated running mean.
         VarianceOut: The updated running variance.
+    """
+
+def bce_loss(X: Any, Label: Any) -> Any:
+    """The cross entropy of each probability and its label. No logarithm counts as less than -100.
+
+    Args:
+        X: Probabilities. One outside [0, 1] gives NaN.
+        Label: A probability for each.
+
+    Returns:
+        Out: The losses, like X.
     """
 
 def bicubic_interp_v2(
@@ -493,6 +629,31 @@ def bilinear_interp_v2(
         Out: A batch of images, in the same layout.
     """
 
+def bilinear_tensor_product(X: Any, Y: Any, Weight: Any, Bias: Any = ...) -> Any:
+    """x @ weight[k] @ y + bias[k], for each pair of rows and each k.
+
+    Args:
+        X: [batch, m].
+        Y: [batch, n].
+        Weight: [outputs, m, n].
+        Bias: [1, outputs]. (dispensable)
+
+    Returns:
+        Out: [batch, outputs].
+    """
+
+def bincount(X: Any, Weights: Any = ..., *, minlength: Any = ...) -> Any:
+    """How often each whole number appears, from 0 up to the largest.
+
+    Args:
+        X: A vector of integers, none negative.
+        Weights: What each element counts for. (dispensable)
+        minlength: The least number of bins.
+
+    Returns:
+        Out: The counts: int64, or with weights float64 unless those are float32.
+    """
+
 def bitwise_and(X: Any, Y: Any) -> Any:
     """x & y.
 
@@ -502,6 +663,18 @@ def bitwise_and(X: Any, Y: Any) -> Any:
 
     Returns:
         Out: The result, in the shape that both broadcast to.
+    """
+
+def bitwise_left_shift(x: Any, y: Any, *, is_arithmetic: bool = ...) -> Any:
+    """x << y.
+
+    Args:
+        x: Integers.
+        y: By how many bits, in the same dtype. A negative count shifts all bits out.
+        is_arithmetic: A shift to the right fills in the sign bit, not 0.
+
+    Returns:
+        out: The result, in the shape that both broadcast to.
     """
 
 def bitwise_not(X: Any) -> Any:
@@ -525,6 +698,18 @@ def bitwise_or(X: Any, Y: Any) -> Any:
         Out: The result, in the shape that both broadcast to.
     """
 
+def bitwise_right_shift(x: Any, y: Any, *, is_arithmetic: bool = ...) -> Any:
+    """x >> y.
+
+    Args:
+        x: Integers.
+        y: By how many bits, in the same dtype. A negative count shifts all bits out.
+        is_arithmetic: A shift to the right fills in the sign bit, not 0.
+
+    Returns:
+        out: The result, in the shape that both broadcast to.
+    """
+
 def bitwise_xor(X: Any, Y: Any) -> Any:
     """x ^ y.
 
@@ -545,6 +730,18 @@ def bmm(X: Any, Y: Any) -> Any:
 
     Returns:
         Out: [B, M, N].
+    """
+
+def box_clip(Input: Any, ImInfo: Any, Lengths: Any = ...) -> Any:
+    """Keeps boxes inside their images, as those were before they were scaled.
+
+    Args:
+        Input: [boxes, ..., 4], as (left, top, right, bottom).
+        ImInfo: A height, a width and a scale for each image.
+        Lengths: How many boxes each image has: Input's LoD. A single image needs none. (dispensable)
+
+    Returns:
+        Output: Of Input's shape.
     """
 
 def box_coder(
@@ -582,6 +779,16 @@ def brelu(X: Any, *, t_min: float = ..., t_max: float = ...) -> Any:
 
     Returns:
         Out: A tensor of the same shape.
+    """
+
+def broadcast_tensors(X: Any) -> Any:
+    """Some tensors, each repeated to the shape that all broadcast to.
+
+    Args:
+        X: The tensors. (duplicable)
+
+    Returns:
+        Out: As many tensors. (duplicable)
     """
 
 def cast(X: Any, *, out_dtype: int, in_dtype: int = ...) -> Any:
@@ -628,6 +835,29 @@ def channel_shuffle(X: Any, *, groups: int, data_format: str = ...) -> Any:
         Out: The same elements, rearranged.
     """
 
+def cholesky(X: Any, *, upper: bool = ...) -> Any:
+    """The triangular factor of a positive definite matrix. Any other matrix is an error.
+
+    Args:
+        X: [..., N, N], of which only the triangle that the result fills is read.
+        upper: Give the upper factor.
+
+    Returns:
+        Out: [..., N, N].
+    """
+
+def cholesky_solve(X: Any, Y: Any, *, upper: bool = ...) -> Any:
+    """The solution of A @ Out = X, given the Cholesky factor of A. Leading axes broadcast.
+
+    Args:
+        X: [..., N, K].
+        Y: [..., N, N]: the factor.
+        upper: The factor is the upper triangle.
+
+    Returns:
+        Out: [..., N, K].
+    """
+
 def clip(X: Any, Min: Any = ..., Max: Any = ..., *, min: float = ..., max: float = ..., op_version: int = ...) -> Any:
     """x, held between two bounds. For a tensor of integers, they are first truncated.
 
@@ -653,6 +883,38 @@ def clip_by_norm(X: Any, *, max_norm: float) -> Any:
 
     Returns:
         Out: A tensor like X.
+    """
+
+def collect_fpn_proposals(
+    MultiLevelRois: Any,
+    MultiLevelScores: Any,
+    MultiLevelRoIsNum: Any = ...,
+    *,
+    post_nms_topN: int,
+) -> Any:
+    """The best regions of all levels and images, ordered by image and then by score.
+
+    Args:
+        MultiLevelRois: Each level's regions, [regions, 4]. (duplicable)
+        MultiLevelScores: Their scores, as columns. (duplicable)
+        MultiLevelRoIsNum: For each level, how many regions each image has. A single image needs none.
+            (dispensable, duplicable)
+        post_nms_topN: The most regions of the whole batch. (at least 0)
+
+    Returns:
+        FpnRois: [regions, 4].
+        RoisNum: How many regions each image has. (dispensable)
+    """
+
+def complex(X: Any, Y: Any) -> Any:
+    """X + iY. The two broadcast.
+
+    Args:
+        X: The real parts.
+        Y: The imaginary parts.
+
+    Returns:
+        Out: The complex numbers.
     """
 
 def concat(X: Any, AxisTensor: Any = ..., *, axis: int = ...) -> Any:
@@ -691,6 +953,16 @@ def conditional_block_grad(Input: Any = ..., *_inputs: Any, sub_block: int, **_n
 
     Returns:
         Input@GRAD: The gradients of what it reads. (dispensable, duplicable)
+    """
+
+def conj(X: Any) -> Any:
+    """The complex conjugate; a real number is its own.
+
+    Args:
+        X: A tensor.
+
+    Returns:
+        Out: A tensor of the same shape.
     """
 
 def conv2d(
@@ -778,6 +1050,48 @@ def conv3d(
         Output: A batch of images, in the same layout.
     """
 
+def conv3d_transpose(
+    Input: Any,
+    Filter: Any,
+    *,
+    strides: Sequence[int] = ...,
+    paddings: Sequence[int] = ...,
+    padding_algorithm: str = ...,
+    data_format: str = ...,
+    dilations: Sequence[int] = ...,
+    groups: int = ...,
+    output_padding: Sequence[int] = ...,
+    output_size: Any = ...,
+) -> Any:
+    """Transposed three-dimensional convolution.
+
+    Args:
+        Input: A batch of images.
+        Filter: [input channels, output channels / groups, *window].
+        strides: The distance between windows along each axis. (greater than 0 in each element, 3 numbers)
+        paddings: For each axis one amount, or a pair of before and after. (3 or 6 numbers)
+        padding_algorithm: SAME or VALID overrides `paddings`. (one of 'EXPLICIT', 'SAME', 'VALID')
+        data_format: Channels first (NCHW) or last (NHWC). (one of NCHW, NHWC, NCDHW, NDHWC, AnyLayout)
+        dilations: The distance between taps along each axis. (greater than 0 in each element, 3 numbers)
+        groups: How many independent parts the channels form. (greater than 0)
+        output_padding: Added to the output's size along each axis. (at least 0 in each element)
+        output_size: The output's size; overrides `output_padding`.
+
+    Returns:
+        Output: A batch of images, in the same layout.
+    """
+
+def copysign(x: Any, y: Any) -> Any:
+    """The size of x, with the sign of y.
+
+    Args:
+        x: The first operand.
+        y: The second operand.
+
+    Returns:
+        out: The result, in the shape that both broadcast to.
+    """
+
 def cos(X: Any) -> Any:
     """The cosine.
 
@@ -796,6 +1110,97 @@ def cosh(X: Any) -> Any:
 
     Returns:
         Out: A tensor of the same shape.
+    """
+
+def crf_decoding(Emission: Any, Transition: Any, Label: Any = ..., Length: Any = ..., Lengths: Any = ...) -> Any:
+    """The most likely tags of each sequence under a linear-chain CRF.
+
+    Args:
+        Emission: [rows, tags] or, with Length, [sequences, steps, tags].
+        Transition: A row for starting with each tag, one for ending with each, and then [from, to].
+        Label: Tags to compare with. The result is then 1 where they agree, and 0 elsewhere. (dispensable)
+        Length: The length of each padded sequence. (dispensable)
+        Lengths: The length of each sequence of Emission: the last level of its LoD. (dispensable)
+
+    Returns:
+        ViterbiPath: [rows, 1] or, with Length, [sequences, steps] with 0 for padding.
+    """
+
+def crop(X: Any, Y: Any = ..., Offsets: Any = ..., *, offsets: Sequence[int] = ..., shape: Sequence[int] = ...) -> Any:
+    """A box of a tensor, as early models ask for it.
+
+    Args:
+        X: A tensor.
+        Y: A tensor whose shape overrides `shape`. (dispensable)
+        Offsets: A vector, which overrides `offsets`. (dispensable)
+        offsets: Where the box starts along each axis.
+        shape: Its sizes; -1 reaches to the end.
+
+    Returns:
+        Out: The box.
+    """
+
+def crop_tensor(
+    X: Any,
+    Shape: Any = ...,
+    ShapeTensor: Any = ...,
+    Offsets: Any = ...,
+    OffsetsTensor: Any = ...,
+    *,
+    offsets: Sequence[int] = ...,
+    shape: Sequence[int] = ...,
+) -> Any:
+    """A box of a tensor.
+
+    Args:
+        X: A tensor.
+        Shape: A vector, which overrides `shape`. (dispensable)
+        ShapeTensor: A tensor for each size; overrides Shape. (dispensable, duplicable)
+        Offsets: A vector, which overrides `offsets`. (dispensable)
+        OffsetsTensor: A tensor for each offset; overrides Offsets. (dispensable, duplicable)
+        offsets: Where the box starts along each axis.
+        shape: Its sizes; -1 reaches to the end.
+
+    Returns:
+        Out: The box.
+    """
+
+def cross(X: Any, Y: Any, *, dim: int = ...) -> Any:
+    """The cross product of vectors of three elements.
+
+    Args:
+        X: A tensor.
+        Y: A tensor of the same shape.
+        dim: The axis of the vectors; 9 stands for the first of size 3.
+
+    Returns:
+        Out: A tensor like X.
+    """
+
+def cummax(x: Any, *, axis: int = ..., dtype: int = ...) -> Any:
+    """The largest element so far along an axis; NaN from the first NaN on.
+
+    Args:
+        x: A tensor.
+        axis: The axis to search along.
+        dtype: The dtype of the indices: 2 for int32, 3 for int64. (one of 2, 3)
+
+    Returns:
+        out: A tensor like x.
+        indices: Where each last appeared.
+    """
+
+def cummin(x: Any, *, axis: int = ..., dtype: int = ...) -> Any:
+    """The smallest element so far along an axis; NaN from the first NaN on.
+
+    Args:
+        x: A tensor.
+        axis: The axis to search along.
+        dtype: The dtype of the indices: 2 for int32, 3 for int64. (one of 2, 3)
+
+    Returns:
+        out: A tensor like x.
+        indices: Where each last appeared.
     """
 
 def cumprod(X: Any, *, dim: int, exclusive: bool = ..., reverse: bool = ...) -> Any:
@@ -913,6 +1318,18 @@ def depthwise_conv2d_transpose(
         Output: A batch of images, in the same layout.
     """
 
+def dequantize_abs_max(X: Any, Scale: Any, *, max_range: float) -> Any:
+    """`fake_dequantize_max_abs`, as it is named for int8.
+
+    Args:
+        X: A grid's integers, or sums of their products.
+        Scale: One scale.
+        max_range: The integer that stands for the scale.
+
+    Returns:
+        Out: x * scale / max_range, in the scale's dtype.
+    """
+
 def dequantize_linear(
     X: Any,
     Scale: Any,
@@ -953,6 +1370,105 @@ def dequantize_linear(
         OutAccum: The updated sum. (dispensable)
     """
 
+def determinant(Input: Any) -> Any:
+    """The determinant of each matrix.
+
+    Args:
+        Input: [..., N, N].
+
+    Returns:
+        Out: [...].
+    """
+
+def diag_embed(Input: Any, *, offset: int = ..., dim1: int = ..., dim2: int = ...) -> Any:
+    """Square matrices of zeros, with a vector on the diagonal of each.
+
+    Args:
+        Input: The vectors, along its last axis.
+        offset: Which diagonal: 0 is the main one, and those above it are positive.
+        dim1: The axis that counts the rows.
+        dim2: The axis that counts the columns.
+
+    Returns:
+        Out: A tensor with one more axis.
+    """
+
+def diag_v2(X: Any, *, offset: int = ..., padding_value: float = ...) -> Any:
+    """The diagonal of a matrix, or the square matrix that has a vector on its diagonal.
+
+    Args:
+        X: A matrix, a vector, or one element.
+        offset: Which diagonal: 0 is the main one, and those above it are positive.
+        padding_value: The elements off the diagonal.
+
+    Returns:
+        Out: A vector or a matrix.
+    """
+
+def diagonal(Input: Any, *, offset: int = ..., axis1: int = ..., axis2: int = ...) -> Any:
+    """A diagonal of each matrix, along a last axis.
+
+    Args:
+        Input: A tensor of rank 2 or more.
+        offset: Which diagonal: 0 is the main one, and those above it are positive.
+        axis1: The axis that counts the rows.
+        axis2: The axis that counts the columns.
+
+    Returns:
+        Out: The result. The other axes come first, in their order.
+    """
+
+def digamma(X: Any, *, op_version: int = ...) -> Any:
+    """The slope of log |gamma(x)|.
+
+    Args:
+        X: A tensor.
+        op_version: The release of Paddle that defines the op, as 3001000 for 3.1. From 3.1, it is infinite at 0,
+            not NaN.
+
+    Returns:
+        Out: A tensor of the same shape.
+    """
+
+def dist(X: Any, Y: Any, *, p: float = ...) -> Any:
+    """The p-norm of x - y.
+
+    Args:
+        X: A floating-point tensor.
+        Y: Another. The two broadcast.
+        p: p, which may be infinite. 0 counts the elements that differ.
+
+    Returns:
+        Out: The distance, of rank 0.
+    """
+
+def distribute_fpn_proposals(
+    FpnRois: Any,
+    RoisNum: Any = ...,
+    *,
+    min_level: int,
+    max_level: int,
+    refer_level: int,
+    refer_scale: int,
+    pixel_offset: bool = ...,
+) -> Any:
+    """Gives each region to the level of a feature pyramid that suits its size.
+
+    Args:
+        FpnRois: [regions, 4], as (left, top, right, bottom).
+        RoisNum: How many regions each image has. A single image needs none. (dispensable)
+        min_level: The lowest level.
+        max_level: The highest level.
+        refer_level: The level of a square whose side is `refer_scale`. Twice that is one higher.
+        refer_scale: A side, in pixels. (greater than 0)
+        pixel_offset: The far edges of a box count as inside.
+
+    Returns:
+        MultiFpnRois: The regions of each level. (duplicable)
+        MultiLevelRoIsNum: For each level, how many regions each image has. (dispensable, duplicable)
+        RestoreIndex: Each region's position among those of all levels, as a column.
+    """
+
 def dot(X: Any, Y: Any) -> Any:
     """The inner product of two vectors, or of each pair of rows.
 
@@ -988,6 +1504,50 @@ def dropout(
 
     Returns:
         Out: A tensor like X.
+    """
+
+def eig(X: Any) -> Any:
+    """The eigenvalues and eigenvectors of any square matrices.
+
+    Args:
+        X: [..., N, N].
+
+    Returns:
+        Eigenvalues: [..., N], complex, in no set order.
+        Eigenvectors: [..., N, N], complex: columns of length 1.
+    """
+
+def eigh(X: Any, *, UPLO: str = ...) -> Any:
+    """The eigenvalues and eigenvectors of symmetric or Hermitian matrices.
+
+    Args:
+        X: [..., N, N].
+        UPLO: Read the lower or the upper triangle. (one of 'L', 'U')
+
+    Returns:
+        Eigenvalues: [..., N], real and ascending.
+        Eigenvectors: [..., N, N]: orthonormal columns.
+    """
+
+def eigvals(X: Any) -> Any:
+    """The eigenvalues of any square matrices.
+
+    Args:
+        X: [..., N, N].
+
+    Returns:
+        Out: [..., N], complex, in no set order.
+    """
+
+def eigvalsh(X: Any, *, UPLO: str = ..., is_test: bool = ...) -> Any:
+    """The eigenvalues of symmetric or Hermitian matrices.
+
+    Args:
+        X: [..., N, N].
+        UPLO: Read the lower or the upper triangle. (one of 'L', 'U')
+
+    Returns:
+        Eigenvalues: [..., N], real and ascending.
     """
 
 def einsum(Operands: Any, *, equation: str) -> Any:
@@ -1039,6 +1599,42 @@ def elementwise_div(X: Any, Y: Any, *, axis: int = ...) -> Any:
 
 def elementwise_floordiv(X: Any, Y: Any, *, axis: int = ...) -> Any:
     """floor(x / y).
+
+    Args:
+        X: The first operand.
+        Y: The second operand, of the same dtype unless either is complex.
+        axis: Where the operand of lower rank starts in the other; -1 aligns their ends.
+
+    Returns:
+        Out: The result, in the shape that both broadcast to.
+    """
+
+def elementwise_fmax(X: Any, Y: Any, *, axis: int = ...) -> Any:
+    """The larger of x and y, NaN aside.
+
+    Args:
+        X: The first operand.
+        Y: The second operand, of the same dtype unless either is complex.
+        axis: Where the operand of lower rank starts in the other; -1 aligns their ends.
+
+    Returns:
+        Out: The result, in the shape that both broadcast to.
+    """
+
+def elementwise_fmin(X: Any, Y: Any, *, axis: int = ...) -> Any:
+    """The smaller of x and y, NaN aside.
+
+    Args:
+        X: The first operand.
+        Y: The second operand, of the same dtype unless either is complex.
+        axis: Where the operand of lower rank starts in the other; -1 aligns their ends.
+
+    Returns:
+        Out: The result, in the shape that both broadcast to.
+    """
+
+def elementwise_heaviside(X: Any, Y: Any, *, axis: int = ...) -> Any:
+    """1 where x is positive, y where it is 0, and 0 elsewhere.
 
     Args:
         X: The first operand.
@@ -1136,6 +1732,19 @@ def elu(X: Any, *, alpha: float = ...) -> Any:
         Out: A tensor of the same shape.
     """
 
+def empty(ShapeTensor: Any = ..., ShapeTensorList: Any = ..., *, shape: Sequence[int] = ..., dtype: int = ...) -> Any:
+    """A tensor whose elements may be anything. They are zeros.
+
+    Args:
+        ShapeTensor: The shape; overrides all. (dispensable)
+        ShapeTensorList: The shape, one tensor per axis; overrides `shape`. (dispensable, duplicable)
+        shape: The shape.
+        dtype: The output's dtype; see `oarlock.dtype_code`.
+
+    Returns:
+        Out: The tensor.
+    """
+
 def equal(X: Any, Y: Any, *, axis: int = ..., force_cpu: bool = ..., op_version: int = ...) -> Any:
     """x == y. As in Paddle, floats that are very close are equal.
 
@@ -1150,8 +1759,31 @@ def equal(X: Any, Y: Any, *, axis: int = ..., force_cpu: bool = ..., op_version:
         Out: The result, in the shape that both broadcast to.
     """
 
+def equal_all(X: Any, Y: Any, *, op_version: int = ...) -> Any:
+    """Whether two tensors have one shape, and elements that `equal` finds equal.
+
+    Args:
+        X: A tensor.
+        Y: A tensor of the same dtype.
+        op_version: The release of Paddle that defines the op, as 3001000 for 3.1. Floats are equal within 1e-8
+            or, from 3.1, within 1e-15.
+
+    Returns:
+        Out: The answer, a bool of rank 0.
+    """
+
 def erf(X: Any) -> Any:
     """The error function.
+
+    Args:
+        X: A tensor.
+
+    Returns:
+        Out: A tensor of the same shape.
+    """
+
+def erfinv(X: Any) -> Any:
+    """The inverse of the error function. As in Paddle, it is infinite outside (-1, 1).
 
     Args:
         X: A tensor.
@@ -1232,6 +1864,52 @@ def eye(*, num_rows: Any, num_columns: Any = ..., dtype: int = ...) -> Any:
         Out: The matrix.
     """
 
+def fake_channel_wise_dequantize_max_abs(
+    X: Any,
+    Scales: Any,
+    *,
+    quant_bits: Sequence[int] = ...,
+    quant_axis: int = ...,
+    x_num_col_dims: int = ...,
+) -> Any:
+    """The floats that x stands for, with a scale for each channel.
+
+    Args:
+        X: A weight's integers, or the result of a layer that computed with integers.
+        Scales: The weight's scales and, for a layer's result, the one scale of its input. (duplicable)
+        quant_bits: The width of the integers, for each of Scales. (at least 1 in each element, at most 16 in each
+            element)
+        quant_axis: The axis of a weight's channels. (one of 0, 1)
+        x_num_col_dims: The axis of the channels in a layer's result. (greater than 0)
+
+    Returns:
+        Out: A tensor like X.
+    """
+
+def fake_channel_wise_quantize_abs_max(
+    X: Any,
+    InScale: Any = ...,
+    *,
+    bit_length: int = ...,
+    round_type: int = ...,
+    quant_axis: int = ...,
+    is_test: bool = ...,
+) -> Any:
+    """The integers of each channel, on a grid that reaches its largest magnitude.
+
+    Args:
+        X: A floating-point tensor.
+        InScale: If `is_test`, the stored scales. In a file they are OutScale. (dispensable)
+        bit_length: The width of the integers. (at least 1, at most 16)
+        round_type: 0: round halves to even, then clip. 1: clip, then round them away from 0. (one of 0, 1)
+        quant_axis: The axis of channels. (one of 0, 1)
+        is_test: Use the stored scales.
+
+    Returns:
+        Out: The integers that stand for X, in its dtype.
+        OutScale: The largest magnitude in each channel.
+    """
+
 def fake_channel_wise_quantize_dequantize_abs_max(
     X: Any,
     *,
@@ -1250,6 +1928,31 @@ def fake_channel_wise_quantize_dequantize_abs_max(
     Returns:
         Out: A tensor like X.
         OutScale: The largest magnitude in each channel.
+    """
+
+def fake_dequantize_max_abs(X: Any, Scale: Any, *, max_range: float) -> Any:
+    """The floats that x stands for.
+
+    Args:
+        X: A grid's integers, or sums of their products.
+        Scale: One scale.
+        max_range: The integer that stands for the scale.
+
+    Returns:
+        Out: x * scale / max_range, in the scale's dtype.
+    """
+
+def fake_quantize_abs_max(X: Any, *, bit_length: int = ..., round_type: int = ...) -> Any:
+    """The integers of x on a grid that reaches its largest magnitude.
+
+    Args:
+        X: A floating-point tensor.
+        bit_length: The width of the integers. (at least 1, at most 16)
+        round_type: 0: round halves to even, then clip. 1: clip, then round them away from 0. (one of 0, 1)
+
+    Returns:
+        Out: The integers that stand for X, in its dtype.
+        OutScale: The largest magnitude.
     """
 
 def fake_quantize_dequantize_abs_max(X: Any, *, bit_length: int = ..., round_type: int = ...) -> Any:
@@ -1295,6 +1998,62 @@ def fake_quantize_dequantize_moving_average_abs_max(
         OutAccum: The updated sum. (dispensable)
     """
 
+def fake_quantize_moving_average_abs_max(
+    X: Any,
+    InScale: Any,
+    InAccum: Any = ...,
+    InState: Any = ...,
+    *,
+    bit_length: int = ...,
+    round_type: int = ...,
+    moving_rate: float = ...,
+    is_test: bool = ...,
+) -> Any:
+    """The integers of x on a grid that reaches the running average of its largest magnitude.
+
+    Args:
+        X: A floating-point tensor.
+        InScale: The stored average.
+        InAccum: In training, the decayed sum of the largest magnitudes. (dispensable)
+        InState: In training, their decayed count. (dispensable)
+        bit_length: The width of the integers. (at least 1, at most 16)
+        round_type: 0: round halves to even, then clip. 1: clip, then round them away from 0. (one of 0, 1)
+        moving_rate: The share of the sum and the count that an update keeps.
+        is_test: Use the stored scale, and update nothing.
+
+    Returns:
+        Out: The integers that stand for X, in its dtype.
+        OutScale: The updated average.
+        OutState: The updated count. (dispensable)
+        OutAccum: The updated sum. (dispensable)
+    """
+
+def fake_quantize_range_abs_max(
+    X: Any,
+    InScale: Any,
+    Iter: Any = ...,
+    *,
+    bit_length: int = ...,
+    round_type: int = ...,
+    window_size: int = ...,
+    is_test: bool = ...,
+) -> Any:
+    """The integers of x on a grid that reaches a stored scale.
+
+    Args:
+        X: A floating-point tensor.
+        InScale: The largest magnitude in the last steps of training.
+        Iter: Unused: the step of training. (dispensable)
+        bit_length: The width of the integers. (at least 1, at most 16)
+        round_type: 0: round halves to even, then clip. 1: clip, then round them away from 0. (one of 0, 1)
+        is_test: Use the stored scale. Training is not supported.
+
+    Returns:
+        Out: The integers that stand for X, in its dtype.
+        OutScale: Unused: the scale that training finds.
+        OutScales: Unused: the magnitudes that it remembers. (dispensable)
+    """
+
 def fc(
     Input: Any,
     W: Any,
@@ -1320,6 +2079,73 @@ def fc(
 
     Returns:
         Out: [..., N].
+    """
+
+def fft_c2c(X: Any, *, axes: Sequence[int], normalization: str, forward: bool) -> Any:
+    """The discrete Fourier transform of complex numbers.
+
+    Args:
+        X: A complex tensor.
+        axes: The axes to transform. (one axis or more)
+        normalization: The direction that divides by the number of points; with ortho, both by its root. (one of
+            'forward', 'backward', 'ortho')
+        forward: The direction: whether the exponent is negative.
+
+    Returns:
+        Out: A tensor like X.
+    """
+
+def fft_c2r(X: Any, *, axes: Sequence[int], normalization: str, forward: bool, last_dim_size: int = ...) -> Any:
+    """The discrete Fourier transform of a Hermitian tensor, which is real.
+
+    Args:
+        X: A complex tensor: the first n // 2 + 1 elements along the last of the axes.
+        axes: The axes to transform. (one axis or more)
+        normalization: The direction that divides by the number of points; with ortho, both by its root. (one of
+            'forward', 'backward', 'ortho')
+        forward: The direction: whether the exponent is negative.
+        last_dim_size: That n; 0 takes the even one that fits X. (at least 0)
+
+    Returns:
+        Out: A real one.
+    """
+
+def fft_c2r_grad(
+    *_inputs: Any,
+    axes: Sequence[int],
+    normalization: str,
+    forward: bool,
+    last_dim_size: int = ...,
+    **_named: Any,
+) -> Any:
+    """The gradient of `fft_c2r`.
+
+    Args:
+        Out@GRAD: The gradient of that output.
+        X: For its shape. Without it, as in Paddle's programs, the op must have read all of X. (dispensable)
+        axes: The axes to transform. (one axis or more)
+        normalization: The direction that divides by the number of points; with ortho, both by its root. (one of
+            'forward', 'backward', 'ortho')
+        forward: The direction: whether the exponent is negative.
+        last_dim_size: That n; 0 takes the even one that fits X. (at least 0)
+
+    Returns:
+        X@GRAD: The gradient of that input.
+    """
+
+def fft_r2c(X: Any, *, axes: Sequence[int], normalization: str, forward: bool, onesided: bool) -> Any:
+    """The discrete Fourier transform of real numbers.
+
+    Args:
+        X: A real tensor.
+        axes: The axes to transform. (one axis or more)
+        normalization: The direction that divides by the number of points; with ortho, both by its root. (one of
+            'forward', 'backward', 'ortho')
+        forward: The direction: whether the exponent is negative.
+        onesided: Keep only n // 2 + 1 frequencies of the last of the axes.
+
+    Returns:
+        Out: A complex tensor.
     """
 
 def fill_any_like(X: Any, *, value: Any = ..., dtype: int = ...) -> Any:
@@ -1387,6 +2213,33 @@ def fill_constant_batch_size_like(
         Out: The filled tensor.
     """
 
+def fill_diagonal(X: Any, *, value: float = ..., offset: int = ..., wrap: bool = ...) -> Any:
+    """A tensor with one number along its diagonal.
+
+    Args:
+        X: A matrix, or a tensor whose axes all have one size.
+        value: The number.
+        offset: Which diagonal: 0 is the main one, and those above it are positive.
+        wrap: Go on past the first square: in a tall matrix, start again after a gap of one row.
+
+    Returns:
+        Out: A tensor like X.
+    """
+
+def fill_diagonal_tensor(X: Any, Y: Any, *, offset: int = ..., dim1: int = ..., dim2: int = ...) -> Any:
+    """A tensor with a diagonal of each matrix replaced.
+
+    Args:
+        X: A tensor of rank 2 or more.
+        Y: The new diagonals, as `diagonal` gives them. As in Paddle, they get no gradient.
+        offset: Which diagonal: 0 is the main one, and those above it are positive.
+        dim1: The axis that counts the rows.
+        dim2: The axis that counts the columns.
+
+    Returns:
+        Out: A tensor like X.
+    """
+
 def fill_zeros_like(X: Any) -> Any:
     """Zeros, with another tensor's shape and dtype.
 
@@ -1441,6 +2294,86 @@ def floor(X: Any) -> Any:
         Out: A tensor of the same shape.
     """
 
+def fold(
+    X: Any,
+    *,
+    output_sizes: Sequence[int],
+    kernel_sizes: Sequence[int],
+    strides: Sequence[int] = ...,
+    paddings: Sequence[int],
+    dilations: Sequence[int] = ...,
+) -> Any:
+    """Puts each column back as a window of an image, and adds where they overlap: the transpose of `unfold`.
+
+    Args:
+        X: [batch, channels * taps, windows].
+        output_sizes: The image's height and width. (greater than 0 in each element, 2 numbers)
+        kernel_sizes: The window's height and width. (greater than 0 in each element, 2 numbers)
+        strides: The distance between windows along each axis. (greater than 0 in each element, 2 numbers)
+        paddings: What is cut from the top, left, bottom and right. (at least 0 in each element, 4 numbers)
+        dilations: The distance between taps along each axis. (greater than 0 in each element, 2 numbers)
+
+    Returns:
+        Y: [batch, channels, height, width].
+    """
+
+def fractional_max_pool2d(
+    x: Any,
+    *,
+    output_size: Sequence[int],
+    kernel_size: Sequence[int] = ...,
+    random_u: float = ...,
+    return_mask: bool = ...,
+) -> Any:
+    """The maxima of 2-dimensional windows that lie a fractional step apart.
+
+    Args:
+        x: A batch of images, with their channels first.
+        output_size: How many windows lie along each axis. (greater than 0 in each element, 2 numbers)
+        kernel_size: The window, or zeros for windows that meet without overlap. (at least 0 in each element, 2
+            numbers)
+        random_u: The windows' offset. 0 draws one on each run. (at least 0, at most 1)
+
+    Returns:
+        out: The maxima. NaN is passed over.
+        mask: As int32, where each window's first maximum lies in its flattened plane, or -1 if it has none.
+    """
+
+def fractional_max_pool3d(
+    x: Any,
+    *,
+    output_size: Sequence[int],
+    kernel_size: Sequence[int] = ...,
+    random_u: float = ...,
+    return_mask: bool = ...,
+) -> Any:
+    """The maxima of 3-dimensional windows that lie a fractional step apart.
+
+    Args:
+        x: A batch of images, with their channels first.
+        output_size: How many windows lie along each axis. (greater than 0 in each element, 3 numbers)
+        kernel_size: The window, or zeros for windows that meet without overlap. (at least 0 in each element, 3
+            numbers)
+        random_u: The windows' offset. 0 draws one on each run. (at least 0, at most 1)
+
+    Returns:
+        out: The maxima. NaN is passed over.
+        mask: As int32, where each window's first maximum lies in its flattened plane, or -1 if it has none.
+    """
+
+def frame(X: Any, *, frame_length: int, hop_length: int, axis: int = ...) -> Any:
+    """A signal cut into frames, which may overlap.
+
+    Args:
+        X: [..., T], or [T, ...].
+        frame_length: The elements in a frame. (greater than 0)
+        hop_length: How far apart the frames start. (greater than 0)
+        axis: Whether time is the first axis or the last. (one of 0, -1)
+
+    Returns:
+        Out: [..., frame_length, frames], or [frames, frame_length, ...].
+    """
+
 def frobenius_norm(
     X: Any,
     *,
@@ -1460,6 +2393,27 @@ def frobenius_norm(
 
     Returns:
         Out: The result.
+    """
+
+def gammaincc(x: Any, y: Any) -> Any:
+    """The upper incomplete gamma function, as a share of gamma(x). It is 1 unless both inputs are positive.
+
+    Args:
+        x: The shape parameter. As in Paddle, it gets no gradient.
+        y: Where the integral starts. The two broadcast.
+
+    Returns:
+        out: The shares.
+    """
+
+def gammaln(x: Any) -> Any:
+    """log |gamma(x)|.
+
+    Args:
+        x: A tensor.
+
+    Returns:
+        out: A tensor of the same shape.
     """
 
 def gather(X: Any, Index: Any, Axis: Any = ..., *, axis: int = ..., op_version: int = ...) -> Any:
@@ -1490,6 +2444,42 @@ def gather_nd(X: Any, Index: Any, *, op_version: int = ...) -> Any:
         Out: Of shape Index.shape[:-1] + X.shape[K:].
     """
 
+def gather_tree(Ids: Any, Parents: Any) -> Any:
+    """The whole sequence that ends in each beam of a beam search.
+
+    Args:
+        Ids: [steps, batch, beams]: what each beam chose.
+        Parents: Like Ids: the beam of the step before that each continues.
+
+    Returns:
+        Out: A tensor like Ids.
+    """
+
+def gaussian_random(
+    ShapeTensor: Any = ...,
+    ShapeTensorList: Any = ...,
+    *,
+    seed: int = ...,
+    dtype: int = ...,
+    shape: Sequence[int] = ...,
+    mean: float = ...,
+    std: float = ...,
+) -> Any:
+    """Random numbers from a normal distribution.
+
+    Args:
+        ShapeTensor: The shape; overrides all. (dispensable)
+        ShapeTensorList: The shape, one tensor per axis; overrides `shape`. (dispensable, duplicable)
+        seed: Unless 0, every run gives the same numbers.
+        dtype: The output's dtype; see `oarlock.dtype_code`.
+        shape: The shape.
+        mean: Its mean.
+        std: Its standard deviation.
+
+    Returns:
+        Out: The numbers.
+    """
+
 def gelu(X: Any, *, approximate: bool = ...) -> Any:
     """x times the probability that a standard normal number is below x.
 
@@ -1499,6 +2489,74 @@ def gelu(X: Any, *, approximate: bool = ...) -> Any:
 
     Returns:
         Out: A tensor of the same shape.
+    """
+
+def generate_proposals(
+    Scores: Any,
+    BboxDeltas: Any,
+    ImInfo: Any,
+    Anchors: Any,
+    Variances: Any,
+    *,
+    pre_nms_topN: int,
+    post_nms_topN: int,
+    nms_thresh: float,
+    min_size: float,
+    eta: float,
+) -> Any:
+    """The best regions of each image, from anchors and their offsets. Sides are measured before the image's scaling.
+
+    Args:
+        Scores: [images, anchors of a cell, height, width].
+        BboxDeltas: [images, 4 * anchors of a cell, height, width].
+        ImInfo: A height, a width and a scale for each image.
+        Anchors: [height, width, anchors of a cell, 4], or those boxes in another shape.
+        Variances: The factors of BboxDeltas, shaped as Anchors.
+        pre_nms_topN: The most candidates per image; if not positive, all.
+        post_nms_topN: The most regions per image after suppression; if not positive, all.
+        nms_thresh: The largest intersection over union that is kept; if not positive, no suppression.
+        min_size: The shortest side that is kept, which is at least 1.
+        eta: Each kept box shrinks a threshold above 0.5 by this factor.
+
+    Returns:
+        RpnRois: The regions of each image in turn. An image without any has one of zeros.
+        RpnRoiProbs: Their scores, as a column.
+        RpnRoisNum: How many regions each image has. (dispensable)
+    """
+
+def generate_proposals_v2(
+    Scores: Any,
+    BboxDeltas: Any,
+    ImShape: Any,
+    Anchors: Any,
+    Variances: Any,
+    *,
+    pre_nms_topN: int,
+    post_nms_topN: int,
+    nms_thresh: float,
+    min_size: float,
+    eta: float,
+    pixel_offset: bool = ...,
+) -> Any:
+    """The best regions of each image, from anchors and their offsets.
+
+    Args:
+        Scores: [images, anchors of a cell, height, width].
+        BboxDeltas: [images, 4 * anchors of a cell, height, width].
+        ImShape: A height and a width for each image.
+        Anchors: [height, width, anchors of a cell, 4], or those boxes in another shape.
+        Variances: The factors of BboxDeltas, shaped as Anchors.
+        pre_nms_topN: The most candidates per image; if not positive, all.
+        post_nms_topN: The most regions per image after suppression; if not positive, all.
+        nms_thresh: The largest intersection over union that is kept; if not positive, no suppression.
+        min_size: The shortest side that is kept, which is at least 1.
+        eta: Each kept box shrinks a threshold above 0.5 by this factor.
+        pixel_offset: The far edges of a box count as inside.
+
+    Returns:
+        RpnRois: The regions of each image in turn. An image without any has one of zeros.
+        RpnRoiProbs: Their scores, as a column.
+        RpnRoisNum: How many regions each image has. (dispensable)
     """
 
 def greater_equal(X: Any, Y: Any, *, axis: int = ..., force_cpu: bool = ...) -> Any:
@@ -1572,6 +2630,36 @@ def group_norm(
         Y: A tensor like X.
     """
 
+def gru(
+    Input: Any,
+    H0: Any = ...,
+    Weight: Any = ...,
+    Bias: Any = ...,
+    Lengths: Any = ...,
+    *,
+    activation: str = ...,
+    gate_activation: str = ...,
+    is_reverse: bool = ...,
+    is_test: bool = ...,
+    origin_mode: bool = ...,
+) -> Any:
+    """A GRU over each sequence, whose input is projected already.
+
+    Args:
+        Input: [rows, 3 * width]: the update gate, the reset gate and the candidate.
+        H0: The first state, [sequences, width]; by default zeros. (dispensable)
+        Weight: [width, 3 * width], which holds the gates' [width, 2 * width] and then the candidate's.
+        Bias: [1, 3 * width]. (dispensable)
+        Lengths: The length of each sequence of Input: the last level of its LoD.
+        activation: Of the candidate. (one of 'sigmoid', 'tanh', 'relu', 'identity')
+        gate_activation: Of the gates. (one of 'sigmoid', 'tanh', 'relu', 'identity')
+        is_reverse: Go through each sequence from its end.
+        origin_mode: The update gate weighs the old state, and not the candidate.
+
+    Returns:
+        Hidden: The state after each row, [rows, width].
+    """
+
 def hard_shrink(X: Any, *, threshold: float = ..., op_version: int = ...) -> Any:
     """x if |x| is above a threshold, else 0.
 
@@ -1610,6 +2698,121 @@ def hard_swish(X: Any, *, threshold: float = ..., scale: float = ..., offset: fl
         Out: A tensor of the same shape.
     """
 
+def hierarchical_sigmoid(
+    X: Any,
+    W: Any,
+    Label: Any,
+    PathTable: Any = ...,
+    PathCode: Any = ...,
+    Bias: Any = ...,
+    *,
+    num_classes: int = ...,
+    is_sparse: bool = ...,
+    trainer_id: int = ...,
+    height_sections: Sequence[int] = ...,
+    epmap: Sequence[str] = ...,
+    table_names: Sequence[str] = ...,
+) -> Any:
+    """The cross entropy of the turns on the way down a binary tree to each label.
+
+    Args:
+        X: [batch, features].
+        W: [nodes, features].
+        Label: A class number for each row.
+        PathTable: For a tree of one's own, each row's nodes, up to a negative one. (dispensable)
+        PathCode: The turn, 0 or 1, at each of those. (dispensable)
+        Bias: An addend for each node. (dispensable)
+        num_classes: Without PathTable, the leaves of a complete tree.
+
+    Returns:
+        Out: [batch, 1]. As in Paddle, each level that a path does not reach adds log(2).
+    """
+
+def histogram(
+    X: Any,
+    Weight: Any = ...,
+    *,
+    bins: int = ...,
+    min: float = ...,
+    max: float = ...,
+    density: bool = ...,
+) -> Any:
+    """How many elements fall into each of some equal bins. Those outside the range are left out.
+
+    Args:
+        X: A tensor.
+        Weight: What each element counts for. (dispensable)
+        bins: How many bins. (at least 1, at most 2147483647)
+        min: Where the first bin starts.
+        max: Where the last one ends. If it equals `min`, the range is that of X.
+        density: Scale the counts so that their integral is 1.
+
+    Returns:
+        Out: The counts: int64, or float32 with weights or as a density.
+    """
+
+def huber_loss(X: Any, Y: Any, *, delta: float) -> Any:
+    """Half the square of each error, continued as a straight line beyond `delta`.
+
+    Args:
+        X: The predictions.
+        Y: A target for each.
+        delta: The largest error that is squared.
+
+    Returns:
+        Out: The losses, like X.
+    """
+
+def i0(x: Any) -> Any:
+    """The modified Bessel function of order 0.
+
+    Args:
+        x: A tensor.
+
+    Returns:
+        out: A tensor of the same shape.
+    """
+
+def i0e(x: Any) -> Any:
+    """exp(-|x|) * i0(x).
+
+    Args:
+        x: A tensor.
+
+    Returns:
+        out: A tensor of the same shape.
+    """
+
+def i1(x: Any) -> Any:
+    """The modified Bessel function of order 1.
+
+    Args:
+        x: A tensor.
+
+    Returns:
+        out: A tensor of the same shape.
+    """
+
+def i1e(x: Any) -> Any:
+    """exp(-|x|) * i1(x).
+
+    Args:
+        x: A tensor.
+
+    Returns:
+        out: A tensor of the same shape.
+    """
+
+def imag(X: Any) -> Any:
+    """The imaginary part.
+
+    Args:
+        X: A complex tensor.
+
+    Returns:
+        Out: A real tensor of the same shape.
+    """
+
 def increment(X: Any, *, step: float = ...) -> Any:
     """x + step, for a counter.
 
@@ -1619,6 +2822,34 @@ def increment(X: Any, *, step: float = ...) -> Any:
 
     Returns:
         Out: A tensor like X.
+    """
+
+def index_add(X: Any, Index: Any, AddValue: Any, *, axis: int = ..., op_version: int = ...) -> Any:
+    """A tensor with values added to some of its slices along an axis.
+
+    Args:
+        X: A tensor.
+        Index: A vector of positions.
+        AddValue: A slice for each position.
+        axis: The axis to index.
+        op_version: The release of Paddle that defines the op, as 3001000 for 3.1. From 3.0, negative indices
+            count from the end.
+
+    Returns:
+        Out: A tensor like X.
+    """
+
+def index_put(x: Any, indices: Any, value: Any, *, accumulate: bool = ...) -> Any:
+    """A tensor with values put where NumPy's `x[indices] = value` puts them.
+
+    Args:
+        x: A tensor.
+        indices: Positions along its leading axes, which broadcast. A mask covers as many as it has. (duplicable)
+        value: The values, which broadcast to what is indexed.
+        accumulate: Add the values; otherwise the last for each position replaces it.
+
+    Returns:
+        out: A tensor like x.
     """
 
 def index_sample(X: Any, Index: Any) -> Any:
@@ -1659,6 +2890,51 @@ def instance_norm(X: Any, Scale: Any = ..., Bias: Any = ..., *, epsilon: float =
         Y: A tensor like X.
     """
 
+def inverse(Input: Any) -> Any:
+    """The inverse of each matrix. A singular one is an error.
+
+    Args:
+        Input: [..., N, N].
+
+    Returns:
+        Output: [..., N, N].
+    """
+
+def is_empty(X: Any) -> Any:
+    """Whether a tensor has no elements.
+
+    Args:
+        X: A tensor.
+
+    Returns:
+        Out: The answer, a bool of rank 0.
+    """
+
+def isclose(
+    Input: Any,
+    Other: Any,
+    Rtol: Any = ...,
+    Atol: Any = ...,
+    *,
+    rtol: str = ...,
+    atol: str = ...,
+    equal_nan: bool = ...,
+) -> Any:
+    """Which elements are close.
+
+    Args:
+        Input: A tensor.
+        Other: A tensor of the same shape and dtype.
+        Rtol: One number, which overrides `rtol`. (dispensable)
+        Atol: One number, which overrides `atol`. (dispensable)
+        rtol: The difference allowed, as a share of |Other|; the text of a double.
+        atol: The difference allowed on top of that; the text of a double.
+        equal_nan: Two NaNs are close.
+
+    Returns:
+        Out: The answer, as bool.
+    """
+
 def isfinite_v2(X: Any) -> Any:
     """Whether x is neither infinite nor NaN.
 
@@ -1687,6 +2963,45 @@ def isnan_v2(X: Any) -> Any:
 
     Returns:
         Out: A tensor of the same shape.
+    """
+
+def kldiv_loss(X: Any, Target: Any, *, reduction: str = ..., log_target: bool = ...) -> Any:
+    """The Kullback-Leibler divergence: target * (log(target) - x), or 0 where the target is not positive.
+
+    Args:
+        X: Log-probabilities.
+        Target: A probability for each.
+        reduction: How to combine them; batchmean is the sum over the first axis's size. (one of 'none',
+            'batchmean', 'mean', 'sum')
+        log_target: Target holds log-probabilities too.
+
+    Returns:
+        Loss: A tensor like X, or of rank 0 once it is reduced.
+    """
+
+def kron(X: Any, Y: Any) -> Any:
+    """The Kronecker product: for each element of X, a block that is Y times it.
+
+    Args:
+        X: A tensor.
+        Y: A tensor. The one of lower rank gets leading axes of size 1.
+
+    Returns:
+        Out: Each of its sizes is the product of theirs.
+    """
+
+def kthvalue(X: Any, *, axis: int = ..., keepdim: bool = ..., k: int = ...) -> Any:
+    """The k-th smallest element along an axis. Equal ones keep their order, and NaN counts as the largest.
+
+    Args:
+        X: A tensor.
+        axis: The axis to search along.
+        keepdim: Keep that axis, with size 1.
+        k: Which one, from 1 on. (at least 1)
+
+    Returns:
+        Out: An element of each line.
+        Indices: Their positions in X, as int64.
     """
 
 def label_smooth(X: Any, PriorDist: Any = ..., *, epsilon: float = ...) -> Any:
@@ -1762,6 +3077,16 @@ def less_than(X: Any, Y: Any, *, axis: int = ..., force_cpu: bool = ...) -> Any:
         Out: The result, in the shape that both broadcast to.
     """
 
+def lgamma(X: Any) -> Any:
+    """log |gamma(x)|.
+
+    Args:
+        X: A tensor.
+
+    Returns:
+        Out: A tensor of the same shape.
+    """
+
 def linear_interp_v2(
     X: Any,
     OutSize: Any = ...,
@@ -1823,6 +3148,20 @@ def lod_array_length(X: Any) -> Any:
         Out: A vector of one int64.
     """
 
+def lod_reset(X: Any, Y: Any = ..., Lengths: Any = ..., *, target_lod: Sequence[int] = ..., append: bool = ...) -> Any:
+    """X with another LoD: that of Y, else the offsets that Y holds, else `target_lod`.
+
+    Args:
+        X: A tensor.
+        Y: A tensor with LoD, or offsets. (dispensable)
+        Lengths: The length of each sequence of Y: the last level of its LoD. (dispensable)
+        target_lod: Offsets, from 0 to the rows of X.
+
+    Returns:
+        Out: X.
+        OutLengths: The length of each sequence of Out: the last level of its LoD. (dispensable)
+    """
+
 def log(X: Any) -> Any:
     """The natural logarithm.
 
@@ -1863,6 +3202,18 @@ def log2(X: Any) -> Any:
         Out: A tensor of the same shape.
     """
 
+def log_loss(Predicted: Any, Labels: Any, *, epsilon: float) -> Any:
+    """The cross entropy of each probability and its label.
+
+    Args:
+        Predicted: Probabilities.
+        Labels: A probability for each.
+        epsilon: Added before taking a logarithm.
+
+    Returns:
+        Loss: The losses, like Predicted.
+    """
+
 def log_softmax(X: Any, *, axis: int = ...) -> Any:
     """The logarithm of `softmax`. No element counts as more than 64 below the largest.
 
@@ -1872,6 +3223,20 @@ def log_softmax(X: Any, *, axis: int = ...) -> Any:
 
     Returns:
         Out: A tensor of the same shape.
+    """
+
+def logcumsumexp(X: Any, *, axis: int = ..., flatten: bool = ..., exclusive: bool = ..., reverse: bool = ...) -> Any:
+    """The logarithm of the running sum of exp(x). As in Paddle, a sum of 0 gives the lowest finite number.
+
+    Args:
+        X: A floating-point tensor.
+        axis: The axis to sum along.
+        flatten: Make X a vector first.
+        exclusive: Leave each element out of its own sum.
+        reverse: Start from the end.
+
+    Returns:
+        Out: A tensor like X.
     """
 
 def logical_and(X: Any, Y: Any) -> Any:
@@ -1917,6 +3282,17 @@ def logical_xor(X: Any, Y: Any) -> Any:
         Out: The result, in the shape that both broadcast to.
     """
 
+def logit(X: Any, *, eps: float = ...) -> Any:
+    """log(x / (1 - x)).
+
+    Args:
+        X: A tensor.
+        eps: Unless it is 0, x is first clipped to [eps, 1 - eps].
+
+    Returns:
+        Out: A tensor of the same shape.
+    """
+
 def logsigmoid(X: Any) -> Any:
     """log(sigmoid(x)).
 
@@ -1925,6 +3301,20 @@ def logsigmoid(X: Any) -> Any:
 
     Returns:
         Out: A tensor of the same shape.
+    """
+
+def logspace(Start: Any, Stop: Any, Num: Any, Base: Any, *, dtype: int) -> Any:
+    """The powers of a base, with evenly spaced exponents. It is worked out with the plan.
+
+    Args:
+        Start: One number: the first exponent.
+        Stop: One number: the last exponent.
+        Num: One integer: how many.
+        Base: One number.
+        dtype: The output's dtype; see `oarlock.dtype_code`.
+
+    Returns:
+        Out: A vector.
     """
 
 def logsumexp(X: Any, *, axis: Sequence[int] = ..., keepdim: bool = ..., reduce_all: bool = ...) -> Any:
@@ -1981,6 +3371,38 @@ def lookup_table_v2(Ids: Any, W: Any, *, padding_idx: int = ...) -> Any:
         Out: Of Ids' shape followed by the table's width.
     """
 
+def lp_pool2d(
+    x: Any,
+    *,
+    kernel_size: Any,
+    strides: Sequence[int] = ...,
+    paddings: Sequence[int] = ...,
+    padding_algorithm: str = ...,
+    data_format: str = ...,
+    norm_type: float = ...,
+    ceil_mode: bool = ...,
+    global_pooling: bool = ...,
+    adaptive: bool = ...,
+    pooling_type: str = ...,
+    exclusive: bool = ...,
+) -> Any:
+    """sum(x ** p) ** (1 / p) over each window. As in Paddle, the signs of x count.
+
+    Args:
+        x: A batch of images.
+        kernel_size: The window.
+        strides: The distance between windows along each axis. (greater than 0 in each element, 2 numbers)
+        paddings: For each axis one amount, or a pair of before and after. (2 or 4 numbers)
+        padding_algorithm: SAME or VALID overrides `paddings`. (one of 'EXPLICIT', 'SAME', 'VALID')
+        data_format: Channels first (NCHW) or last (NHWC). (one of NCHW, NHWC, NCDHW, NDHWC, AnyLayout)
+        norm_type: p. (other than 0)
+        ceil_mode: Keep a last window that overhangs.
+        global_pooling: The window is the whole image.
+
+    Returns:
+        out: A batch of images, in the same layout.
+    """
+
 def lrn(X: Any, *, n: int = ..., k: float = ..., alpha: float = ..., beta: float = ..., data_format: str = ...) -> Any:
     """Local response normalisation: x / (k + alpha * the sum of squares over n channels) ** beta.
 
@@ -1995,6 +3417,103 @@ def lrn(X: Any, *, n: int = ..., k: float = ..., alpha: float = ..., beta: float
     Returns:
         Out: A tensor like X.
         MidOut: The base of the power.
+    """
+
+def lstm(
+    Input: Any,
+    H0: Any = ...,
+    C0: Any = ...,
+    Weight: Any = ...,
+    Bias: Any = ...,
+    Lengths: Any = ...,
+    *,
+    gate_activation: str = ...,
+    cell_activation: str = ...,
+    candidate_activation: str = ...,
+    is_reverse: bool = ...,
+    is_test: bool = ...,
+    use_peepholes: bool = ...,
+) -> Any:
+    """An LSTM over each sequence, whose input is projected already.
+
+    Args:
+        Input: [rows, 4 * width]: the candidate, and the input, forget and output gates.
+        H0: The first state, [sequences, width]; by default zeros. (dispensable)
+        C0: The first cell, likewise. (dispensable)
+        Weight: [width, 4 * width].
+        Bias: [1, 4 * width]. With peepholes, those of the three gates follow.
+        Lengths: The length of each sequence of Input: the last level of its LoD.
+        gate_activation: Of the gates. (one of 'sigmoid', 'tanh', 'relu', 'identity')
+        cell_activation: From the cell to the state. (one of 'sigmoid', 'tanh', 'relu', 'identity')
+        candidate_activation: Of the candidate. (one of 'sigmoid', 'tanh', 'relu', 'identity')
+        is_reverse: Go through each sequence from its end.
+        use_peepholes: The gates see the cell.
+
+    Returns:
+        Hidden: The state after each row, [rows, width].
+        Cell: The cell after each row.
+    """
+
+def lstsq(X: Any, Y: Any, *, rcond: Any = ..., driver: str = ..., op_version: int = ...) -> Any:
+    """The shortest solution that brings X @ Solution nearest to Y.
+
+    Args:
+        X: [..., M, N].
+        Y: [..., M, K].
+        rcond: Singular values up to this part of the largest count as 0. If negative, it is the dtype's
+            precision.
+        driver: LAPACK's routine. gels takes the rank for full, and ignores rcond. (one of 'gels', 'gelsy',
+            'gelsd', 'gelss')
+        op_version: The release of Paddle that defines the op, as 3001000 for 3.1. From 3.1.1, Residuals is also
+            [0] with gelsy, and with gelsd or gelss if a rank is below N.
+
+    Returns:
+        Solution: [..., N, K].
+        Residuals: [..., K]: the sums of squares. It is [0] unless M > N. (dispensable)
+        Rank: [...], int32.
+        SingularValues: [..., min(M, N)].
+    """
+
+def lu(X: Any, *, pivots: bool = ..., op_version: int = ...) -> Any:
+    """The triangular factors of X with its rows swapped, packed as LAPACK packs them.
+
+    Args:
+        X: [..., M, N].
+        pivots: Swap rows. As on Paddle's CPU, it must be set. (one of True)
+        op_version: The release of Paddle that defines the op, as 3001000 for 3.1. From 3.0, Infos of a single
+            matrix is [] and not [1].
+
+    Returns:
+        Out: [..., M, N]: L below the diagonal, and U.
+        Pivots: [..., min(M, N)], int32: the row, from 1, that each step swapped in.
+        Infos: [...], int32: the first step, from 1, whose pivot is 0; or 0.
+    """
+
+def lu_unpack(X: Any, Pivots: Any, *, unpack_ludata: bool = ..., unpack_pivots: bool = ...) -> Any:
+    """The matrices P, L and U whose product `lu` factored.
+
+    Args:
+        X: [..., M, N], from `lu`.
+        Pivots: [..., K], from `lu`; K is min(M, N).
+        unpack_ludata: Without it, L and U are [0].
+        unpack_pivots: Without it, Pmat is [0].
+
+    Returns:
+        Pmat: [..., M, M].
+        L: [..., M, K].
+        U: [..., K, N].
+    """
+
+def masked_fill(x: Any, mask: Any, value: Any) -> Any:
+    """A tensor with a value put wherever a mask holds.
+
+    Args:
+        x: A tensor.
+        mask: A tensor of bool.
+        value: The value. The three broadcast.
+
+    Returns:
+        out: The result, in the dtype of x.
     """
 
 def masked_select(X: Any, Mask: Any) -> Any:
@@ -2079,6 +3598,56 @@ def matrix_nms(
         RoisNum: How many detections each image has. (dispensable)
     """
 
+def matrix_power(X: Any, *, n: int) -> Any:
+    """Each matrix to a whole power.
+
+    Args:
+        X: [..., N, N].
+        n: The power. If it is negative, a singular matrix is an error.
+
+    Returns:
+        Out: [..., N, N].
+    """
+
+def matrix_rank(
+    X: Any,
+    TolTensor: Any = ...,
+    *,
+    tol: float = ...,
+    hermitian: bool = ...,
+    use_default_tol: bool = ...,
+    op_version: int = ...,
+) -> Any:
+    """How many singular values of each matrix are above a tolerance.
+
+    Args:
+        X: [..., M, N].
+        TolTensor: Tolerances that broadcast with the leading axes; it overrides `tol`. (dispensable)
+        tol: The tolerance, unless use_default_tol is set.
+        hermitian: Read only the lower triangle, as that of a Hermitian matrix.
+        use_default_tol: The tolerance is at least the largest singular value times max(M, N) times the dtype's
+            precision.
+        op_version: The release of Paddle that defines the op, as 3001000 for 3.1. From 3.1, Out is int64.
+
+    Returns:
+        Out: [...], int32.
+    """
+
+def matrix_rank_atol_rtol(x: Any, atol: Any, rtol: Any = ..., *, hermitian: bool = ..., op_version: int = ...) -> Any:
+    """How many singular values of each matrix are above two tolerances, which broadcast with the leading axes.
+
+    Args:
+        x: [..., M, N].
+        atol: The absolute tolerances.
+        rtol: Those relative to the largest. By default max(M, N) times the dtype's precision where atol is 0,
+            else 0. (dispensable)
+        hermitian: Read only the lower triangle, as that of a Hermitian matrix.
+        op_version: The release of Paddle that defines the op, as 3001000 for 3.1. From 3.1, out is int64.
+
+    Returns:
+        out: [...], int32.
+    """
+
 def max_pool2d_with_index(
     X: Any,
     *,
@@ -2105,6 +3674,32 @@ def max_pool2d_with_index(
         Mask: As int32, `row * width + column` of each window's first maximum, or -1 if it has none.
     """
 
+def max_pool3d_with_index(
+    X: Any,
+    *,
+    ksize: Sequence[int],
+    strides: Sequence[int] = ...,
+    paddings: Sequence[int] = ...,
+    global_pooling: bool = ...,
+    adaptive: bool = ...,
+    ceil_mode: bool = ...,
+) -> Any:
+    """The maximum of each window of a volume, and where it lies.
+
+    Args:
+        X: [batch, channels, depth, height, width].
+        ksize: The window or, if adaptive, the output's size. (3 numbers)
+        strides: The distance between windows along each axis. (greater than 0 in each element, 3 numbers)
+        paddings: The padding at both ends of each axis. (at least 0 in each element, 3 numbers)
+        global_pooling: The window is the whole volume.
+        adaptive: Output `ksize` results, from windows that are spread evenly.
+        ceil_mode: Keep a last window that overhangs.
+
+    Returns:
+        Out: The maxima. NaN is passed over.
+        Mask: As int32, where each window's first maximum lies in its flattened plane, or -1 if it has none.
+    """
+
 def maxout(X: Any, *, groups: int, axis: int = ...) -> Any:
     """The largest in each group of neighbouring channels.
 
@@ -2125,6 +3720,50 @@ def mean(X: Any) -> Any:
 
     Returns:
         Out: A tensor of rank 0.
+    """
+
+def median(x: Any, *, axis: Sequence[int] = ..., keepdim: bool = ..., mode: str = ...) -> Any:
+    """The middle element along some axes; NaN if any is.
+
+    Args:
+        x: A tensor.
+        axis: The axes to reduce; if empty, all.
+        keepdim: Keep each reduced axis, with size 1.
+        mode: Of two middle elements, take the mean or the smaller. (one of 'avg', 'min')
+
+    Returns:
+        out: The medians.
+        medians: Their flat positions along the axes. For a mean, a last axis holds both.
+    """
+
+def memcpy(X: Any, *, dst_place_type: int) -> Any:
+    """A copy of a tensor. In Paddle it moves to another device.
+
+    Args:
+        X: A tensor.
+
+    Returns:
+        Out: Its copy.
+    """
+
+def memcpy_d2h(X: Any, *, dst_place_type: int) -> Any:
+    """A copy of a tensor. In Paddle it moves to another device.
+
+    Args:
+        X: A tensor.
+
+    Returns:
+        Out: Its copy.
+    """
+
+def memcpy_h2d(X: Any, *, dst_place_type: int) -> Any:
+    """A copy of a tensor. In Paddle it moves to another device.
+
+    Args:
+        X: A tensor.
+
+    Returns:
+        Out: Its copy.
     """
 
 def merged_adam(
@@ -2232,6 +3871,19 @@ def mish(X: Any, *, threshold: float = ...) -> Any:
         Out: A tensor of the same shape.
     """
 
+def mode(X: Any, *, axis: int = ..., keepdim: bool = ...) -> Any:
+    """The commonest element along an axis, where it last appears. Of several, it is the smallest.
+
+    Args:
+        X: A tensor.
+        axis: The axis to search along.
+        keepdim: Keep that axis, with size 1.
+
+    Returns:
+        Out: An element of each line.
+        Indices: Their positions in X, as int64.
+    """
+
 def momentum(
     Param: Any,
     Grad: Any,
@@ -2264,6 +3916,30 @@ def momentum(
         VelocityOut: Velocity after the step.
     """
 
+def moving_average_abs_max_scale(
+    X: Any,
+    InAccum: Any = ...,
+    InState: Any = ...,
+    *,
+    moving_rate: float = ...,
+    is_test: bool = ...,
+) -> Any:
+    """Passes x on, and in training keeps a running average of its largest magnitude.
+
+    Args:
+        X: A floating-point tensor.
+        InAccum: In training, the decayed sum of the largest magnitudes. (dispensable)
+        InState: In training, their decayed count. (dispensable)
+        moving_rate: The share of the sum and the count that an update keeps.
+        is_test: Use the stored scale, and update nothing.
+
+    Returns:
+        Out: Its copy. (dispensable)
+        OutScale: The updated average.
+        OutState: The updated count. (dispensable)
+        OutAccum: The updated sum. (dispensable)
+    """
+
 def mul(X: Any, Y: Any, *, x_num_col_dims: int = ..., y_num_col_dims: int = ...) -> Any:
     """The product of two tensors that are flattened to matrices.
 
@@ -2277,9 +3953,20 @@ def mul(X: Any, Y: Any, *, x_num_col_dims: int = ..., y_num_col_dims: int = ...)
         Out: The leading axes of X, and then the trailing axes of Y.
     """
 
+def multi_dot(X: Any) -> Any:
+    """The product of several matrices.
+
+    Args:
+        X: Two or more matrices. The first and the last may be vectors. (duplicable)
+
+    Returns:
+        Out: Their product.
+    """
+
 def multiclass_nms(
     BBoxes: Any,
     Scores: Any,
+    Lengths: Any = ...,
     *,
     score_threshold: float,
     nms_top_k: int,
@@ -2292,8 +3979,10 @@ def multiclass_nms(
     """Greedy suppression within each class; gives [[-1]] if nothing is kept.
 
     Args:
-        BBoxes: [images, boxes, 4], as (left, top, right, bottom).
+        BBoxes: [images, boxes, 4], as (left, top, right, bottom). With 8, 16, 24 or 32 numbers, a box is the
+            corners of a polygon.
         Scores: [images, classes, boxes].
+        Lengths: The LoD of BBoxes [boxes, classes, 4], for Scores [boxes, classes]. (dispensable)
         score_threshold: Only boxes that score higher are candidates.
         nms_top_k: The most candidates per class; -1 for all.
         keep_top_k: The most detections per image; -1 for all.
@@ -2304,6 +3993,39 @@ def multiclass_nms(
 
     Returns:
         Out: The detections of each image in turn, as rows of (class, score, left, top, right, bottom).
+    """
+
+def multiclass_nms2(
+    BBoxes: Any,
+    Scores: Any,
+    Lengths: Any = ...,
+    *,
+    score_threshold: float,
+    nms_top_k: int,
+    keep_top_k: int,
+    normalized: bool = ...,
+    background_label: int = ...,
+    nms_threshold: float = ...,
+    nms_eta: float = ...,
+) -> Any:
+    """Greedy suppression within each class, with the index of the detections.
+
+    Args:
+        BBoxes: [images, boxes, 4], as (left, top, right, bottom). With 8, 16, 24 or 32 numbers, a box is the
+            corners of a polygon.
+        Scores: [images, classes, boxes].
+        Lengths: The LoD of BBoxes [boxes, classes, 4], for Scores [boxes, classes]. (dispensable)
+        score_threshold: Only boxes that score higher are candidates.
+        nms_top_k: The most candidates per class; -1 for all.
+        keep_top_k: The most detections per image; -1 for all.
+        normalized: If not, coordinates are pixels, and the far edges count as inside.
+        background_label: The class to leave out; -1 for none.
+        nms_threshold: The largest intersection over union that is kept.
+        nms_eta: Each kept box shrinks a threshold above 0.5 by this factor.
+
+    Returns:
+        Out: The detections of each image in turn, as rows of (class, score, left, top, right, bottom).
+        Index: The position of each detection's box among all boxes, [detections, 1].
     """
 
 def multiclass_nms3(
@@ -2322,7 +4044,8 @@ def multiclass_nms3(
     """Greedy suppression within each class, with the index and the number of the detections.
 
     Args:
-        BBoxes: [images, boxes, 4], as (left, top, right, bottom).
+        BBoxes: [images, boxes, 4], as (left, top, right, bottom). With 8, 16, 24 or 32 numbers, a box is the
+            corners of a polygon.
         Scores: [images, classes, boxes].
         RoisNum: Each image's share of BBoxes [boxes, classes, 4] and Scores [boxes, classes]. (dispensable)
         score_threshold: Only boxes that score higher are candidates.
@@ -2337,6 +4060,41 @@ def multiclass_nms3(
         Out: The detections of each image in turn, as rows of (class, score, left, top, right, bottom).
         Index: The position of each detection's box among all boxes, [detections, 1].
         NmsRoisNum: How many detections each image has. (dispensable)
+    """
+
+def multiplex(X: Any, Ids: Any) -> Any:
+    """Each row from the tensor that an index names for it.
+
+    Args:
+        X: Tensors of one shape. (duplicable)
+        Ids: A column: for each row, which tensor to take it from.
+
+    Returns:
+        Out: The rows.
+    """
+
+def mv(X: Any, Vec: Any) -> Any:
+    """A matrix times a vector.
+
+    Args:
+        X: A matrix.
+        Vec: A vector.
+
+    Returns:
+        Out: A vector.
+    """
+
+def nanmedian(X: Any, *, axis: Sequence[int] = ..., keepdim: bool = ..., mode: str = ...) -> Any:
+    """The middle element along some axes, NaN aside.
+
+    Args:
+        X: A tensor.
+        axis: The axes to reduce; if empty, all.
+        keepdim: Keep each reduced axis, with size 1.
+        mode: Of two middle elements, take the mean or the smaller. (one of 'avg', 'min')
+
+    Returns:
+        Out: The medians.
     """
 
 def nearest_interp(
@@ -2415,6 +4173,32 @@ def nearest_interp_v2(
         Out: A batch of images, in the same layout.
     """
 
+def nextafter(x: Any, y: Any) -> Any:
+    """The number next to x, towards y.
+
+    Args:
+        x: The first operand.
+        y: The second operand.
+
+    Returns:
+        out: The result, in the shape that both broadcast to.
+    """
+
+def nll_loss(X: Any, Label: Any, Weight: Any = ..., *, ignore_index: int = ..., reduction: str = ...) -> Any:
+    """Minus the log-probability of each label, times its class's weight.
+
+    Args:
+        X: [batch, classes] or [batch, classes, height, width].
+        Label: Class numbers, shaped like X without its classes.
+        Weight: A factor for each class. (dispensable)
+        ignore_index: The class number that counts for nothing.
+        reduction: How to combine them; mean divides by Total_weight. (one of 'none', 'mean', 'sum')
+
+    Returns:
+        Out: A tensor shaped like Label, or of rank 0 once it is reduced.
+        Total_weight: The sum of the labels' weights, or 0 without a reduction.
+    """
+
 def nms(Boxes: Any, *, iou_threshold: float = ...) -> Any:
     """Drops each box that overlaps an earlier kept one too much.
 
@@ -2471,6 +4255,18 @@ def one_hot_v2(
 
     Returns:
         Out: Of X's shape followed by the depth.
+    """
+
+def overlap_add(X: Any, *, hop_length: int, axis: int = ...) -> Any:
+    """The signal that is the sum of some frames.
+
+    Args:
+        X: [..., length, frames], or [frames, length, ...].
+        hop_length: How far apart the frames start. (greater than 0)
+        axis: Whether time is the first axis or the last. (one of 0, -1)
+
+    Returns:
+        Out: [..., T], or [T, ...], where T is (frames - 1) * hop_length + length.
     """
 
 def p_norm(
@@ -2552,6 +4348,17 @@ def pixel_unshuffle(X: Any, *, downscale_factor: int = ..., data_format: str = .
 
     Returns:
         Out: The same elements, rearranged.
+    """
+
+def polygamma(x: Any, *, n: int) -> Any:
+    """A derivative of the digamma function.
+
+    Args:
+        x: A tensor.
+        n: Which derivative. Its factorial must fit in float64. (at least 1, at most 170)
+
+    Returns:
+        out: A tensor of the same shape.
     """
 
 def pool2d(
@@ -2646,6 +4453,29 @@ def prelu(X: Any, Alpha: Any, *, data_format: str = ..., mode: str = ...) -> Any
         Out: A tensor like X.
     """
 
+def print(
+    In: Any,
+    *,
+    print_tensor_name: bool = ...,
+    print_tensor_type: bool = ...,
+    print_tensor_shape: bool = ...,
+    print_tensor_layout: bool = ...,
+    print_tensor_lod: bool = ...,
+    is_forward: bool = ...,
+    print_phase: str = ...,
+    first_n: int,
+    message: str,
+    summarize: int,
+) -> Any:
+    """A copy of a tensor. Paddle also prints it; Oarlock prints nothing.
+
+    Args:
+        In: A tensor.
+
+    Returns:
+        Out: Its copy.
+    """
+
 def prior_box(
     Input: Any,
     Image: Any,
@@ -2682,6 +4512,31 @@ def prior_box(
         Variances: `variances`, repeated for each box.
     """
 
+def psroi_pool(
+    X: Any,
+    ROIs: Any,
+    RoisNum: Any = ...,
+    *,
+    pooled_height: int = ...,
+    pooled_width: int = ...,
+    spatial_scale: float = ...,
+    output_channels: int = ...,
+) -> Any:
+    """Averages over a grid of bins in each region, each bin from channels of its own.
+
+    Args:
+        X: [images, channels, height, width].
+        ROIs: The regions, [regions, 4], as (left, top, right, bottom).
+        RoisNum: How many regions each image has. A single image needs none. (dispensable)
+        pooled_height: The number of bins down a region. (greater than 0)
+        pooled_width: The number of bins across a region. (greater than 0)
+        spatial_scale: From the regions' coordinates to X's. (greater than 0)
+        output_channels: The channels of Out. X has that many for each bin. (greater than 0)
+
+    Returns:
+        Out: [regions, channels, pooled_height, pooled_width].
+    """
+
 def put_along_axis(
     Input: Any,
     Index: Any,
@@ -2708,6 +4563,18 @@ def put_along_axis(
 
     Returns:
         Result: A tensor like Input.
+    """
+
+def qr(X: Any, *, mode: str = ...) -> Any:
+    """Orthonormal columns and an upper triangle whose product is X.
+
+    Args:
+        X: [..., M, N].
+        mode: K is M if complete, else min(M, N). (one of 'reduced', 'complete', 'r')
+
+    Returns:
+        Q: [..., M, K], or [0] in mode r.
+        R: [..., K, N].
     """
 
 def quantize_linear(
@@ -2764,6 +4631,18 @@ def range(Start: Any, End: Any, Step: Any, *, op_version: int = ...) -> Any:
         Out: A vector.
     """
 
+def range_v2(Start: Any, End: Any, Step: Any) -> Any:
+    """Like `range`, but the end is included if a step reaches it.
+
+    Args:
+        Start: One number, whose dtype is the output's.
+        End: One number.
+        Step: One number, which must lead towards the end.
+
+    Returns:
+        Out: A vector.
+    """
+
 def read_from_array(X: Any, I: Any, X_W: Any = ...) -> Any:
     """One tensor of an array.
 
@@ -2785,6 +4664,16 @@ def read_from_array_grad(I: Any, *_inputs: Any, **_named: Any) -> Any:
 
     Returns:
         X@GRAD: An array with nothing else in it.
+    """
+
+def real(X: Any) -> Any:
+    """The real part.
+
+    Args:
+        X: A complex tensor.
+
+    Returns:
+        Out: A real tensor of the same shape.
     """
 
 def reciprocal(X: Any) -> Any:
@@ -2879,6 +4768,17 @@ def reduce_any(
 
     Returns:
         Out: The result.
+    """
+
+def reduce_as(x: Any, target: Any) -> Any:
+    """Sums a tensor along the axes by which another would broadcast to it.
+
+    Args:
+        x: A tensor.
+        target: The tensor that has the shape.
+
+    Returns:
+        out: The sums; int64 for bool and int32.
     """
 
 def reduce_max(
@@ -3011,6 +4911,19 @@ def relu6(X: Any) -> Any:
 
     Returns:
         Out: A tensor of the same shape.
+    """
+
+def renorm(X: Any, *, p: float, axis: int, max_norm: float) -> Any:
+    """Scales down each slice along an axis whose p-norm is past a limit.
+
+    Args:
+        X: A floating-point tensor.
+        p: p. (other than 0)
+        axis: The axis that counts the slices.
+        max_norm: The limit.
+
+    Returns:
+        Out: A tensor like X.
     """
 
 def repeat_interleave(X: Any, RepeatsTensor: Any = ..., *, Repeats: int = ..., dim: int = ...) -> Any:
@@ -3219,6 +5132,19 @@ def round(X: Any, *, op_version: int = ..., decimals: int = ...) -> Any:
         Out: A tensor of the same shape.
     """
 
+def rrelu(X: Any, *, is_test: bool = ..., lower: float = ..., upper: float = ...) -> Any:
+    """x where it is not negative, else x times a slope. In training each slope is random, and not Paddle's.
+
+    Args:
+        X: A floating-point tensor.
+        is_test: Use the mean slope throughout.
+        lower: The smallest slope. (at least 0)
+        upper: The largest slope. (at most 1)
+
+    Returns:
+        Out: A tensor like X.
+    """
+
 def rsqrt(X: Any) -> Any:
     """1 / sqrt(x).
 
@@ -3281,6 +5207,19 @@ def scatter_nd_add(X: Any, Index: Any, Updates: Any, *, op_version: int = ...) -
         Out: A tensor like X.
     """
 
+def searchsorted(SortedSequence: Any, Values: Any, *, out_int32: bool = ..., right: bool = ...) -> Any:
+    """Where values would go in ascending rows. As in Paddle, NaN and both infinities go to the end.
+
+    Args:
+        SortedSequence: One row for all values, or one for each of their rows.
+        Values: A tensor.
+        out_int32: Give int32, not int64.
+        right: A value goes after its equals, not before them.
+
+    Returns:
+        Out: The positions, in the shape of Values.
+    """
+
 def select_input(X: Any, Mask: Any) -> Any:
     """One of its inputs, by number. The others need not have been written.
 
@@ -3316,6 +5255,96 @@ def selu(X: Any, *, scale: float = ..., alpha: float = ...) -> Any:
         Out: A tensor of the same shape.
     """
 
+def sequence_concat(X: Any, Lengths: Any) -> Any:
+    """Joins the first sequences of all inputs, then the second ones, and so on.
+
+    Args:
+        X: Batches of equally many sequences. (duplicable)
+        Lengths: The length of each sequence of each X: the last level of its LoD. (duplicable)
+
+    Returns:
+        Out: The joined sequences.
+        OutLengths: The length of each sequence of Out: the last level of its LoD. (dispensable)
+    """
+
+def sequence_conv(
+    X: Any,
+    PaddingData: Any = ...,
+    Filter: Any = ...,
+    Lengths: Any = ...,
+    *,
+    paddingTrainable: bool = ...,
+    contextLength: int,
+    contextStart: int = ...,
+    contextStride: int = ...,
+) -> Any:
+    """A convolution along each sequence.
+
+    Args:
+        X: [rows, width].
+        PaddingData: The rows that stand before a sequence, and then those after it. (dispensable)
+        Filter: [contextLength * width, outputs].
+        Lengths: The length of each sequence of X: the last level of its LoD.
+        paddingTrainable: Pad with PaddingData, and not with zeros.
+        contextLength: The rows in a window. (greater than 0)
+        contextStart: Where a window starts, from the row of its result.
+        contextStride: The step between windows. (one of 1)
+
+    Returns:
+        Out: [rows, outputs].
+    """
+
+def sequence_enumerate(X: Any, Lengths: Any, *, win_size: int, pad_value: int = ...) -> Any:
+    """Each id, with those that follow it in its sequence.
+
+    Args:
+        X: The sequences, with one id in each row.
+        Lengths: The length of each sequence of X: the last level of its LoD.
+        win_size: The ids in a row of Out. (at least 2)
+        pad_value: What stands past the end of a sequence.
+
+    Returns:
+        Out: [rows, win_size].
+    """
+
+def sequence_erase(X: Any, Lengths: Any, *, tokens: Sequence[int]) -> Any:
+    """Drops some ids from each sequence.
+
+    Args:
+        X: The sequences, with one id in each row.
+        Lengths: The length of each sequence of X: the last level of its LoD.
+        tokens: The ids to drop.
+
+    Returns:
+        Out: The ids that remain.
+        OutLengths: The length of each sequence of Out: the last level of its LoD. (dispensable)
+    """
+
+def sequence_expand(X: Any, Repeats: Any, Lengths: Any = ..., *, ref_level: int = ...) -> Any:
+    """Repeats each sequence of X as often as a level of Y's LoD says.
+
+    Args:
+        X: The rows of the sequences. Without Lengths, each row is one.
+        Repeats: The lengths at level `ref_level` of Y's LoD.
+        Lengths: The length of each sequence of X: the last level of its LoD. (dispensable)
+
+    Returns:
+        Out: The repeated sequences.
+        OutLengths: The length of each sequence of Out: the last level of its LoD. (dispensable)
+    """
+
+def sequence_expand_as(X: Any, Y: Any, Lengths: Any) -> Any:
+    """Repeats each row of X for each row of a sequence of Y.
+
+    Args:
+        X: A row for each sequence.
+        Y: The rows of the sequences; their values do not matter.
+        Lengths: The length of each sequence of Y: the last level of its LoD.
+
+    Returns:
+        Out: As many rows as Y has.
+    """
+
 def sequence_mask(X: Any, MaxLenTensor: Any = ..., *, maxlen: int = ..., out_dtype: int) -> Any:
     """For each length, a row that starts with that many ones.
 
@@ -3327,6 +5356,108 @@ def sequence_mask(X: Any, MaxLenTensor: Any = ..., *, maxlen: int = ..., out_dty
 
     Returns:
         Y: Of X's shape followed by the length of a row.
+    """
+
+def sequence_pad(X: Any, PadValue: Any, Lengths: Any, *, padded_length: int = ...) -> Any:
+    """Pads sequences to one length.
+
+    Args:
+        X: The rows of the sequences.
+        PadValue: One number, or one row.
+        Lengths: The length of each sequence of X: the last level of its LoD.
+        padded_length: The number of steps; -1 for the longest sequence's. (at least -1)
+
+    Returns:
+        Out: [sequences, steps, ...].
+        Length: The length of each sequence.
+    """
+
+def sequence_pool(X: Any, Lengths: Any, *, pooltype: str = ..., pad_value: float = ..., is_test: bool = ...) -> Any:
+    """Makes one row of each sequence.
+
+    Args:
+        X: The rows of the sequences.
+        Lengths: The length of each sequence of X: the last level of its LoD.
+        pooltype: SQRT is the sum over the root of the length. (one of 'AVERAGE', 'SUM', 'SQRT', 'MAX', 'FIRST',
+            'LAST')
+        pad_value: The result for an empty sequence.
+
+    Returns:
+        Out: A row for each sequence.
+    """
+
+def sequence_reshape(X: Any, Lengths: Any, *, new_dim: int) -> Any:
+    """Cuts each sequence into rows of another width.
+
+    Args:
+        X: [rows, width].
+        Lengths: The length of each sequence of X: the last level of its LoD.
+        new_dim: The new width, which must divide the size of each sequence. (greater than 0)
+
+    Returns:
+        Out: [rows * width / new_dim, new_dim].
+        OutLengths: The length of each sequence of Out: the last level of its LoD. (dispensable)
+    """
+
+def sequence_reverse(X: Any, Lengths: Any) -> Any:
+    """Reverses each sequence.
+
+    Args:
+        X: The rows of the sequences.
+        Lengths: The length of each sequence of X: the last level of its LoD.
+
+    Returns:
+        Y: Of X's shape.
+    """
+
+def sequence_scatter(X: Any, Ids: Any, Updates: Any, Lengths: Any) -> Any:
+    """Adds each sequence of updates to its own row of X.
+
+    Args:
+        X: [sequences, columns].
+        Ids: Sequences of column numbers, one in each row.
+        Updates: What to add there, of Ids' shape.
+        Lengths: The length of each sequence of Ids: the last level of its LoD.
+
+    Returns:
+        Out: Of X's shape.
+    """
+
+def sequence_slice(X: Any, Offset: Any, Length: Any, Lengths: Any) -> Any:
+    """A part of each sequence.
+
+    Args:
+        X: The rows of the sequences.
+        Offset: Where each part starts in its sequence.
+        Length: The length of each part.
+        Lengths: The length of each sequence of X: the last level of its LoD.
+
+    Returns:
+        Out: The parts.
+        OutLengths: The length of each sequence of Out: the last level of its LoD. (dispensable)
+    """
+
+def sequence_softmax(X: Any, Lengths: Any) -> Any:
+    """The softmax of each sequence.
+
+    Args:
+        X: The sequences, with one number in each row.
+        Lengths: The length of each sequence of X: the last level of its LoD.
+
+    Returns:
+        Out: Of X's shape.
+    """
+
+def sequence_unpad(X: Any, Length: Any) -> Any:
+    """Takes the padding off sequences.
+
+    Args:
+        X: [sequences, steps, ...].
+        Length: The length of each sequence.
+
+    Returns:
+        Out: The rows of the sequences; a column if X is a matrix.
+        OutLengths: The length of each sequence of Out: the last level of its LoD. (dispensable)
     """
 
 def set_value(
@@ -3403,6 +5534,30 @@ def shape(Input: Any) -> Any:
 
     Returns:
         Out: A vector of int32.
+    """
+
+def shard_index(X: Any, *, index_num: int, nshards: int, shard_id: int, ignore_value: int = ...) -> Any:
+    """Indices as positions within one of some equal shards of their range.
+
+    Args:
+        X: Indices, each below `index_num`.
+        index_num: The size of the range. (at least 1)
+        nshards: How many shards it has. (at least 1)
+        shard_id: Which of them this is. (at least 0)
+        ignore_value: What an index of another shard becomes.
+
+    Returns:
+        Out: A tensor like X.
+    """
+
+def share_data(X: Any) -> Any:
+    """x, through which no gradient flows back.
+
+    Args:
+        X: A tensor.
+
+    Returns:
+        Out: A tensor of the same shape.
     """
 
 def shuffle_channel(X: Any, *, group: int = ...) -> Any:
@@ -3532,6 +5687,16 @@ def slice(
         Out: The slice.
     """
 
+def slogdeterminant(Input: Any) -> Any:
+    """The sign of each determinant, and the logarithm of its absolute value.
+
+    Args:
+        Input: [..., N, N].
+
+    Returns:
+        Out: [2, ...]: the signs, and then the logarithms.
+    """
+
 def softmax(X: Any, *, axis: int = ...) -> Any:
     """exp(x) over its sum along an axis.
 
@@ -3599,6 +5764,32 @@ def softsign(X: Any) -> Any:
 
     Returns:
         Out: A tensor of the same shape.
+    """
+
+def solve(X: Any, Y: Any) -> Any:
+    """The solution of X @ Out = Y. Leading axes broadcast, and a singular matrix is an error.
+
+    Args:
+        X: [..., N, N].
+        Y: [..., N, K]; or vectors, if it is [N] or has the shape of X less the last axis.
+
+    Returns:
+        Out: [..., N, K], or [..., N].
+    """
+
+def spectral_norm(Weight: Any, U: Any, V: Any, *, dim: int = ..., power_iters: int = ..., eps: float = ...) -> Any:
+    """A weight over its largest singular value, which power iteration estimates.
+
+    Args:
+        Weight: A tensor of rank 2 to 5, taken for a matrix whose rows lie along `dim`.
+        U: A guess at the left singular vector.
+        V: A guess at the right one.
+        dim: The axis of the rows. (one of 0, 1)
+        power_iters: How often to improve the guesses. (at least 0, at most 1000)
+        eps: Added to a vector's length before dividing by it.
+
+    Returns:
+        Out: A tensor like Weight.
     """
 
 def split(
@@ -3688,6 +5879,21 @@ def stanh(X: Any, *, scale_a: float = ..., scale_b: float = ...) -> Any:
         Out: A tensor of the same shape.
     """
 
+def stft(X: Any, Window: Any, *, n_fft: int, hop_length: int, normalized: bool, onesided: bool) -> Any:
+    """The short-time Fourier transform: the spectrum of each frame, after a window.
+
+    Args:
+        X: [B, T], real.
+        Window: [n_fft].
+        n_fft: The elements in a frame. (greater than 0)
+        hop_length: How far apart the frames start. (greater than 0)
+        normalized: Divide by the root of n_fft.
+        onesided: Keep only n_fft // 2 + 1 frequencies.
+
+    Returns:
+        Out: [B, frequencies, frames], complex.
+    """
+
 def strided_slice(
     Input: Any,
     StartsTensor: Any = ...,
@@ -3747,6 +5953,30 @@ def sum(X: Any) -> Any:
         Out: Their sum.
     """
 
+def svd(X: Any, *, full_matrices: bool = ...) -> Any:
+    """The singular value decomposition: X is U @ diag(S) @ VH.
+
+    Args:
+        X: [..., M, N].
+        full_matrices: Complete U and VH to square matrices.
+
+    Returns:
+        U: [..., M, K], where K is min(M, N).
+        S: [..., K], descending.
+        VH: [..., K, N].
+    """
+
+def swiglu(x: Any, y: Any = ...) -> Any:
+    """silu(x) * y.
+
+    Args:
+        x: A floating-point tensor. Without y, its last axis holds x and then y.
+        y: A tensor like x. (dispensable)
+
+    Returns:
+        out: The product.
+    """
+
 def swish(X: Any) -> Any:
     """x * sigmoid(x).
 
@@ -3764,8 +5994,8 @@ def take_along_axis(Input: Any, Index: Any, *, Axis: int, op_version: int = ...)
         Input: A tensor.
         Index: For each line, the positions to take. Along the other axes, no larger than Input.
         Axis: The axis to index.
-        op_version: The release of Paddle that defines the op, as 3001000 for 3.1. From 3.0, negative indices
-            count from the end. From 3.3, lines are matched by their coordinates, not by their flat order.
+        op_version: The release of Paddle that defines the op, as 3001000 for 3.1. From 3.3, lines are matched by
+            their coordinates, not by their flat order.
 
     Returns:
         Result: A tensor of Index's shape.
@@ -3799,6 +6029,19 @@ def tanh_shrink(X: Any) -> Any:
 
     Returns:
         Out: A tensor of the same shape.
+    """
+
+def temporal_shift(X: Any, *, seg_num: int, shift_ratio: float = ..., data_format: str = ...) -> Any:
+    """Gives each frame some channels of the frame before it, and as many of the one after. Zeros fill the ends.
+
+    Args:
+        X: A batch of images: the frames of one clip, then those of the next.
+        seg_num: How many frames a clip has. (greater than 0)
+        shift_ratio: The share of the channels that moves each way. (at least 0, at most 0.5)
+        data_format: Channels first or last. (one of 'NCHW', 'NHWC')
+
+    Returns:
+        Out: A tensor like X.
     """
 
 def tensor_array_to_tensor(X: Any, *, axis: int = ..., use_stack: bool = ...) -> Any:
@@ -3880,6 +6123,21 @@ def top_k_v2(X: Any, K: Any = ..., *, k: int = ..., axis: int = ..., largest: bo
         Indices: Their positions in X, as int64.
     """
 
+def trace(Input: Any, *, offset: int = ..., axis1: int = ..., axis2: int = ..., op_version: int = ...) -> Any:
+    """The sum of a diagonal of each matrix.
+
+    Args:
+        Input: A tensor of rank 2 or more.
+        offset: Which diagonal: 0 is the main one, and those above it are positive.
+        axis1: The axis that counts the rows.
+        axis2: The axis that counts the columns.
+        op_version: The release of Paddle that defines the op, as 3001000 for 3.1. Before 3.1, the earlier of the
+            two axes counts the rows, whichever is named first.
+
+    Returns:
+        Out: The result. The other axes come first, in their order.
+    """
+
 def transpose(X: Any, *, axis: Sequence[int]) -> Any:
     """The early form of `transpose2`, without XShape.
 
@@ -3900,6 +6158,33 @@ def transpose2(X: Any, *, axis: Sequence[int]) -> Any:
 
     Returns:
         Out: The transposed tensor.
+    """
+
+def triangular_solve(X: Any, Y: Any, *, upper: bool = ..., transpose: bool = ..., unitriangular: bool = ...) -> Any:
+    """The solution of X @ Out = Y for a triangle of X. Leading axes broadcast, and a singular matrix is an error.
+
+    Args:
+        X: [..., N, N].
+        Y: [..., N, K].
+        upper: Read the upper triangle.
+        transpose: Solve for the transpose of that triangle.
+        unitriangular: Take the diagonal for ones.
+
+    Returns:
+        Out: [..., N, K].
+    """
+
+def tril_indices(*, rows: int = ..., cols: int = ..., offset: int = ..., dtype: int = ...) -> Any:
+    """The coordinates of a matrix's elements on and below a diagonal, row by row.
+
+    Args:
+        rows: The matrix's height. (at least 0)
+        cols: Its width. (at least 0)
+        offset: Which diagonal: 0 is the main one, and those above it are positive.
+        dtype: The output's dtype; see `oarlock.dtype_code`. (one of 2, 3)
+
+    Returns:
+        out: Two vectors: the rows, and the columns.
     """
 
 def tril_triu(X: Any, *, diagonal: int = ..., lower: bool = ...) -> Any:
@@ -3952,6 +6237,19 @@ def trilinear_interp_v2(
         Out: A batch of images, in the same layout.
     """
 
+def triu_indices(*, row: int = ..., col: int = ..., offset: int = ..., dtype: int = ...) -> Any:
+    """The coordinates of a matrix's elements on and above a diagonal, row by row.
+
+    Args:
+        row: The matrix's height. (at least 0)
+        col: Its width. (at least 0)
+        offset: Which diagonal: 0 is the main one, and those above it are positive.
+        dtype: The output's dtype; see `oarlock.dtype_code`. (one of 2, 3)
+
+    Returns:
+        out: Two vectors: the rows, and the columns.
+    """
+
 def trunc(X: Any) -> Any:
     """x rounded towards 0.
 
@@ -3994,6 +6292,70 @@ def unfold(
         Y: [batch, channels * taps, windows].
     """
 
+def uniform_random(
+    ShapeTensor: Any = ...,
+    ShapeTensorList: Any = ...,
+    *,
+    seed: int = ...,
+    dtype: int = ...,
+    min: Any = ...,
+    max: Any = ...,
+    diag_num: int = ...,
+    diag_step: int = ...,
+    diag_val: float = ...,
+    shape: Sequence[int] = ...,
+) -> Any:
+    """Random numbers, spread evenly between two bounds.
+
+    Args:
+        ShapeTensor: The shape; overrides all. (dispensable)
+        ShapeTensorList: The shape, one tensor per axis; overrides `shape`. (dispensable, duplicable)
+        seed: Unless 0, every run gives the same numbers.
+        dtype: The output's dtype; see `oarlock.dtype_code`.
+        min: The lower bound.
+        max: The upper bound.
+        diag_num: How many elements to set to `diag_val`. (at least 0)
+        diag_step: How many elements lie between two of those. (at least 0)
+        diag_val: Their value.
+        shape: The shape.
+
+    Returns:
+        Out: The numbers.
+    """
+
+def uniform_random_batch_size_like(
+    Input: Any,
+    *,
+    seed: int = ...,
+    dtype: int = ...,
+    min: Any = ...,
+    max: Any = ...,
+    diag_num: int = ...,
+    diag_step: int = ...,
+    diag_val: float = ...,
+    shape: Sequence[int],
+    input_dim_idx: int = ...,
+    output_dim_idx: int = ...,
+) -> Any:
+    """Like `uniform_random`, with one size taken from a tensor.
+
+    Args:
+        Input: The tensor that has the size.
+        seed: Unless 0, every run gives the same numbers.
+        dtype: The output's dtype; see `oarlock.dtype_code`.
+        min: The lower bound.
+        max: The upper bound.
+        diag_num: How many elements to set to `diag_val`. (at least 0)
+        diag_step: How many elements lie between two of those. (at least 0)
+        diag_val: Their value.
+        shape: The shape, but for that size.
+        input_dim_idx: The axis of Input that has the size. (at least 0)
+        output_dim_idx: The axis of the output that gets it. (at least 0)
+
+    Returns:
+        Out: The numbers.
+    """
+
 def unique(
     X: Any,
     *,
@@ -4017,6 +6379,70 @@ def unique(
         Indices: Where in X each first appears. (dispensable)
         Index: For each in X, its position in Out.
         Counts: How often each appears. (dispensable)
+    """
+
+def unique_consecutive(
+    X: Any,
+    *,
+    return_inverse: bool = ...,
+    return_counts: bool = ...,
+    axis: Sequence[int] = ...,
+    dtype: int = ...,
+) -> Any:
+    """The first of each run of equal elements, or of equal slices along an axis.
+
+    Args:
+        X: A tensor.
+        axis: The axis to compare slices along; if empty, X is flattened.
+        dtype: The dtype of Index and Counts: 2 for int32, 3 for int64. It must be given.
+
+    Returns:
+        Out: The first of each run.
+        Index: For each in X, its position in Out. (dispensable)
+        Counts: How long each run is. (dispensable)
+    """
+
+def unpool(
+    X: Any,
+    Indices: Any,
+    *,
+    output_size: Any = ...,
+    ksize: Sequence[int] = ...,
+    strides: Sequence[int] = ...,
+    paddings: Sequence[int] = ...,
+    unpooling_type: str = ...,
+    data_format: str = ...,
+) -> Any:
+    """Zeros, with the maxima of 2-dimensional pooling back in their places.
+
+    Args:
+        X: The maxima, with their channels first.
+        Indices: Where each goes in its flattened plane. Of several for one place, the last wins.
+        output_size: The size of the output's planes.
+
+    Returns:
+        Out: [batch, channels, *output_size].
+    """
+
+def unpool3d(
+    X: Any,
+    Indices: Any,
+    *,
+    output_size: Any = ...,
+    ksize: Sequence[int] = ...,
+    strides: Sequence[int] = ...,
+    paddings: Sequence[int] = ...,
+    data_format: str = ...,
+) -> Any:
+    """Zeros, with the maxima of 3-dimensional pooling back in their places.
+
+    Args:
+        X: The maxima, with their channels first.
+        Indices: Where each goes in its flattened plane. Of several for one place, the last wins.
+        output_size: The size of the output's planes.
+
+    Returns:
+        Out: [batch, channels, *output_size].
     """
 
 def unsqueeze2(X: Any, AxesTensor: Any = ..., AxesTensorList: Any = ..., *, axes: Sequence[int] = ...) -> Any:
@@ -4056,6 +6482,52 @@ def viterbi_decode(Input: Any, Transition: Any, Length: Any, *, include_bos_eos_
     Returns:
         Scores: The score of each best sequence.
         Path: Its tags, [batch, the longest length], padded with 0.
+    """
+
+def warpctc(
+    Logits: Any,
+    Label: Any,
+    LogitsLength: Any = ...,
+    LabelLength: Any = ...,
+    *,
+    blank: int = ...,
+    norm_by_times: bool = ...,
+) -> Any:
+    """The loss of connectionist temporal classification (CTC). It is 0 for labels that do not fit their frames.
+
+    Args:
+        Logits: [frames, batch, classes], before a softmax.
+        Label: [batch, labels].
+        LogitsLength: How many frames each sequence has. LoD in its place is not supported. (dispensable)
+        LabelLength: How many labels it has. (dispensable)
+        blank: The class that stands for no label. (at least 0)
+        norm_by_times: Divide the gradient, but not the loss, by the number of frames.
+
+    Returns:
+        Loss: [batch, 1].
+    """
+
+def warprnnt(
+    input: Any,
+    label: Any,
+    input_lengths: Any,
+    label_lengths: Any,
+    *,
+    blank: int = ...,
+    fastemit_lambda: float = ...,
+) -> Any:
+    """The loss of an RNN transducer. As in Paddle on a CPU, no softmax is applied.
+
+    Args:
+        input: Log-probabilities, as [batch, frames, labels + 1, classes].
+        label: [batch, labels].
+        input_lengths: How many frames each sequence has.
+        label_lengths: How many labels it has.
+        blank: The class that moves on to the next frame. (at least 0)
+        fastemit_lambda: The share by which the gradient of each label grows.
+
+    Returns:
+        loss: [batch].
     """
 
 def where(Condition: Any, X: Any, Y: Any) -> Any:
@@ -4155,4 +6627,37 @@ def yolo_box(
     Returns:
         Boxes: [images, anchors * height * width, 4].
         Scores: [images, anchors * height * width, class_num].
+    """
+
+def yolov3_loss(
+    X: Any,
+    GTBox: Any,
+    GTLabel: Any,
+    GTScore: Any = ...,
+    *,
+    anchors: Sequence[int] = ...,
+    anchor_mask: Sequence[int] = ...,
+    class_num: int = ...,
+    ignore_thresh: float = ...,
+    downsample_ratio: int = ...,
+    use_label_smooth: bool = ...,
+    scale_x_y: float = ...,
+) -> Any:
+    """The errors of one YOLOv3 head in place, size, class and objectness, summed for each image.
+
+    Args:
+        X: [batch, masked anchors * (5 + classes), side, side].
+        GTBox: [batch, boxes, 4]: centre and size, as shares of the image. An empty box is padding.
+        GTLabel: [batch, boxes]: their classes.
+        GTScore: [batch, boxes]: their weights, by default 1. (dispensable)
+        anchors: The width and height of every head's anchors, in pixels. (pairs of numbers)
+        anchor_mask: Which anchors this head has. (at least 0 in each element)
+        class_num: How many classes there are. (greater than 0)
+        ignore_thresh: A prediction that overlaps a box by more is not background.
+        downsample_ratio: The side of a cell, in pixels. (greater than 0)
+        use_label_smooth: Move the classes' targets up to 1/40 inwards.
+        scale_x_y: How far a predicted centre can move, in cells.
+
+    Returns:
+        Loss: [batch].
     """
