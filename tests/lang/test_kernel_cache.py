@@ -34,6 +34,11 @@ def test_a_limit_that_is_no_number_is_named(monkeypatch):
         lang.KernelCache("any")
 
 
+def test_a_package_that_does_not_exist_is_named():
+    with pytest.raises(oarlock.OarlockError, match="'no_such_package'"):
+        lang.routines_of("no_such_package")
+
+
 def test_a_routines_version_follows_its_packages_source(tmp_path):
     code, versions = "from oarlock import lang; print(lang.routines_of('mine')(print).version)", set()
     for text in "A = 1", "A = 2", "A = 1":

@@ -94,6 +94,100 @@ def test_every_half_converts_and_every_tie_rounds_as_in_numpy(name, dtype):
             np.testing.assert_array_equal(found.astype("float32"), x.astype(found.dtype).astype("float32"))
 
 
+def any_in_the_loop(k, row, x, out):
+    found = k.var(0)
+    for j, count in k.vectors(x.shape[1]):
+        with k.when(lang.any_(x.load((row, j), count) < 1)):
+            found.set(1)
+    out[row, 0] = found
+
+
+def any_after_the_loop(k, row, x, out):
+    found = k.var(k.zeros("bool"))
+    for j, count in k.vectors(x.shape[1]):
+        found |= x.load((row, j), count) > 20
+    out[row, 0] = lang.any_(found)
+
+
+def sum_of_parts(k, row, x, out):
+    total = k.var(k.zeros())
+    for j, count in k.vectors(x.shape[1]):
+        total += x.load((row, j), count)
+    out[row, 0] = sum(total.part(lane) for lane in range(k.lanes))
+
+
+def sum_of_a_load(k, row, x, out):
+    peak = k.var(k.zeros())
+    for j, count in k.vectors(x.shape[1]):
+        peak.set(lang.maximum(peak, x.load((row, j), count)))
+    out[row, 0] = k.max(peak) + k.sum(x.load((row, 0), 4))
+
+
+def sum_from_a_start(k, row, x, out):
+    total = k.var(k.zeros() + 1 / k.lanes)
+    for j, count in k.vectors(x.shape[1]):
+        total += x.load((row, j), count)
+    out[row, 0] = k.sum(total)
+
+
+def own_counter(k, row, x, out):
+    place, total = k.var(k.positions(0, k.lanes)), k.var(k.zeros())
+    for j, count in k.vectors(x.shape[1]):
+        total += x.load((row, j), count) * place
+        place += k.lanes
+    out[row, 0] = k.sum(total)
+
+
+ROW = np.arange(1, 38, dtype="float32")
+ACROSS_LANES = {
+    any_in_the_loop: 0,
+    any_after_the_loop: 1,
+    sum_of_parts: ROW.sum(),
+    sum_of_a_load: 37 + 10,
+    sum_from_a_start: ROW.sum() + 1,
+    own_counter: ROW @ np.arange(37),
+}
+
+
+@pytest.mark.parametrize("function", ACROSS_LANES, ids=lambda function: function.__name__)
+def test_neither_spare_lanes_nor_a_team_change_what_lanes_add_up_to(function):
+    op_of(function)
+    assert [run(name, ROW[None])[0, 0] for name in ("cpu", "checked", "gpu")] == [ACROSS_LANES[function]] * 3
+
+
+def test_a_team_shares_a_plain_reduction():
+    def centred(k, row, x, out):
+        total = k.var(k.zeros())
+        for j, count in k.vectors(x.shape[1]):
+            total += x.load((row, j), count)
+        mean = k.sum(total) / x.shape[1]
+        for j, count in k.vectors(x.shape[1]):
+            out.store((row, j), x.load((row, j), count) - mean, count)
+
+    launch = lang.Routine(lambda k, x, out: centred(k, k.span()[0], x, out), shares_items=True)(1, 1, *[ROW[None]] * 2)
+    gpu = lang.CRenderer(4, widest=16, team=16, dialect="opencl")
+    assert launch.variant.routine.render(launch.variant, gpu).team == 16
+
+
+def test_a_second_kernel_adds_its_dtypes_and_takes_what_the_first_declines():
+    @oarlock.operator
+    def custom(op):
+        """Says which kernel ran."""
+        op.input("X", "A matrix.")
+        op.output("Out", "Another.").like("X")
+
+    def narrow(call):
+        return "it has one column" if call.inputs[0].shape[1] == 1 else None
+
+    for mark, options in (1, {"dtypes": ["float32"], "declines": narrow}), (2, {"dtypes": ["float32", "int32"]}):
+        lang.kernel(custom, items=lambda x, out: x.size, **options)(lambda k, i, x, out, n=mark: out.store(i, n, 0))
+    oarlock.register(custom)
+    for name in "reference", "cpu":
+        for columns, dtype, mark in (2, "float32", 1), (1, "float32", 2), (2, "int32", 2):
+            session = oarlock.Session(build(ops.custom, x=((1, columns), dtype)), name, fallback=False)
+            assert session.run({"x": np.zeros((1, columns), dtype)})[0].tolist() == [[mark] * columns]
+
+
 def python_branch(k, row, x, out):
     if x[row, 0] > 0:  # here
         out[row, 0] = 1
@@ -151,6 +245,50 @@ def misspelt(k, row, x, out):
     k.vector(3)  # here
 
 
+def no_with(k, row, x, out):
+    if k.when(x[row, 0] > 0):  # here
+        out[row, 0] = 1
+
+
+def early_return(k, row, x, out):
+    with k.when(row > 1):
+        return  # here
+    out[row, 0] = 1
+
+
+def python_continue(k, row, x, out):
+    for j in k.range(3):
+        with k.when(x[row, j] > 0):
+            continue  # here
+        out[row, j] = 1
+
+
+def stray_otherwise(k, row, x, out):
+    k.require(row >= 0, "never")
+    with k.otherwise():  # here
+        out[row, 0] = 1
+
+
+def from_the_end(k, row, x, out):
+    out[row, 0] = x[row, -1]  # here
+
+
+def three_lanes(k, row, x, out):
+    out[row, 0] = k.sum(x.load((row, 0), 3))  # here
+
+
+def lanes_at_run_time(k, row, x, out):
+    out.store((row, 0), 1, x.shape[1])  # here
+
+
+def int64_in_an_index(k, row, x, out):
+    k.var(0).set(lang.cast(x[row, 0], "int64"))  # here
+
+
+def unknown_dtype(k, row, x, out):
+    k.local("float", 4)[0] = 1  # here
+
+
 def past_the_row(k, row, x, out):
     out[0, x.shape[1]] = 1  # here
 
@@ -172,6 +310,15 @@ MISTAKES = {
     vector_branch: "expected one number",
     float_in_an_integer: "cannot hold float32",
     misspelt: "no attribute 'vector'",
+    no_with: "only after `with`",
+    early_return: "cannot jump",
+    python_continue: "cannot jump",
+    stray_otherwise: "must follow `k.when`",
+    from_the_end: "counts from the end",
+    three_lanes: "power of two",
+    lanes_at_run_time: "constant power of two",
+    int64_in_an_index: "cannot hold int64",
+    unknown_dtype: "cannot compute in 'float'",
     past_the_row: "index 5 is out of range for an axis of size 5",
     past_the_end: "offset 15 is out of range for a tensor of size 15",
 }
@@ -206,6 +353,9 @@ def test_attributes_are_traced_in_unless_they_are_named_as_numbers():
 
     x = np.float32([1, 2])
     assert lang.interpret(made, x, a=2.0, b=0.5)[0].tolist() == [2.5, 4.5]
+    assert lang.interpret(made, np.zeros(1), a=1.0, b=0.1)[0].tolist() == [0.1]
+    with pytest.raises(OarlockError, match=r"found \[1.0, 2.0\]"):
+        lang.interpret(made, x, a=1.0, b=[1.0, 2.0])
     first, same, other = (lang.show(made, "opencl", x, a=a, b=b) for a, b in [(2.0, 0.5), (2.0, 7.0), (3.0, 0.5)])
     assert first == same != other and "2.0f" in first
 

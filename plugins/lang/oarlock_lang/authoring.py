@@ -2,17 +2,49 @@
 
 from __future__ import annotations
 
+import ast
+import inspect
 import pickle
-from collections.abc import Callable, Collection
+import textwrap
+from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 import oarlock
-from oarlock import Array, BoundCall, HostDevice, Kernel, KernelSpec, Operator, Place, Tensor, TensorType, Value
+from oarlock import Array, BoundCall, Call, HostDevice, Kernel, KernelSpec, Operator, Place, TensorType, Value
 from oarlock.extend import to_array
 from oarlock_lang.devices import DTYPES, PORTABLE, CheckedDevice, CompilingDevice
 from oarlock_lang.language.tracer import Tracer
 from oarlock_lang.routines import Launch, Routine
+
+
+def _jumps(node: ast.AST, kinds: tuple[type[ast.stmt], ...] = ()) -> Iterator[ast.stmt]:
+    """Yield the statements that leave a traced `with`. Tracing cannot see them, and would just miss what they skip."""
+    if isinstance(node, kinds):
+        yield node
+    if isinstance(node, ast.With) and any(_is_traced(item.context_expr) for item in node.items):
+        kinds = ast.Return, ast.Break, ast.Continue
+    elif isinstance(node, ast.For | ast.While):
+        kinds = kinds[:1]
+    for child in ast.iter_child_nodes(node):
+        yield from _jumps(child, () if isinstance(node, ast.FunctionDef) else kinds)
+
+
+def _is_traced(node: ast.expr) -> bool:
+    return isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("when", "otherwise", "loop")
+
+
+def _refuse_jumps(function: Callable[..., None]) -> None:
+    try:
+        lines, first = inspect.getsourcelines(function)
+        tree = ast.parse(textwrap.dedent("".join(lines)))
+    except (OSError, TypeError, SyntaxError):  # it was typed at a prompt, or is no plain function
+        return
+    for jump in _jumps(tree):
+        place = f"{inspect.getsourcefile(function)}:{first + jump.lineno - 1}"
+        raise oarlock.OarlockError(f"{place}: Python cannot jump out of a traced `with`; use `k.otherwise` or `k.stop`")
 
 
 class _Binder:
@@ -32,11 +64,31 @@ class _Binder:
                 self._function(k, item, *inputs, *outputs, **constants, **dict(zip(names, numbers, strict=True)))
 
         # Unlike `==`, pickling tells 1 from 1.0, and takes lists and arrays.
-        routine = self._routines.setdefault(pickle.dumps(constants), Routine(each_item, "", self.spec.name, True))
+        if (key := pickle.dumps(constants)) not in self._routines:
+            _refuse_jumps(self._function)
+        routine = self._routines.setdefault(key, Routine(each_item, "", self.spec.name, True))
         items = int(self._items(*tensors))
         oarlock.require(items >= 0, f"the kernel {self.spec.name!r} asks for {items} items")
         cycles = 10 + sum(x.size for x in tensors if x) / max(items, 1) / 2
-        return [routine(items, cycles, call.inputs, call.outputs, tuple(call.args[name] for name in names))]
+        real = np.float64 if next(filter(None, tensors)).dtype == "float64" else float
+        numbers = tuple(real(arg) if type(arg := call.args[name]) is float else arg for name in names)
+        return [routine(items, cycles, call.inputs, call.outputs, numbers)]
+
+
+class _Interpreter:
+    """The reference kernel of a spec that has only kernels in the language."""
+
+    def __init__(self, spec: KernelSpec[Any]) -> None:
+        self._spec, self.kernels = spec, list[Kernel]()
+        #: Those that the spec was declared with. It keeps the ones that some kernel takes.
+        self.dtypes = DTYPES if spec.operator else spec.dtypes
+
+    def __call__(self, *arrays: Array | None, **args: Any) -> list[Array]:
+        call = _call(self._spec, arrays, args)
+        for made in self.kernels:
+            if call.dtype in made.dtypes and not (made.declines and made.declines(call)):
+                return interpret(made, *arrays, **args)
+        raise oarlock.OarlockError(f"every kernel of {self._spec.name!r} declines this call")
 
 
 def kernel(
@@ -60,11 +112,14 @@ def kernel(
     def decorate(function: Callable[..., None]) -> Kernel:
         spec = target.derive_spec() if isinstance(target, Operator) else target
         oarlock.require(not spec.data_dependent, f"the shapes of {spec.name!r} depend on the data; it needs a `bind`")
-        made = Kernel(spec.name, _Binder(spec, function, items, numbers), spec.dtypes & DTYPES & {*dtypes}, **options)
+        reference: Any = spec.reference_kernel or (None if spec.decompose else _Interpreter(spec))
+        allowed = reference.dtypes if isinstance(reference, _Interpreter) else spec.dtypes
+        made = Kernel(spec.name, _Binder(spec, function, items, numbers), allowed & DTYPES & {*dtypes}, **options)
         if isinstance(target, Operator):
             target.kernels.append((only, made))
-        if not (spec.reference_kernel or spec.decompose or made.prepare or made.layout.value):
-            spec.dtypes, spec.reference_kernel = frozenset(made.dtypes), lambda *x, **args: interpret(made, *x, **args)
+        if isinstance(reference, _Interpreter) and not (made.prepare or made.layout.value):
+            reference.kernels.append(made)
+            spec.dtypes, spec.reference_kernel = frozenset().union(*(x.dtypes for x in reference.kernels)), reference
         return made
 
     return decorate
@@ -75,13 +130,18 @@ def _checked() -> CheckedDevice:
     return CheckedDevice(Place("checked"))
 
 
+def _call(spec: KernelSpec[Any], arrays: tuple[Any, ...], args: dict[str, Any]) -> Call:
+    inputs = tuple(None if x is None else Value(TensorType(x.shape, x.dtype.name)) for x in arrays)
+    types = spec.infer(*inputs, **(args := {**spec.defaults, **args}))
+    return Call(spec, inputs, args, tuple(map(Value, [types] if isinstance(types, TensorType) else types)))
+
+
 def _bound(device: oarlock.Device, made: Kernel, arrays: tuple[Any, ...], args: dict[str, Any]) -> BoundCall:
     spec = made.bind.spec if isinstance(made.bind, _Binder) else oarlock.kernel_spec_map()[made.name]
-    inputs: list[Tensor | None] = [None if x is None else device.upload(to_array(x)) for x in arrays]
-    args = {**spec.defaults, **args}
-    types = spec.infer(*(x and Value(TensorType(x.shape, x.dtype)) for x in inputs), **args)
-    outputs = tuple(device.empty(*kind) for kind in ([types] if isinstance(types, TensorType) else types))
-    return BoundCall(device, spec, tuple(inputs), outputs, args, f"kernel {spec.name!r}")
+    call = _call(spec, arrays := tuple(x if x is None else to_array(x) for x in arrays), args)
+    inputs = tuple(x if x is None else device.upload(x) for x in arrays)
+    outputs = tuple(device.empty(x.shape, x.dtype) for x in call.outputs)
+    return BoundCall(device, spec, inputs, outputs, call.args, f"kernel {spec.name!r}")
 
 
 def interpret(made: Kernel, /, *arrays: Array | None, **args: Any) -> list[Array]:

@@ -22,7 +22,9 @@ _LIMIT_VARIABLE = "OARLOCK_CACHE_MB"
 @cache
 def _digest(package: str) -> bytes:
     found = find_spec(package)
-    origin = Path(found.origin if found and found.origin else "")
+    if not (found and found.origin):
+        raise oarlock.OarlockError(f"`routines_of` finds no source for the package {package!r}")
+    origin = Path(found.origin)
     files = sorted(origin.parent.rglob("*.py")) if origin.stem == "__init__" else [origin]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 

@@ -64,6 +64,8 @@ class Variant(NamedTuple):
             raise OarlockError(f"{authors_place(reversed(frames))}: {explain(error)}") from error
         finally:
             TRACE.reset(token)
+        if k.unentered:
+            raise OarlockError(f"{k.unentered[0]}: `k.when`, `k.otherwise` and `k.loop` work only after `with`")
         return trace
 
 
@@ -91,7 +93,7 @@ class Launch:
 class Routine:
     """`function(k, *args, **constants)`, to be traced once for each `Variant`.
 
-    With a `version`, a trace is kept on disk, and is not made again until that changes; see `version_of`.
+    With a `version`, a trace is kept on disk, and is not made again until that changes; see `routines_of`.
     """
 
     def __init__(
@@ -111,7 +113,8 @@ class Routine:
 
     def render(self, variant: Variant, renderer: Renderer) -> Source:
         trace = variant.trace(renderer, None)
-        if self.shares_items and renderer.is_gpu and trace.tracer.suits_team:
+        sharing = trace.tracer.sharing
+        if self.shares_items and renderer.is_gpu and sharing.has_sweep and sharing.is_safe(trace.statements):
             trace = variant.trace(renderer, lambda k: k.team(leads=True))
         trace.prune()
         text = renderer.render(trace, _UNNAMED)
@@ -144,6 +147,8 @@ def _flatten(args: tuple[Any, ...], buffers: list[Any], sizes: list[int], number
             form.append(None)
         else:
             number = np.asarray(x, np.float32 if type(x) is float else None)
+            if number.ndim or number.itemsize > 8 or number.dtype.kind in "cOSU":
+                raise OarlockError(f"only tensors, numbers and tuples can arrive at run time, found {x!r}")
             numbers.append(int.from_bytes(number.tobytes(), "little", signed=True))
             form.append(number.dtype.name)
     return tuple(form)

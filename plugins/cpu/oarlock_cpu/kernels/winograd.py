@@ -157,11 +157,11 @@ def winograd(
                     tiles.finish(k, tile, epilogue, activation, out, targets, column, outputs - column)
 
 
-_transformed: dict[tuple[int, int], Tensor] = {}
+_transformed: dict[tuple[Any, ...], Tensor] = {}
 
 
 def _weights(packed: Tensor, side: int) -> Tensor:
-    key = id(packed.memory), side
+    key = id(packed.memory), packed.offset, packed.shape, side
     if key not in _transformed:
         _, panels, _, _, inputs, width = packed.shape
         result = packed.device.empty((panels, (side + 2) ** 2, inputs * width), "float32")

@@ -24,7 +24,7 @@ def _each_bin(k: Tracer, regions: Any, counts: Any, out: Any, scale: Any) -> Ite
     total, rows, columns, channels = out.shape
     for line, pieces in each_line(k, channels, 2):
         place = unravel(line, rows, columns)
-        image, counted, are_counts = k.var(0), k.var(0), k.var(True)
+        image, counted, are_counts = k.var(0), k.var(cast(0, "int64")), k.var(True)
         for index in k.range(counts.size):
             image.set(where(counted <= place[0], index, image))
             are_counts &= below(counts[index], total + 1)

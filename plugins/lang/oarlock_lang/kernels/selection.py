@@ -17,6 +17,7 @@ from oarlock_lang.kernels.indexing import taking
 from oarlock_lang.kernels.sorting import merging
 from oarlock_lang.language.functions import at_most, ceil_div, unravel
 from oarlock_lang.language.tracer import Tracer
+from oarlock_lang.language.values import cast
 from oarlock_lang.routines import flat
 from oarlock_ops.kernels.repetition import check_repeats
 from oarlock_ops.shapes import Shape, permuted, replaced
@@ -100,7 +101,7 @@ def group(
 ) -> None:
     """Number the runs of equal rows in a sorted order or, unless `ascending`, in the order of their first rows."""
     for _ in k.items():
-        leader, groups, length = k.var(0), k.var(0), order.shape[0]
+        leader, groups, length = k.var(cast(0, "int64")), k.var(0), order.shape[0]
         for place in k.range(length):
             is_new = k.var(place == 0)
             for column in k.range(width):

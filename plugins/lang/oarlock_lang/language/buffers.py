@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from oarlock import OarlockError
 from oarlock_lang.language.halves import HALVES, computed_as, narrowed, widened
-from oarlock_lang.language.trace import current
+from oarlock_lang.language.trace import checked_lanes, current
 from oarlock_lang.language.values import FLOATS, WHOLE, Expr, Number, cast, compute, emit, lift, splat, truth, where
 
 
@@ -28,7 +28,8 @@ Count: TypeAlias = int | Part
 
 
 def lanes_of(count: Count) -> int:
-    return count.lanes if isinstance(count, Part) else count
+    lanes = count.lanes if isinstance(count, Part) else count
+    return 0 if isinstance(lanes, int) and not lanes else checked_lanes(lanes)
 
 
 def pointer_to(dtype: str, space: str = "global") -> str:
@@ -81,7 +82,7 @@ class Buffer:
 
     def load(self, index: Any, count: Count, fill: Number = 0) -> Expr:
         """Return a vector of neighbouring elements. Lanes past `count` hold `fill`, or anything if that is None."""
-        k, source, lanes = current().tracer, self.at(self._offset(index, count)), lanes_of(count)
+        k, lanes, source = current().tracer, lanes_of(count), self.at(self._offset(index, count))
         k.note(self.root, writes=False)
         stored = self.pointer.dtype.partition(":")[2]
         if not isinstance(count, Part) or k.renderer.overreads:
@@ -103,7 +104,7 @@ class Buffer:
 
     def store(self, index: Any, value: Number, count: Count) -> None:
         """Write the first `count` lanes of a vector to neighbouring elements."""
-        trace, target, lanes = current(), self.at(self._offset(index, count)), lanes_of(count)
+        trace, lanes, target = current(), lanes_of(count), self.at(self._offset(index, count))
         k, stored = trace.tracer, self.pointer.dtype.partition(":")[2]
         if self.root in k.inputs:
             raise OarlockError("it writes to an input")
@@ -137,6 +138,8 @@ class Buffer:
         for axis, part in enumerate(parts):
             if part.dtype not in WHOLE:
                 raise OarlockError(f"an index must be an integer, found {part.dtype}")
+            if self.shape and (part.value or 0) < 0:
+                raise OarlockError(f"no index counts from the end, found {part.value}; add the axis's size")
             part = cast(part, "index")
             if len(parts) > 1 and current().renderer.checks and not part.lanes:
                 some = count.size if isinstance(count, Part) else count or 1

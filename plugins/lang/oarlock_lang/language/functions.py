@@ -60,8 +60,10 @@ def minimum(a: Number, b: Number) -> Expr:
 
 
 def any_(conditions: Number) -> Expr:
-    """Whether a condition holds in any lane."""
-    found = truth(conditions)
+    """Whether a condition holds in any lane that counts."""
+    found, active = truth(conditions), current().tracer.active
+    if active and found.lanes == active.lanes:
+        found = found & active.mask
     return compute("any", "bool", 0, found) if found.lanes else found
 
 

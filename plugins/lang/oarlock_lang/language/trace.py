@@ -135,3 +135,10 @@ def current() -> Trace:
     if (trace := TRACE.get()) is None:
         raise OarlockError("the kernel language works only inside a kernel's function")
     return trace
+
+
+def checked_lanes(lanes: Any) -> int:
+    widest = current().renderer.widest
+    if not isinstance(lanes, int) or lanes & lanes - 1 or not 0 < lanes <= widest:
+        raise OarlockError(f"a vector's lanes must be a constant power of two up to {widest} here, found {lanes}")
+    return lanes

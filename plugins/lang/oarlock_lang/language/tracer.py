@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
@@ -14,7 +13,8 @@ from oarlock import OarlockError
 from oarlock_lang.language import functions
 from oarlock_lang.language.buffers import Buffer, Count, Part, lanes_of, pointer_to
 from oarlock_lang.language.halves import computed_as
-from oarlock_lang.language.trace import Trace, here
+from oarlock_lang.language.teams import Sharing
+from oarlock_lang.language.trace import Trace, checked_lanes, here
 from oarlock_lang.language.values import (
     FLOATS,
     WHOLE,
@@ -68,18 +68,17 @@ class Tracer:
         self.inputs: list[Buffer] = []
         #: Within `vectors`, the lanes that count if not all do.
         self.active: Part | None = None
-        #: Whether a team can do an item as one work-item would, and gains by it. See `team`.
-        self.suits_team: bool | None = None
+        self.sharing = Sharing()
         #: Where a Python loop over a traced one was left early.
         self.abandoned = ""
+        #: Where branches and loops were made that no `with` has entered.
+        self.unentered: list[str] = []
         self._member: Any = 0
         self._leads = False
         # How many loops are open, now and just inside `vectors`; and where the last `when` ended.
         self._loops, self._sweep_loops, self._last_branch = 0, -1, -1
-        # The first statement of the `vectors` loop that is open, and the loops that write and read each buffer.
+        # The first statement of the `vectors` loop that is open.
         self._sweep: int | None = None
-        self._writers: defaultdict[Buffer, set[int | None]] = defaultdict(set)
-        self._read: set[Buffer] = set()
 
     def span(self) -> tuple[Expr, Expr]:
         """Return the first of the items that this thread is to do now, and the end of them."""
@@ -96,15 +95,13 @@ class Tracer:
         if step.value == 0:
             raise OarlockError("a loop's step must not be 0")
         counter = Expr("index", 0, len(self._trace.statements))
-        self._trace.add("for", counter, start, stop, step)
-        with self._body(is_loop=True):
+        with self._body("for", counter, start, stop, step):
             counter.block = self._trace.blocks[-1]
             yield counter
 
     def loop(self) -> AbstractContextManager[None]:
         """Repeat the body of a `with` until it calls `stop`."""
-        self._trace.add("loop", None)
-        return self._body(is_loop=True)
+        return self._body("loop", None)
 
     def stop(self, condition: Number = True) -> None:
         """Leave the innermost loop, if the condition holds."""
@@ -112,6 +109,7 @@ class Tracer:
             raise OarlockError("`k.stop` leaves a `k.range` or a `k.loop`, and is in neither")
         with self.when(condition):
             self._trace.add("break", None)
+        self._last_branch = -1
 
     def leave(self) -> None:
         """Leave the kernel, and the rest of this thread's items."""
@@ -119,20 +117,24 @@ class Tracer:
 
     def when(self, condition: Number) -> AbstractContextManager[None]:
         """Run the body of a `with` only if the condition holds. For a vector of conditions, use `lang.where`."""
-        self._trace.add("if", None, splat(truth(condition), 0))
-        return self._body()
+        return self._body("if", None, splat(truth(condition), 0))
 
     def otherwise(self) -> AbstractContextManager[None]:
         """Run the body of a `with` only if that of the `when` just before it did not run."""
         if self._last_branch != len(self._trace.statements):
             raise OarlockError("`k.otherwise` must follow `k.when` at once")
         self._trace.statements.pop()
-        self._trace.add("else", None)
-        return self._body(is_branch=False)
+        return self._body("else", None)
+
+    def _body(self, op: str, *parts: Any) -> AbstractContextManager[None]:
+        self._trace.add(op, *parts)
+        self.unentered.append(here())
+        return self._entered(op)
 
     @contextmanager
-    def _body(self, is_loop: bool = False, is_branch: bool = True) -> Iterator[None]:
-        block = self._trace.open()
+    def _entered(self, op: str) -> Iterator[None]:
+        self.unentered.pop()
+        block, is_loop = self._trace.open(), op in ("for", "loop")
         self._loops += is_loop
         try:
             yield
@@ -141,7 +143,7 @@ class Tracer:
             raise
         self._loops -= is_loop
         self._trace.close(block)
-        self._last_branch = len(self._trace.statements) if is_branch and not is_loop else -1
+        self._last_branch = len(self._trace.statements) if op == "if" else -1
 
     def vectors(self, length: Number, lanes: int = 0, whole: Number = True) -> Iterator[tuple[Expr, Count]]:
         """Loop over `length` elements a vector at a time, giving the first one's position and their count.
@@ -151,11 +153,9 @@ class Tracer:
         """
         if self._sweep is not None:
             raise OarlockError("`k.vectors` cannot be inside another; use `k.range` for the outer loop")
-        lanes, length = lanes or self.lanes, _counter(length)
-        if lanes & lanes - 1 or not 0 < lanes <= self.renderer.widest:
-            raise OarlockError(f"the lanes must be a power of two up to {self.renderer.widest}, found {lanes}")
+        lanes, length = checked_lanes(lanes or self.lanes), _counter(length)
         self._sweep, self._sweep_loops = len(self._trace.statements), self._loops + 1
-        self.suits_team = self.suits_team is not False
+        self.sharing.has_sweep = True
         first, step, middle = self._member * lanes, max(self._trace.team, 1) * lanes, length & -lanes
         middle = where(length > 0, middle, 0) if whole is True else where(whole & (length > 0), middle, 0)
         for position in self.range(first, middle, step):
@@ -180,12 +180,14 @@ class Tracer:
         value = lift(initial)
         variable = Var(value.dtype, value.lanes, len(self._trace.statements), self._trace.blocks[-1])
         self._trace.add("var", variable, value)
+        self.sharing.firsts[variable.key].add(value.value)
         return variable
 
     def local(self, dtype: str, size: int, space: str = "private") -> Buffer:
         """Return memory for `size` elements, with no values yet. With the space "local", a team shares it."""
         if not 0 < size <= _MAX_LOCAL:
             raise OarlockError(f"local memory holds from 1 to {_MAX_LOCAL} elements, found {size}")
+        cast(0, computed_as(dtype))  # refuses a dtype that kernels lack
         return Buffer(emit("local", pointer_to(dtype, space), 0, size), dtype, (size,))
 
     def team(self, size: int = 0, leads: bool = False) -> Any:
@@ -205,14 +207,16 @@ class Tracer:
 
     def reduce(self, kind: str, x: Expr) -> Expr:
         """Return the "sum", "prod", "max" or "min" of a vector's lanes; in a team, of all its members'."""
-        combine, x = COMBINE[kind], x.get()
-        if self._sweep is not None or not x.lanes:
-            self.suits_team = False
+        if kind not in COMBINE:
+            raise OarlockError(f"a reduction is one of {', '.join(COMBINE)}, found {kind!r}")
+        combine, key, first, x = COMBINE[kind], x.key, len(self._trace.statements), x.get()
+        self.sharing.is_ruled_out |= self._sweep is not None or not x.lanes
         if self.active and x.lanes:
             x = where(self.active.mask, x, neutral(kind, x.dtype))
         while x.lanes:
             half = x.lanes // 2
             x = combine(x.part(0, half), x.part(half, half)) if half else x.part(0)
+        self.sharing.reductions.append((kind, key, range(first, len(self._trace.statements))))
         if not (size := self._trace.team):
             return x
         shared, me = self.local(x.dtype, size, "local"), self._member
@@ -239,13 +243,13 @@ class Tracer:
             raise OarlockError(f"a message takes at most {FAULT_WORDS - 1} numbers, and no vector")
         if message not in trace.messages:
             trace.messages.append(message)
-        if self._sweep is not None:
-            self.suits_team = False
-        with self.when(functions.any_(failed & self.active.mask if self.active and failed.lanes else failed)):
+        self.sharing.is_ruled_out |= self._sweep is not None
+        with self.when(functions.any_(failed)):
             faults = compute("buffer", pointer_to("int64"), 0, trace.buffers)
             for position, number in enumerate((1, *numbers), trace.messages.index(message) * FAULT_WORDS):
                 trace.add("store", None, Buffer(faults, "int64").at(position).pointer, cast(number, "int64"))
             self.leave()
+        self._last_branch = -1
 
     def prefetch(self, memory: Buffer) -> None:
         """Hint that some memory will be read before long. It need not exist."""
@@ -259,9 +263,10 @@ class Tracer:
     def guarded(self, variable: Var, value: Expr) -> Expr:
         """Return what a variable is to be set to, given that only the active lanes may change."""
         if self._sweep is None or variable.key >= self._sweep:
+            self.sharing.firsts[variable.key].add(value.value)
             return value
-        if not variable.lanes:
-            self.suits_team = False
+        self.sharing.partial.add(variable.key)
+        self.sharing.is_ruled_out |= not variable.lanes
         return where(self.active.mask, value, variable) if self.active and variable.lanes else value
 
     def note(self, memory: Buffer, writes: bool, is_vector: bool = True) -> None:
@@ -269,12 +274,10 @@ class Tracer:
         if self._sweep is not None and memory.pointer.key >= self._sweep:  # made for this turn of the loop
             return
         if writes:
-            self._writers[memory].add(self._sweep)
+            self.sharing.writers[memory].add(self._sweep)
+            self.sharing.is_ruled_out |= self._sweep is not None and not is_vector
         else:
-            self._read.add(memory)
-        writers = self._writers[memory]
-        if len(writers) > 1 or (writers and memory in self._read) or (self._sweep is not None and not is_vector):
-            self.suits_team = False
+            self.sharing.read.add(memory)
 
     def once(self, is_global: bool) -> AbstractContextManager[None]:
         """Guard a store that every member of a team would make."""

@@ -8,7 +8,7 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 
 from oarlock import INTEGERS, OarlockError
-from oarlock_lang.language.trace import Node, current
+from oarlock_lang.language.trace import Node, checked_lanes, current
 
 #: An `Expr` or a Python number.
 Number: TypeAlias = Any
@@ -94,6 +94,7 @@ def splat(x: Number, lanes: int) -> Expr:
         return x  # type: ignore[no-any-return]
     if x.lanes:
         raise OarlockError(f"expected {f'{lanes} lanes' if lanes else 'one number'}, found a vector of {x.lanes}")
+    checked_lanes(lanes)
     return compute("splat", x.dtype, lanes, x) if x.value is None else constant(x.value, x.dtype, lanes)
 
 
@@ -255,7 +256,7 @@ class Expr(Node):
         """Return some lanes of a vector; by default one, as a number."""
         if not 0 <= start <= self.lanes - (lanes or 1):
             raise OarlockError(f"lane {start} is not in a vector of {self.lanes}")
-        return compute("lanes", self.dtype, lanes, self.get(), start)
+        return compute("lanes", self.dtype, lanes and checked_lanes(lanes), self.get(), start)
 
     def __repr__(self) -> str:
         return f"<{self.dtype}{f' x {self.lanes}' * bool(self.lanes)}>"
@@ -271,8 +272,10 @@ class Var(Expr):
 
     def set(self, value: Number) -> None:
         new = common(constant(0, self.dtype), value)[1]
-        if new.dtype != self.dtype and not {new.dtype, self.dtype} <= {"index", "int64"}:
-            raise OarlockError(f"a variable of {self.dtype} cannot hold {new.dtype}; cast one")
+        if new.dtype != self.dtype and (new.dtype, self.dtype) != ("index", "int64"):
+            raise OarlockError(
+                f"a variable of {self.dtype} cannot hold {new.dtype}; cast it, or the variable's first value"
+            )
         current().add("set", None, self, current().tracer.guarded(self, splat(cast(new, self.dtype), self.lanes)))
 
     def updated(self, value: Expr) -> Expr:
