@@ -90,13 +90,11 @@ def elementwise_kernel(name: str, expression: str) -> Kernel:
         text = expression if dtype == "float64" else _DOUBLE_LITERAL.sub(r"\g<0>f", expression)
         parameters = ", ".join(f"T {word}" for word in [*"xyz"[: len(inputs)], *numbers])
         source = _PREAMBLE.format(OPENCL_TYPES[dtype], f"T compute({parameters}) {{ return ({text}); }}")
-        walk, found = walks.plan(
-            geometry_of(call).renderer, out.shape, tuple(strides), walks.traced_rank(len(out.shape)), 4
-        )
+        rank = walks.traced_rank(len(out.shape))
+        walk, found = walks.plan(geometry_of(call).renderer, out.shape, tuple(strides), rank, 4)
         operands = tuple(walks.Operand(flat(x), 0, each) for x, each in zip((out, *inputs), found, strict=True))
-        return [
-            _routine(_each_element, name)(walk.items, math.inf, walk, operands, tuple(numbers.values()), source=source)
-        ]
+        args = walk, operands, tuple(numbers.values())
+        return [_routine(_each_element, name)(walk.items, math.inf, *args, source=source)]
 
     return Kernel(name, bind, {*_FLOATS, "float16"}, declines=declines)
 

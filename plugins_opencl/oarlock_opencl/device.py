@@ -142,11 +142,8 @@ class OpenCLDevice(CompilingDevice):
         """Bind a call. If a built kernel allows smaller groups than the device does, take smaller ones from now on."""
         while True:
             launches: list[Launch] = super().bind_kernel(kernel, call)
-            sources = (
-                self.compiled(launches)
-                if self.geometry.is_gpu or any(not x.variant.routine.version for x in launches)
-                else []
-            )
+            must_build = self.geometry.is_gpu or any(not x.variant.routine.version for x in launches)
+            sources = self.compiled(launches) if must_build else []
             limits = [(self.programs[source.name].group_limit, source.team) for source in sources]
             limit = min((limit for limit, wanted in limits if limit < wanted), default=self.geometry.most_items)
             if limit >= self.geometry.most_items:
@@ -163,9 +160,8 @@ class OpenCLDevice(CompilingDevice):
             self._run(windows, steps, queue)
             if faults:
                 found = np.empty_like(faults.blank)
-                self._pending.transfers.append(
-                    cl.enqueue_copy(self.queue, found, faults.tensor.memory.buffer, is_blocking=False)
-                )
+                reading = cl.enqueue_copy(self.queue, found, faults.tensor.memory.buffer, is_blocking=False)
+                self._pending.transfers.append(reading)
                 self._pending.reports.append((faults, found))
 
         return run

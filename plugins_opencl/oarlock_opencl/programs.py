@@ -83,9 +83,8 @@ class Builder:
         text = _joined(sources)
         try:
             with self._quietly():
-                program = cl.Program(self._context, *([[self._device], [binary]] if binary else [text])).build(
-                    self._options
-                )
+                given = ([self._device], [binary]) if binary else (text,)
+                program = cl.Program(self._context, *given).build(self._options)
         except cl.Error as error:
             log, names = " ".join(str(error).split())[:2000], ", ".join(source.name for source in sources[:3])
             raise oarlock.OarlockError(f"{self._device.name} failed to build the kernel {names}: {log}") from error

@@ -52,9 +52,8 @@ def _in_order(k: Tracer, x: Any) -> Any:
     if not host.VECTOR_REGISTER:  # with 16 registers it does not try
         return x
     kind = f"<{x.lanes} x {'float' if x.dtype == 'float32' else 'double'}>"
-    return k.native(
-        f'call {kind} asm sideeffect "", "={host.VECTOR_REGISTER},0,~{{{{memory}}}}"({{0}})', x.dtype, x, lanes=x.lanes
-    )
+    template = f'call {kind} asm sideeffect "", "={host.VECTOR_REGISTER},0,~{{{{memory}}}}"({{0}})'
+    return k.native(template, x.dtype, x, lanes=x.lanes)
 
 
 def load_row(memory: Buffer, vectors: int) -> list[Any]:
@@ -85,13 +84,7 @@ def _add_outer_product(k: Tracer, tile: Tile, rows: Sequence[Buffer], weights: B
 
 
 def add_products(
-    k: Tracer,
-    tile: Tile,
-    rows: Sequence[Buffer],
-    b: Buffer,
-    depth: Any,
-    ahead: tuple[Buffer, Any] | None = None,
-    start: Any = 0,
+    k: Tracer, tile: Tile, rows: Sequence[Buffer], b: Buffer, depth: Any, ahead: Any = None, start: Any = 0
 ) -> None:
     """The heart of a product: add `rows[r][start + i] * b[i]` to each row of the tile, for every i below `depth`.
 
@@ -121,14 +114,7 @@ def pace_for(width: int, tiles: Any) -> Any:
 
 
 def finish(
-    k: Tracer,
-    tile: Tile,
-    epilogue: Epilogue,
-    activation: Terms,
-    out: Buffer,
-    targets: Buffer,
-    column: Any,
-    columns: Any,
+    k: Tracer, tile: Tile, epilogue: Epilogue, activation: Terms, out: Buffer, targets: Any, column: Any, columns: Any
 ) -> None:
     """Finish the epilogue, and store `columns` of row `r` at `targets[r] + column`. Of two, the first wins."""
     sums, vectors, lanes = [x for row in tile for x in row], len(tile[0]), tile[0][0].lanes
@@ -160,6 +146,5 @@ def finish(
             store_dense(spilt, tile)
             for n in k.range(0, columns, lanes):
                 for r in k.range(len(tile) - 1, -1, -1):
-                    out.store(
-                        targets[r] + column + n, spilt.load(r * vectors * lanes + n, lanes), Part(columns - n, lanes)
-                    )
+                    target, vector = targets[r] + column + n, spilt.load(r * vectors * lanes + n, lanes)
+                    out.store(target, vector, Part(columns - n, lanes))

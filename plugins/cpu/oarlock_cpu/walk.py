@@ -31,11 +31,8 @@ def walk(k: Tracer, *args: Any) -> None:
     def memory_at(address: Any) -> Buffer:
         return Buffer(k.native("inttoptr {0} to ptr", pointer_to("index"), address), "index")
 
-    (share, given), (table, started, counters), (yielding, steps, number, threads) = (
-        k.span(),
-        map(memory_at, args[:3]),
-        args[3:],
-    )
+    (share, given), (yielding, steps, number, threads) = k.span(), args[3:]
+    table, started, counters = map(memory_at, args[:3])
     budget, walking, cancelled = k.var(given), counters.at(WALKING), counters.at(CANCELLED)
 
     def read(counter: Buffer) -> Any:
@@ -64,12 +61,8 @@ def walk(k: Tracer, *args: Any) -> None:
         with k.loop():
             k.stop((low + read(taken) >= high) | (budget <= 0) | (read(cancelled) != 0))
             with k.when((chunk := low + add(taken, 1)) < high):
-                call(
-                    step[CODE],
-                    "{1}, {2}, {3}, ptr %scratch",
-                    step[ARGS],
-                    *(unravel((chunk + n) * items, chunks)[0] for n in (0, 1)),
-                )
+                span = [unravel((chunk + n) * items, chunks)[0] for n in (0, 1)]
+                call(step[CODE], "{1}, {2}, {3}, ptr %scratch", step[ARGS], *span)
                 budget.set(budget - step[CHUNK_CYCLES])
                 done += 1
         with k.when(done != 0):

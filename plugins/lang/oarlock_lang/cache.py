@@ -60,10 +60,8 @@ class KernelCache:
             self._grown = True
         except oarlock.OarlockError as error:  # without a cache we are only slower to start
             if not self.failure:
-                print(
-                    f"oarlock: kernels are not cached ({error}); set OARLOCK_CACHE_DIR to a folder of your own",
-                    file=sys.stderr,
-                )
+                advice = "set OARLOCK_CACHE_DIR to a folder of your own"
+                print(f"oarlock: kernels are not cached ({error}); {advice}", file=sys.stderr)
             self.failure = str(error)
 
     def source(self, variant: Variant, renderer: Renderer) -> Source:

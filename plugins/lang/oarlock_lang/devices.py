@@ -46,14 +46,11 @@ class Faults:
 
     def check(self, found: Array) -> None:
         """Given the tensor's values after a run, raise the first fault. Later ones may follow from it."""
-        if found.any():
-            for (origin, message), (failed, *numbers) in zip(
-                self._messages, found.reshape(-1, FAULT_WORDS), strict=True
-            ):
-                for number in numbers:
-                    message = message.replace("{}", str(number), 1)
-                if failed:
-                    raise OarlockError(f"{origin}: {message}" if origin else message)
+        for row in np.flatnonzero(found[::FAULT_WORDS]):
+            origin, message = self._messages[row]
+            for number in found.reshape(-1, FAULT_WORDS)[row, 1:]:
+                message = message.replace("{}", str(number), 1)
+            raise OarlockError(f"{origin}: {message}" if origin else message)
 
 
 class CompilingDevice(oarlock.Device):
@@ -107,9 +104,7 @@ class CompilingDevice(oarlock.Device):
 
     def ready(self, launches: Sequence[Launch]) -> tuple[list[Step], Faults | None]:
         """Return the steps of the launches that have items."""
-        busy = [
-            (launch, source) for launch, source in zip(launches, self.compiled(launches), strict=True) if launch.items
-        ]
+        busy = [pair for pair in zip(launches, self.compiled(launches), strict=True) if pair[0].items]
         messages = [(launch.origin, message) for launch, source in busy for message in source.messages]
         faults, steps, offset = Faults(self, messages) if messages else None, [], 0
         for launch, source in busy:

@@ -9,6 +9,7 @@ import numpy as np
 
 from oarlock import BoundCall, Kernel
 from oarlock_lang.fuser.formulas import SPECS, Terms, cost, evaluate, of_call
+from oarlock_lang.kernels.common import HALF_AS_FLOAT
 from oarlock_lang.language.buffers import Count, lanes_of
 from oarlock_lang.language.functions import fma
 from oarlock_lang.language.tracer import Tracer
@@ -60,9 +61,8 @@ def operands(call: BoundCall) -> tuple[Any, Any, Epilogue, Terms]:
     inputs: Any = (*call.inputs, None, None)
     a, b, bias, residual = inputs[:4]
     given, number = call.args.get("epilogue") or fused.Epilogue(), np.dtype(a.dtype).type
-    terms, numbers = (
-        of_call(given.activation, (a.dtype,), a.dtype, given.activation_args) if given.activation else ((), ())
-    )
+    spec, args = given.activation, given.activation_args
+    terms, numbers = of_call(spec, (a.dtype,), a.dtype, args) if spec else ((), ())
     tensors = flat(bias or b), int(bias is not None), flat(residual or b), int(residual is not None)
     affine = int((given.scale, given.shift) != (1, 0)), number(given.scale), number(given.shift)
     return a, b, Epilogue(*tensors, numbers, *affine), terms
@@ -70,6 +70,4 @@ def operands(call: BoundCall) -> tuple[Any, Any, Epilogue, Terms]:
 
 def with_fused(name: str, bind: Callable[[BoundCall], Any], dtypes: Collection[str], **options: Any) -> list[Kernel]:
     """Return a kernel and its fused form. They take float16 as float32."""
-    return and_fused(
-        Kernel(name, bind, dtypes, converts={"float16": "float32"}, **options), lambda name, _: name in SPECS
-    )
+    return and_fused(Kernel(name, bind, dtypes, converts=HALF_AS_FLOAT, **options), lambda name, _: name in SPECS)

@@ -58,9 +58,8 @@ class Variant(NamedTuple):
         except Exception as error:
             frames = [(frame.filename, frame.lineno or 0) for frame in traceback.extract_tb(error.__traceback__)]
             if k.abandoned and "traced loop" in str(error):
-                raise OarlockError(
-                    f"{k.abandoned}: Python's `break` or `return` leaves a traced loop; use `k.stop()`"
-                ) from None
+                message = "Python's `break` or `return` leaves a traced loop; use `k.stop()`"
+                raise OarlockError(f"{k.abandoned}: {message}") from None
             raise OarlockError(f"{authors_place(reversed(frames))}: {explain(error)}") from error
         finally:
             TRACE.reset(token)

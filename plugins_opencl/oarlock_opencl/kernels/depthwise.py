@@ -15,26 +15,14 @@ from oarlock_ops.toolkit import products
 
 
 @routine
-def depthwise(
-    k: Tracer,
-    x: Any,
-    weight: Any,
-    out: Any,
-    down: Any,
-    across: Any,
-    channels: Any,
-    epilogue: Epilogue,
-    *,
-    pixels: int,
-    activation: Terms,
-) -> None:
+def depthwise(k: Tracer, tensors: Any, sizes: Any, epilogue: Epilogue, *, pixels: int, activation: Terms) -> None:
+    (x, weight, out), (down, across, channels) = tensors, sizes
     spilt = k.local(x.dtype, pixels * PANEL)
     for line, pieces in each_line(k, channels, 2):
         image, y, tile = unravel(line, down.size, ceil_div(across.size, pixels))
         top, left = y * down.stride - down.before, tile * pixels * across.stride - across.before
-        is_inside = (left >= 0) & (
-            left + (pixels - 1) * across.stride + (across.taps - 1) * across.dilation < across.length
-        )
+        right = left + (pixels - 1) * across.stride + (across.taps - 1) * across.dilation
+        is_inside = (left >= 0) & (right < across.length)
         for channel, count in pieces:
             (panel, lane), lanes = unravel(channel, PANEL), count.lanes
             sums = [k.var(initial) for initial in epilogue.begin(k, channel, [count]) * pixels]
@@ -46,27 +34,16 @@ def depthwise(
                         for tx in k.range(across.taps):
                             first = source.at((left + tx * across.dilation) * channels)
                             for n, total in enumerate(sums):
-                                total.set(
-                                    fma(
-                                        first.load(n * across.stride * channels, lanes),
-                                        factors.load(tx * PANEL, lanes),
-                                        total,
-                                    )
-                                )
+                                met = first.load(n * across.stride * channels, lanes)
+                                total.set(fma(met, factors.load(tx * PANEL, lanes), total))
                     with k.otherwise():  # one pixel at a time, to keep the code short
                         for n in k.range(pixels):
                             some = k.var(k.zeros(x.dtype, lanes))
                             for tx in k.range(across.taps):
-                                with k.when(
-                                    below(at := left + n * across.stride + tx * across.dilation, across.length)
-                                ):
-                                    some.set(
-                                        fma(
-                                            source.load(at * channels, count, None),
-                                            factors.load(tx * PANEL, lanes),
-                                            some,
-                                        )
-                                    )
+                                at = left + n * across.stride + tx * across.dilation
+                                with k.when(below(at, across.length)):
+                                    met = source.load(at * channels, count, None)
+                                    some.set(fma(met, factors.load(tx * PANEL, lanes), some))
                             spilt.store(n * lanes, some, lanes)
                         for n, total in enumerate(sums):
                             total += spilt.load(n * lanes, lanes)
@@ -85,7 +62,7 @@ def _bind(call: BoundCall) -> list[Launch]:
     (x, weight, epilogue, activation), pixels = operands(call), 2 if geometry_of(call).is_gpu else 6
     (down, across), channels = checked_axes(call, weight.shape[1:3], PANEL), x.shape[-1]
     items = line_items(call, x.shape[0] * down.size * ceil_div(across.size, pixels), channels)
-    args = flat(x), flat(weight), flat(call.outputs[0]), down, across, channels, epilogue
+    args = (flat(x), flat(weight), flat(call.outputs[0])), (down, across, channels), epilogue
     return [depthwise(items, pixels * weight.size / 8, *args, pixels=pixels, activation=activation)]
 
 

@@ -35,10 +35,8 @@ def _launches(
     call: BoundCall, starts: Any, down: Axis, across: Axis, sizes: tuple[int, ...], is_matrix: bool
 ) -> list[Launch]:
     (x, weight, epilogue, activation), geometry = operands(call), geometry_of(call)
-    g, count = (
-        tiles.Problem(flat(x), flat(weight), flat(call.outputs[0]), epilogue, starts, down, across, *sizes),
-        starts.shape[0],
-    )
+    g = tiles.Problem(flat(x), flat(weight), flat(call.outputs[0]), epilogue, starts, down, across, *sizes)
+    count = starts.shape[0]
     if not geometry.is_gpu:
         zeros, height = None if is_matrix else np.zeros(across.taps * g.inputs, x.dtype), geometry.cpu_rows
         items = count * ceil_div(g.rows, tiles.BLOCK_TILES * height) * ceil_div(g.outputs, PANEL)
@@ -47,10 +45,7 @@ def _launches(
     groups = [count * ceil_div(g.rows, tile.rows) * ceil_div(g.outputs, tile.columns) for tile in both]
     is_full = g.rows * g.outputs * count >= 0.6 * groups[0] * geometry.large.rows * geometry.large.columns
     groups[groups[0] >= geometry.compute_units and is_full] = 0  # the other is built too, for later sizes
-    return [
-        tiles.product_on_gpu(items, 0, g, tile=tile, activation=activation)
-        for items, tile in zip(groups, both, strict=True)
-    ]
+    return [tiles.product_on_gpu(n, 0, g, tile=t, activation=activation) for n, t in zip(groups, both, strict=True)]
 
 
 def matrices(call: BoundCall, starts: Any = None) -> list[Launch]:
@@ -87,21 +82,11 @@ def bind_dense(transposed: bool, call: BoundCall) -> list[Launch]:
     axes, outputs = checked_axes(call, (height, width), inputs * PANEL), out.shape[-1] // groups
     if groups == 1 and all(axis.is_pointwise for axis in axes):
         return matrices(call)
-    for down, across, weight_start, out_start in (
-        products.phases(*axes) if transposed else [Phase(axes[0], axes[1], 0, 0)]
-    ):
-        starts = np.outer(range(groups), [inputs, math.prod(weight.shape[1:]), outputs, outputs]) + np.array(
-            [0, weight_start, out_start, 0]
-        )
-        sizes = (
-            x.shape[0] * down.size * across.size,
-            x.shape[-1],
-            inputs,
-            outputs,
-            math.prod(weight.shape[2:]),
-            math.prod(out.shape[1:]),
-        )
-        launches += _launches(call, starts.astype(np.int32), down, across, sizes, is_matrix=False)
+    firsts = np.outer(range(groups), [inputs, math.prod(weight.shape[1:]), outputs, outputs])
+    sizes = x.shape[-1], inputs, outputs, math.prod(weight.shape[2:]), math.prod(out.shape[1:])
+    for down, across, *shifts in products.phases(*axes) if transposed else [Phase(axes[0], axes[1], 0, 0)]:
+        starts, rows = (firsts + np.array([0, *shifts, 0])).astype(np.int32), x.shape[0] * down.size * across.size
+        launches += _launches(call, starts, down, across, (rows, *sizes), is_matrix=False)
     return launches
 
 
@@ -116,7 +101,5 @@ def _declines_dense(transposed: bool, call: Call) -> str | None:
 
 KERNELS = with_fused("matmul", _bind_matmul, (*FLOATS, "int32", "int64"), prepare=_prepare_matmul)
 for _name, _transposed in ("conv2d", False), ("conv2d_transpose", True):
-    _bind, _declines, _prepare = (
-        partial(function, _transposed) for function in (bind_dense, _declines_dense, prepare_dense)
-    )
+    _bind, _declines, _prepare = (partial(f, _transposed) for f in (bind_dense, _declines_dense, prepare_dense))
     KERNELS += with_fused(_name, _bind, FLOATS, layout=Layout.NHWC, declines=_declines, prepare=_prepare)

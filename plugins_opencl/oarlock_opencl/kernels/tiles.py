@@ -57,11 +57,8 @@ def product_on_cpu(k: Tracer, g: Problem, zeros: Any, *, height: int, activation
     for item in k.items():
         product, block, panel = unravel(item, ceil_div(g.rows, block_rows), ceil_div(g.outputs, PANEL))
         x_start, weight_start, out_start, bias_start = (g.starts[product, n] for n in range(4))
-        x, weights, count = (
-            g.x.at(x_start),
-            g.weight.at(weight_start + panel * g.panel_size),
-            Part(g.outputs - panel * PANEL, PANEL),
-        )
+        x, weights = g.x.at(x_start), g.weight.at(weight_start + panel * g.panel_size)
+        count = Part(g.outputs - panel * PANEL, PANEL)
         first, end = block * block_rows, at_most((block + 1) * block_rows, g.rows)
         (initial,) = g.epilogue.begin(k, bias_start + panel * PANEL, [count])
         # The tiles share the fetching of the next panel, which would otherwise stall its first tile.
@@ -81,9 +78,8 @@ def product_on_cpu(k: Tracer, g: Problem, zeros: Any, *, height: int, activation
                 add_products([x.at(at_most(top + r, end - 1) * g.channels) for r in range(height)], weights, g.inputs)
             else:
                 # If a row of the window is contiguous in both the image and the weights, it can be one long product.
-                merged = k.var(
-                    (g.channels == g.inputs) & (across.dilation == 1) & (across.weight_step == g.inputs * PANEL)
-                )
+                is_dense = (g.channels == g.inputs) & (across.dilation == 1)
+                merged = k.var(is_dense & (across.weight_step == g.inputs * PANEL))
                 for r in k.range(height):
                     for table, value in zip(tables, g.pixel(image, py, px), strict=True):
                         table[r] = value
@@ -98,47 +94,31 @@ def product_on_cpu(k: Tracer, g: Problem, zeros: Any, *, height: int, activation
                         for r in range(height):
                             y, left = tops[r] + ty * down.dilation, lefts[r] + tx * across.dilation
                             inside = below(y, down.length) & below(left, across.length)
-                            sources.append(
-                                zeros.unless(inside, x.at(((images[r] + y) * across.length + left) * g.channels))
-                            )
-                        add_products(
-                            sources,
-                            weights.at(ty * down.weight_step + tx * across.weight_step),
-                            where(merged, across.taps, 1) * g.inputs,
-                        )
+                            source = x.at(((images[r] + y) * across.length + left) * g.channels)
+                            sources.append(zeros.unless(inside, source))
+                        factors = weights.at(ty * down.weight_step + tx * across.weight_step)
+                        add_products(sources, factors, where(merged, across.taps, 1) * g.inputs)
             for r, total in enumerate(sums):
                 spilt.store(r * PANEL, total, PANEL)
             for r in k.range(at_most(end - top, height)):
                 target = (top + r) * across.out_step if zeros is None else targets[r]
-                finish(
-                    k,
-                    g.epilogue,
-                    activation,
-                    g.out,
-                    spilt.load(r * PANEL, PANEL),
-                    out_start + target + panel * PANEL,
-                    count,
-                )
+                total = spilt.load(r * PANEL, PANEL)
+                finish(k, g.epilogue, activation, g.out, total, out_start + target + panel * PANEL, count)
 
 
 @routine
 def product_on_gpu(k: Tracer, g: Problem, *, tile: Tile, activation: Terms) -> None:
     """A team walks the taps and channels `PANEL` at a time through local memory, fetching ahead as it multiplies."""
-    (down, across), lanes, me, depth = (
-        (g.down, g.across),
-        k.lanes,
-        k.team(tile.items),
-        g.down.taps * g.across.taps * g.inputs,
-    )
+    down, across, lanes, me = g.down, g.across, k.lanes, k.team(tile.items)
+    depth = down.taps * across.taps * g.inputs
     pitch, team_columns = tile.rows + 4, tile.columns // tile.item_columns  # the padding spreads columns over the banks
     x_slice, w_slice = (k.local(g.x.dtype, PANEL * size, "local") for size in (pitch, tile.columns))
     pixels, item = k.local("index", 4 * tile.rows, "local"), k.span()[0]
     product, block, panel = unravel(item, ceil_div(g.rows, tile.rows), ceil_div(g.outputs, tile.columns))
     x_start, weight_start, out_start, bias_start = (g.starts[product, n] for n in range(4))
     for r in k.range(me, tile.rows, tile.items):
-        for n, value in enumerate(
-            g.pixel(*unravel(at_most(block * tile.rows + r, g.rows - 1), down.size, across.size))
-        ):
+        place = unravel(at_most(block * tile.rows + r, g.rows - 1), down.size, across.size)
+        for n, value in enumerate(g.pixel(*place)):
             pixels[4 * r + n] = value
     k.barrier()
     my_rows, my_vector = unravel(me, team_columns)
@@ -173,9 +153,8 @@ def product_on_gpu(k: Tracer, g: Problem, *, tile: Tile, activation: Terms) -> N
                 with k.when(is_mine & (base + row < depth) & (column < g.outputs)):
                     ty, tx, channel = tap_of(base + row)
                     offset = ty * down.weight_step + tx * across.weight_step + channel * PANEL + vector * lanes
-                    value.set(
-                        g.weight.load(weight_start + (column >> PANEL.bit_length() - 1) * g.panel_size + offset, lanes)
-                    )
+                    start = weight_start + (column >> PANEL.bit_length() - 1) * g.panel_size
+                    value.set(g.weight.load(start + offset, lanes))
         with k.when(base > 0):
             for i in range(PANEL):
                 weights = [w_slice.at(column).load(i * tile.columns, lanes) for column in my_columns]

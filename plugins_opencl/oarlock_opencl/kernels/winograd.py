@@ -53,9 +53,8 @@ def enter(k: Tracer, x: Any, points: Any, axes: Any, first: Any, point_step: Any
         for channel, count in pieces:
             lanes, target = count.lanes, points.at(patch * points.shape[2] + channel)
             for i in k.range(span):
-                for j, point in enumerate(
-                    to_points([_pixel(k, x, axes, image, top + i, left + j, channel, count) for j in range(span)])
-                ):
+                line = [_pixel(k, x, axes, image, top + i, left + j, channel, count) for j in range(span)]
+                for j, point in enumerate(to_points(line)):
                     half.store((i * span + j) * lanes, point, lanes)
             for j in k.range(span):
                 for i, point in enumerate(to_points([half.load((i * span + j) * lanes, lanes) for i in range(span)])):
@@ -75,14 +74,12 @@ def leave(
             lanes, source = count.lanes, points.at(patch * points.shape[2] + channel)
             probe, most, is_sound = k.var(k.zeros(lanes=lanes)), k.var(k.zeros(lanes=lanes)), k.var(True)
             for i in k.range(span):
-                for j, part in enumerate(
-                    from_points([source.load((i * span + j) * point_step, lanes) for j in range(span)])
-                ):
+                line = from_points([source.load((i * span + j) * point_step, lanes) for j in range(span)])
+                for j, part in enumerate(line):
                     half.store((i * side + j) * lanes, part, lanes)
             for j in k.range(side):
-                for i, value in enumerate(
-                    line := from_points([half.load((i * side + j) * lanes, lanes) for i in range(span)])
-                ):
+                line = from_points([half.load((i * side + j) * lanes, lanes) for i in range(span)])
+                for i, value in enumerate(line):
                     done.store((i * side + j) * lanes, value, lanes)
                 probe += line[0] + line[-1]
                 most.set(at_least(reduce(at_least, map(abs, line)), most))
@@ -94,17 +91,14 @@ def leave(
             for i in k.range(height):
                 for j in k.range(width):
                     total = k.var(done.load((i * side + j) * lanes, lanes))
-                    with k.when(
-                        ~is_sound
-                    ):  # the transforms have spread an outlier, an infinity or a NaN over the patch
+                    with k.when(~is_sound):  # the transforms have spread an outlier, infinity or NaN over the patch
                         total.set(0)
                         for tap in k.range(9):
                             dy, dx = unravel(tap, 3)
                             for n in k.range(x.shape[3]):
                                 factors = weight.load(((panel * 9 + tap) * x.shape[3] + n) * PANEL + lane, lanes)
-                                total.set(
-                                    fma(_pixel(k, x, axes, image, top + i + dy, left + j + dx, n, 0), factors, total)
-                                )
+                                met = _pixel(k, x, axes, image, top + i + dy, left + j + dx, n, 0)
+                                total.set(fma(met, factors, total))
                     offset = ((image * out.shape[1] + top + i) * out.shape[2] + left + j) * out.shape[3] + channel
                     finish(k, epilogue, activation, out, total + added, offset, count)
 
@@ -162,25 +156,17 @@ def _bind(call: BoundCall) -> list[Launch]:
             count = min(batch, counts[side] - first)
             before = Tensor(device, scratch, 0, (points, count, widths[0]), "float32")
             after = Tensor(device, scratch, 4 * points * in_step, (points, count, widths[1]), "float32")
-            entering = enter(
-                line_items(call, count, inputs), points * inputs, x, before, axes, first, in_step, side=side
-            )
+            items = line_items(call, count, inputs)
+            entering = enter(items, points * inputs, x, before, axes, first, in_step, side=side)
             args = (x, flat(packed), after, out), epilogue, axes, first, out_step
             following = products.matrices(call._replace(inputs=(before, weights), outputs=(after,), args={}), starts)
-            following.append(
-                leave(line_items(call, count, outputs), points * outputs, *args, side=side, activation=activation)
-            )
+            items = line_items(call, count, outputs)
+            following.append(leave(items, points * outputs, *args, side=side, activation=activation))
             for launch in entering, *following:
                 launch.items, launch.follows = launch.items * is_used, launch is not entering
                 found.append(launch)
     return found
 
 
-KERNELS = with_fused(
-    "conv2d",
-    _bind,
-    ("float32",),
-    layout=Layout.NHWC,
-    declines=declines_winograd,
-    prepare=partial(products.prepare_dense, False),
-)
+_prepare = partial(products.prepare_dense, False)
+KERNELS = with_fused("conv2d", _bind, ["float32"], layout=Layout.NHWC, declines=declines_winograd, prepare=_prepare)

@@ -15,7 +15,7 @@ from oarlock import BoundCall, Call, Kernel, likely
 from oarlock_cpu import tiles
 from oarlock_cpu.host import LANES, SCRATCH, TILES
 from oarlock_cpu.tiles import load_row, opaque, routine, store_dense
-from oarlock_lang import Launch, Tracer, at_least, at_most, cast, ceil_div, flat, quick_exp, unravel
+from oarlock_lang import Launch, Tracer, at_least, at_most, ceil_div, flat, quick_exp, unravel
 from oarlock_ops.shapes import Shape, permuted
 from oarlock_ops.toolkit.strides import strides_of
 
@@ -76,41 +76,31 @@ def attention(k: Tracer, matrices: Any, starts: Any, sizes: Any, scale: Any, has
             source = q.memory.at((first + at_most(query, queries - 1)) * q.down)
             for index in k.range(depth):
                 packed[index * QUERIES + query] = source[index * q.across] * scale
-        highest, totals = (
-            [k.var(k.zeros() + x) for _ in range(VECTORS)] for x in (_LOWEST, cast(all_keys == 0, "float32"))
-        )
+        highest = [k.var(k.zeros() + _LOWEST) for _ in range(VECTORS)]
+        totals = [k.var(k.zeros() + (all_keys == 0)) for _ in range(VECTORS)]
         for done in k.range(0, at_least(all_keys, 1), KEYS):
             keys, before = at_most(all_keys - done, KEYS), [x.get() for x in highest]
             _multiply(k, key._replace(memory=key.memory.at(done * key.across)), keys, depth, packed, scores)
             with k.when(has_mask):
-                _add_mask(
-                    k,
-                    scores,
-                    mask._replace(memory=mask.memory.at(first * mask.down + done * mask.across)),
-                    queries,
-                    keys,
-                )
+                corner = mask.memory.at(first * mask.down + done * mask.across)
+                _add_mask(k, scores, mask._replace(memory=corner), queries, keys)
             for row in k.range(0, keys * QUERIES, QUERIES):
                 for peak, x in zip(highest, load_row(scores.at(row), VECTORS), strict=True):
                     peak.set(at_least(peak, x))  # a NaN still reaches the total
-            kept, (added,) = (
-                [quick_exp(old - new) for old, new in zip(before, highest, strict=True)],
-                tiles.zeros(k, 1, VECTORS),
-            )
+            kept = [quick_exp(old - new) for old, new in zip(before, highest, strict=True)]
+            (added,) = tiles.zeros(k, 1, VECTORS)
             for row in k.range(0, keys * QUERIES, QUERIES):
                 for n, x in enumerate(load_row(scores.at(row), VECTORS)):
                     scores.store(row + n * LANES, weight := quick_exp(x - highest[n]), LANES)
                     added[n] += weight
             for total, share, more in zip(totals, kept, added, strict=True):
                 total.set(total * share + more)
-            _multiply(
-                k, value._replace(memory=value.memory.at(done * value.down)), width, keys, scores, sums, kept, done > 0
-            )
+            rest = value._replace(memory=value.memory.at(done * value.down))
+            _multiply(k, rest, width, keys, scores, sums, kept, done > 0)
         shares = [1 / total for total in totals]
         for row in k.range(0, width * QUERIES, QUERIES):
-            store_dense(
-                sums.at(row), [[x * share for x, share in zip(load_row(sums.at(row), VECTORS), shares, strict=True)]]
-            )
+            scaled = [x * share for x, share in zip(load_row(sums.at(row), VECTORS), shares, strict=True)]
+            store_dense(sums.at(row), [scaled])
         for query in k.range(queries):
             target = out.memory.at((first + query) * out.down)
             for index in k.range(width):
@@ -135,13 +125,8 @@ def _bind(call: BoundCall) -> list[Launch]:
     starts = np.indices(heads).reshape(len(heads), math.prod(heads)).T @ np.array(strides, np.int64)[:, :-2].T
     matrices = tuple(Matrices(flat(x or tensors[0]), *each[-2:]) for x, each in zip(tensors, strides, strict=True))
     cycles = keys * VECTORS * ((depth + width) / 2 + 10) + (depth + width) * QUERIES * 1.5
-    args = (
-        matrices,
-        starts.astype(np.int64),
-        (queries, keys, depth, width),
-        float(call.args["scale"]),
-        tensors[3] is not None,
-    )
+    sizes, scale = (queries, keys, depth, width), float(call.args["scale"])
+    args = matrices, starts.astype(np.int64), sizes, scale, tensors[3] is not None
     return [attention(len(starts) * ceil_div(queries, QUERIES), cycles, *args)]
 
 

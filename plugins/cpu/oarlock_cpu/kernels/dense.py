@@ -36,15 +36,12 @@ def _describe(k: Tracer, phase: Any, sizes: _Sizes, first: Any, count: Any, tabl
     with k.loop():
         k.stop((done >= count) | (image >= sizes.batch))
         top, end = y * down.stride - down.before, at_most(done + across.size - x, count)
-        line, target = (
-            (image * down.length + top) * across.length,
-            out_start + image * sizes.image_size + y * down.out_step,
-        )
+        line = (image * down.length + top) * across.length
+        target = out_start + image * sizes.image_size + y * down.out_step
         for r in k.range(done, end):
             left = (x + r - done) * across.stride - across.before
-            for table, value in zip(
-                tables, [(line + left) * channels, top, left, target + (x + r - done) * across.out_step], strict=True
-            ):
+            entries = (line + left) * channels, top, left, target + (x + r - done) * across.out_step
+            for table, value in zip(tables, entries, strict=True):
                 table[r] = value
         image += y + 1 == down.size
         y.set(where(y + 1 == down.size, 0, y + 1))
@@ -57,18 +54,9 @@ def _describe(k: Tracer, phase: Any, sizes: _Sizes, first: Any, count: Any, tabl
 
 @routine
 def convolution(
-    k: Tracer,
-    x: Any,
-    weight: Any,
-    out: Any,
-    zeros: Any,
-    phase: Any,
-    sizes: _Sizes,
-    epilogue: Epilogue,
-    *,
-    vectors: int,
-    activation: Terms,
+    k: Tracer, tensors: Any, phase: Any, sizes: _Sizes, epilogue: Epilogue, *, vectors: int, activation: Terms
 ) -> None:
+    x, weight, out, zeros = tensors
     (down, across, weight_start, _), (batch, groups, inputs, outputs, panel_size, _, blocks) = phase, sizes
     height, width, channels = TILES[vectors], vectors * lanes_of(x.dtype), groups * inputs
     corners, tops, lefts, targets = tables = [k.local("index", MAX_BLOCK_TILES * height) for _ in range(4)]
@@ -104,17 +92,15 @@ def convolution(
                     shift = tap_y * row_step + dx * channels
                     with k.when(~is_inside):
                         for r in range(height):
-                            inside = below(tops[base + r] + tap_y * down.dilation, down.length) & below(
-                                lefts[base + r] + dx, across.length
-                            )
+                            inside = below(tops[base + r] + tap_y * down.dilation, down.length)
+                            inside &= below(lefts[base + r] + dx, across.length)
                             sources[r] = where(inside, corners[base + r], nothing - shift)
                     offsets = sources.unless(is_inside, corners.at(base))
                     lines = [opaque(k, source.at(shift).at(offsets[r])) for r in range(height)]
                     for run in k.range(runs):
                         factors = weights.at((tap_y + run) * down.weight_step + tap_x * across.weight_step)
-                        tiles.add_products(
-                            k, tile, lines, factors, depth, (weights.at(fetched), pace.get()), run * row_step
-                        )
+                        ahead = weights.at(fetched), pace.get()
+                        tiles.add_products(k, tile, lines, factors, depth, ahead, run * row_step)
                         fetched += pace * depth
             tiles.finish(k, tile, epilogue, activation, out, targets.at(base), column, outputs - panel * width)
 
@@ -123,14 +109,7 @@ def launch(x: Tensor, packed: Tensor, out: Tensor, epilogue: Epilogue, activatio
     (groups, panels, _, _, inputs, _), (down, across, *_) = packed.shape, phase
     rows, depth = x.shape[0] * down.size * across.size, down.taps * across.taps * inputs
     vectors, blocks, cycles = Blocking.of(rows, depth, packed, activation)
-    sizes = _Sizes(
-        x.shape[0],
-        groups,
-        inputs,
-        out.shape[-1] // groups,
-        math.prod(packed.shape[2:]),
-        math.prod(out.shape[1:]),
-        blocks,
-    )
-    args = flat(x), flat(packed), flat(out), np.zeros(across.taps * inputs, x.dtype), phase, sizes, epilogue
+    panel_size, image_size = math.prod(packed.shape[2:]), math.prod(out.shape[1:])
+    sizes = _Sizes(x.shape[0], groups, inputs, out.shape[-1] // groups, panel_size, image_size, blocks)
+    args = (flat(x), flat(packed), flat(out), np.zeros(across.taps * inputs, x.dtype)), phase, sizes, epilogue
     return convolution(blocks * groups * panels, cycles, *args, vectors=vectors, activation=activation)

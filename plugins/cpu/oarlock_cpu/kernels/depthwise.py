@@ -34,10 +34,8 @@ def _slide(k: Tracer, tile: Tile, x: Any, pitch: Any, present: Any, weights: Any
     """Add one row of the windows, loading each pixel once. If `present` is given, its bits say which pixels exist."""
     (taps, stride, dilation), lanes = window, lanes_of(x.dtype)
     for n, sums in enumerate(zip(*tile, strict=True)):
-        factors, pixel = (
-            [weights.load(tap * WIDTH + n * lanes, lanes) for tap in range(taps)],
-            opaque(k, x.at(n * lanes)),
-        )
+        factors = [weights.load(tap * WIDTH + n * lanes, lanes) for tap in range(taps)]
+        pixel = opaque(k, x.at(n * lanes))
         for i in range(_span(*window)):
             with k.when(True if present is None else present & 1 << i != 0):
                 met = pixel.load(0, lanes)
@@ -49,22 +47,12 @@ def _slide(k: Tracer, tile: Tile, x: Any, pitch: Any, present: Any, weights: Any
 
 @routine
 def depthwise(
-    k: Tracer,
-    x: Any,
-    weight: Any,
-    out: Any,
-    down: Any,
-    across: Any,
-    sizes: Any,
-    epilogue: Epilogue,
-    *,
-    window: Any,
-    activation: Terms,
+    k: Tracer, tensors: Any, down: Any, across: Any, sizes: Any, epilogue: Epilogue, *, window: Any, activation: Terms
 ) -> None:
     """An item is one band of tiles, in one block of channels. `is_far` if the tensors are too large for any cache."""
     (batch, channels, block_channels, bands, is_far), (taps, stride, _), span = sizes, window, _span(*window)
     targets, first_taps, end_taps = (k.local("index", size) for size in (MAX_BAND * PIXELS, MAX_BAND, MAX_BAND))
-    line = across.length * channels
+    (x, weight, out), line = tensors, across.length * channels
     for item in k.items():
         block, image, band, column = unravel(item, batch, bands, ceil_div(across.size, PIXELS))
         y, end = (unravel((band + n) * down.size, bands)[0] for n in (0, 1))
@@ -77,21 +65,16 @@ def depthwise(
                 first_taps[row] += top + row * down.stride + tap * down.dilation < 0
                 end_taps[row] += top + row * down.stride + tap * down.dilation < down.length
             for pixel in range(PIXELS):
-                targets[row * PIXELS + pixel] = (image * down.size + y + row) * down.out_step + at_most(
-                    column * PIXELS + pixel, across.size - 1
-                ) * channels
+                place = at_most(column * PIXELS + pixel, across.size - 1)
+                targets[row * PIXELS + pixel] = (image * down.size + y + row) * down.out_step + place * channels
         corner = x.at((image * down.length + top) * line + left * channels)
         for channel in k.range(block * block_channels, at_most((block + 1) * block_channels, channels), WIDTH):
-            with k.when(
-                is_far != 0
-            ):  # each turn fetches its share of the next band along, in the order in which that lies
+            # Each turn fetches its share of the next band along, in the order in which that lies.
+            with k.when(is_far != 0):
                 for tap in k.range((height - 1) * down.stride + down.taps):
+                    ahead = corner.at(tap * down.dilation * line + span * channels + channel * PIXELS * stride)
                     for n in range(PIXELS * stride):
-                        k.prefetch(
-                            corner.at(tap * down.dilation * line + span * channels + channel * PIXELS * stride).at(
-                                n * WIDTH
-                            )
-                        )
+                        k.prefetch(ahead.at(n * WIDTH))
                 for row in k.range(height):
                     ahead = out.at(targets[row * PIXELS] + PIXELS * (channels + channel))
                     for n in range(PIXELS):
@@ -102,10 +85,8 @@ def depthwise(
                 for is_whole in True, False:
                     with k.when(present < 0) if is_whole else k.otherwise():
                         for tap in k.range(first_taps[row], end_taps[row]):
-                            pixels, bits = (
-                                source.at(tap * down.dilation * line),
-                                None if is_whole else opaque(k, present),
-                            )
+                            pixels = source.at(tap * down.dilation * line)
+                            bits = None if is_whole else opaque(k, present)
                             _slide(k, tile, pixels, channels, bits, factors.at(tap * WIDTH * taps), window)
                 tiles.finish(k, tile, epilogue, activation, out, targets.at(row * PIXELS), channel, channels - channel)
 
@@ -114,11 +95,8 @@ def declines(call: Call) -> str | None:
     weight, args = call.operands[1], call.args
     if not products.is_depthwise(weight, args["groups"]):
         return "it is not depthwise"
-    return (
-        "its window is too wide"
-        if _span(weight.shape[3], args["strides"][1], args["dilations"][1]) > _MAX_SPAN
-        else None
-    )
+    span = _span(weight.shape[3], args["strides"][1], args["dilations"][1])
+    return "its window is too wide" if span > _MAX_SPAN else None
 
 
 def prepare(x: Value, weight: Value, *extras: Value | None, **args: Any) -> list[Value | None]:
@@ -137,30 +115,8 @@ def bind(call: BoundCall) -> list[Launch]:
     bands = ceil_div(down.size, 1 if is_flat else ceil_div(MAX_BAND, down.stride))
     bands = min(bands + bands % 2, down.size)
     items = ceil_div(panels, block) * batch * bands * ceil_div(across.size, PIXELS)
-    cycles = (
-        down.size
-        / bands
-        * block
-        * PIXELS
-        * WIDTH
-        / lanes_of(x.dtype)
-        * (height * width * 0.7 + 2 + cost(activation) / 2)
-    )
-    args = (
-        flat(x),
-        flat(packed),
-        flat(out),
-        down,
-        across,
-        (batch, channels, block * WIDTH, bands, int(is_far)),
-        epilogue,
-    )
-    return [
-        depthwise(
-            items,
-            cycles,
-            *args,
-            window=(width, across.stride, across.dilation if width > 1 else 1),
-            activation=activation,
-        )
-    ]
+    vectors = down.size / bands * block * PIXELS * WIDTH / lanes_of(x.dtype)
+    cycles = vectors * (height * width * 0.7 + 2 + cost(activation) / 2)
+    tensors, sizes = (flat(x), flat(packed), flat(out)), (batch, channels, block * WIDTH, bands, int(is_far))
+    window = width, across.stride, across.dilation if width > 1 else 1
+    return [depthwise(items, cycles, tensors, down, across, sizes, epilogue, window=window, activation=activation)]

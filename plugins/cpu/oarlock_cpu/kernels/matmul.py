@@ -30,9 +30,8 @@ def pack(matrix: Value, depth_axes: int = 1) -> Value:
         # A tile one vector wide loads as much as it computes, so it has to save a third to be worth it.
         return float(ceil_div(columns, width) * width * (1.5 if width == lanes else 1))
 
-    return pack_panels(
-        matrix, width=min(widths, key=waste) if oarlock.is_static(columns) else widths[0], depth_axes=depth_axes
-    )
+    width = min(widths, key=waste) if oarlock.is_static(columns) else widths[0]
+    return pack_panels(matrix, width=width, depth_axes=depth_axes)
 
 
 class Blocking(NamedTuple):
@@ -78,10 +77,8 @@ def gemm(
         for column in k.range(first_panel * width, end_panel * width, width):
             weights = b.at(starts[product, 1] + column * depth)
             for index in k.range(count):
-                tile, ahead = (
-                    tiles.begin(k, epilogue, column, height, vectors),
-                    weights.at((width + index * pace) * depth),
-                )
+                tile = tiles.begin(k, epilogue, column, height, vectors)
+                ahead = weights.at((width + index * pace) * depth)
                 lines = [opaque(k, a.at(sources[index * height + r])) for r in range(height)]
                 tiles.add_products(k, tile, lines, weights, depth, (ahead, pace))
                 tiles.finish(k, tile, epilogue, activation, out, targets.at(index * height), column, columns - column)
@@ -96,9 +93,8 @@ def product(
     rows = out.size // (columns * len(starts))
     vectors, blocks, cycles = Blocking.of(rows, depth, packed, activation)
     items, sizes = len(starts) * blocks * ceil_div(columns, packed.shape[-1]), (rows, depth, columns, blocks)
-    return gemm(
-        items, cycles, flat(a), flat(packed), flat(out), starts, sizes, epilogue, vectors=vectors, activation=activation
-    )
+    args = flat(a), flat(packed), flat(out), starts, sizes, epilogue
+    return gemm(items, cycles, *args, vectors=vectors, activation=activation)
 
 
 def _prepare(a: Value, b: Value, *extras: Value | None, **args: Any) -> list[Value | None]:
@@ -107,9 +103,7 @@ def _prepare(a: Value, b: Value, *extras: Value | None, **args: Any) -> list[Val
 
 def _bind(call: BoundCall) -> list[Launch]:
     (a, packed, *following), (out,) = operands(call), call.outputs
-    starts = (
-        None if len(packed.shape) == 3 else np.stack([batch_starts(x, out) for x in (a, packed)], 1).astype(np.int64)
-    )
+    starts = np.stack([batch_starts(x, out) for x in (a, packed)], 1).astype("int64") if packed.shape[3:] else None
     return [product(a, packed, out, *following, starts)]  # type: ignore[arg-type, call-arg]
 
 

@@ -27,11 +27,8 @@ def recurrence(
 ) -> None:
     """Turns count steps in the order in which they are taken. `last` carries the state between stretches."""
     (x, weight, bias, state, given), (steps, batch, width), scratch = inputs, out.shape, tiles.scratch(k)
-    padded, parts, lengths = (
-        ceil_div(GATES[cell] * width, _PANEL) * _PANEL,
-        range(2 if cell == "lstm" else 1),
-        k.local("index", _MAX_BLOCK),
-    )
+    padded, parts = ceil_div(GATES[cell] * width, _PANEL) * _PANEL, range(2 if cell == "lstm" else 1)
+    lengths = k.local("index", _MAX_BLOCK)
     for item in k.items():
         first, end, longest = item * block, at_most((item + 1) * block, batch), k.var(0)
         for row in k.range(first, end):
@@ -52,17 +49,14 @@ def recurrence(
                     for r, sums in enumerate(tile):
                         tiles.store_dense(scratch.at((top - first + r) * padded + column), [sums])
             for row in k.range(first, end):
-                sources = x.at((step, row, 0)), scratch.at((row - first) * padded)
+                rows = x.at((step, row, 0)), scratch.at((row - first) * padded)
                 for j in k.range(0, width, _PIECE):
                     with k.when(step < lengths[row - first]):
-                        gates = (
-                            [source.load(gate * width + j, _PIECE) for gate in range(GATES[cell])] for source in sources
-                        )
-                        new = advanced(cell, *gates, [last.load((part, row, j), _PIECE) for part in parts])  # type: ignore[call-arg]
-                        for target, value in zip(
-                            [(out, step), *((last, part) for part in parts)], [new[0], *new], strict=True
-                        ):
-                            target[0].store((target[1], row, j), value, Part(width - j, _PIECE))
+                        taken, own = ([each.load(n * width + j, _PIECE) for n in range(GATES[cell])] for each in rows)
+                        new = advanced(cell, taken, own, [last.load((part, row, j), _PIECE) for part in parts])
+                        out.store((step, row, j), new[0], Part(width - j, _PIECE))
+                        for part in parts:
+                            last.store((part, row, j), new[part], Part(width - j, _PIECE))
                     with k.otherwise():
                         out.store((step, row, j), 0, Part(width - j, _PIECE))
 

@@ -47,9 +47,8 @@ class _Patches:
             for j in range(span):
                 y, x = top + i - down.before, left + j - across.before
                 offset = ((image * down.length + y) * across.length + x) * self._inputs
-                self._offsets[i * span + j] = where(
-                    below(y, down.length) & below(x, across.length), offset, self._nothing
-                )
+                is_inside = below(y, down.length) & below(x, across.length)
+                self._offsets[i * span + j] = where(is_inside, offset, self._nothing)
 
     def enter(self, patch: Any, target: Any, step: Any) -> None:
         k, span = self._k, self._side + 2
@@ -68,17 +67,12 @@ class _Patches:
         """Return the patch's outputs, in local memory."""
         k, side, vectors, (_, top, left) = self._k, self._side, self._vectors, self.corner(patch)
         span, width = side + 2, vectors * LANES
-        half, done, probe, most = (
-            k.local("float32", side * span * width),
-            k.local("float32", side * side * width),
-            k.var(k.zeros()),
-            k.var(k.zeros()),
-        )
+        half, done = (k.local("float32", side * size * width) for size in (span, side))
+        probe, most = k.var(k.zeros()), k.var(k.zeros())
         for j in k.range(span):
             for n in range(0, width, LANES):
-                for i, part in enumerate(
-                    from_points([source.at((j + i * span) * step).load(n, LANES) for i in range(span)])
-                ):
+                line = from_points([source.at((j + i * span) * step).load(n, LANES) for i in range(span)])
+                for i, part in enumerate(line):
                     half.at(j * width).store(i * span * width + n, part, LANES)
         for i in k.range(side):
             for n in range(0, width, LANES):
@@ -91,9 +85,8 @@ class _Patches:
         least, is_sound = k.max(fma(probe, 0, most)) * (1 / MAX_CONTRAST), k.var(True)
         for i in k.range(at_most(self._axes[0].size - top, side)):
             for j in k.range(at_most(self._axes[1].size - left, side)):
-                is_sound &= any_(
-                    reduce(at_least, map(abs, load_row(done.at((i * side + j) * width), vectors))) >= least
-                )
+                pixel = load_row(done.at((i * side + j) * width), vectors)
+                is_sound &= any_(reduce(at_least, map(abs, pixel)) >= least)
         with k.when(~is_sound):
             self._locate(patch)
             for i in k.range(side):
@@ -110,17 +103,11 @@ class _Patches:
 def winograd(
     k: Tracer, tensors: Any, phase: Any, sizes: Any, epilogue: Epilogue, *, side: int, vectors: int, activation: Terms
 ) -> None:
-    (x, weight, taps, out, zeros), (patches, inputs, outputs, block_patches, block_panels), (down, across, *_) = (
-        tensors,
-        sizes,
-        phase,
-    )
+    (x, weight, taps, out, zeros), (down, across, *_) = tensors, phase
+    patches, inputs, outputs, block_patches, block_panels = sizes
     height, width, points, entered = TILES[vectors], vectors * LANES, (side + 2) ** 2, k.var(-1)
-    panels, depth, each = (
-        ceil_div(outputs, width),
-        inputs + LANES - 1 & -LANES,
-        _Patches(k, x, zeros, phase, inputs, side, vectors),
-    )
+    panels, depth = ceil_div(outputs, width), inputs + LANES - 1 & -LANES
+    each = _Patches(k, x, zeros, phase, inputs, side, vectors)
     # The odd vectors between points keep them out of each other's cache sets.
     in_step, out_step = (block_patches * size + 2 * LANES for size in (depth, width))
     products, targets = (scratch := tiles.scratch(k)).at(points * in_step), k.local("index", side)
@@ -137,10 +124,8 @@ def winograd(
                 weights = weight.at((panel * points + point) * inputs * width)
                 for index in k.range(ceil_div(count, height)):
                     tile, ahead = tiles.zeros(k, height, vectors), weights.at((width + index * pace) * inputs)
-                    lines = [
-                        opaque(k, scratch.at(point * in_step + at_most(index * height + r, count - 1) * depth))
-                        for r in range(height)
-                    ]
+                    rows = (at_most(index * height + r, count - 1) for r in range(height))
+                    lines = [opaque(k, scratch.at(point * in_step + row * depth)) for row in rows]
                     tiles.add_products(k, tile, lines, weights, inputs, (ahead, pace))
                     store_dense(products.at(point * out_step + index * height * width), tile)
             for patch in k.range(count):
@@ -149,9 +134,8 @@ def winograd(
                 for i in k.range(at_most(down.size - top, side)):
                     tile = tiles.begin(k, epilogue, column, side, vectors)
                     for j, row in enumerate(tile):
-                        targets[j] = (
-                            (image * down.size + top + i) * across.size + at_most(left + j, across.size - 1)
-                        ) * outputs
+                        place = at_most(left + j, across.size - 1)
+                        targets[j] = ((image * down.size + top + i) * across.size + place) * outputs
                         for total, value in zip(row, load_row(done.at((i * side + j) * width), vectors), strict=True):
                             total += value
                     tiles.finish(k, tile, epilogue, activation, out, targets, column, outputs - column)
@@ -212,7 +196,6 @@ def launches(
         tensors = flat(x), flat(_weights(packed, choice.side) if is_used else packed), flat(packed), flat(out), zeros
         sizes = choice.patches, x.shape[-1], out.shape[-1], choice.block_patches, choice.block_panels
         constants = {"side": choice.side, "vectors": packed.shape[-1] // LANES, "activation": activation}
-        found.append(
-            winograd(choice.items * is_used, choice.cycles / choice.items, tensors, phase, sizes, epilogue, **constants)
-        )
+        work = choice.items * is_used, choice.cycles / choice.items
+        found.append(winograd(*work, tensors, phase, sizes, epilogue, **constants))
     return found

@@ -50,24 +50,8 @@ _SHORTCUTS: dict[str, Callable[..., Expr]] = {
     "at_least": functions.at_least,
     "at_most": functions.at_most,
 }
-_CHEAP = {
-    *_SHORTCUTS,
-    *[
-        "leaf",
-        "number",
-        "add",
-        "subtract",
-        "multiply",
-        "maximum",
-        "minimum",
-        "abs",
-        "less",
-        "equal",
-        "where",
-        "prelu",
-        "cast",
-    ],
-}
+_ONE_STEP = "leaf number add subtract multiply maximum minimum abs less equal where prelu cast"
+_CHEAP = {*_SHORTCUTS, *_ONE_STEP.split()}
 
 #: Those that the fuser knows, by name.
 SPECS = {
@@ -137,18 +121,14 @@ class Formula:
 
 
 @lru_cache(1024)
-def _of_call(
-    spec: KernelSpec[Any], dtypes: tuple[str, ...], dtype: str, args: tuple[Any, ...]
-) -> tuple[Terms, tuple[Any, ...]]:
+def _of_call(spec: KernelSpec[Any], dtypes: tuple[str, ...], dtype: str, args: tuple[Any, ...]) -> tuple[Terms, Any]:
     formula = Formula()
     leaves = [formula.add(Term("leaf", each, (), position)) for position, each in enumerate(dtypes)]
     formula.apply(spec, leaves, dtype, {name: arg for name, arg, _ in args})
     return tuple(formula.terms), tuple(formula.numbers)
 
 
-def of_call(
-    spec: KernelSpec[Any], dtypes: tuple[str, ...], dtype: str, args: Mapping[str, Any]
-) -> tuple[Terms, tuple[Any, ...]]:
+def of_call(spec: KernelSpec[Any], dtypes: tuple[str, ...], dtype: str, args: Mapping[str, Any]) -> tuple[Terms, Any]:
     """Return the terms and the numbers of one call, whose inputs are the leaves. The last term is its result."""
     return _of_call(spec, dtypes, dtype, tuple((name, arg, repr(arg)) for name, arg in args.items()))
 
@@ -159,11 +139,7 @@ def cost(terms: Terms) -> float:
 
 
 def evaluate(
-    terms: Terms,
-    results: Sequence[int],
-    leaf: Callable[[int], Expr],
-    numbers: Sequence[Any],
-    known: Mapping[int, Expr] = {},
+    terms: Terms, results: Sequence[int], leaf: Callable[[int], Expr], numbers: Any, known: Mapping[int, Expr] = {}
 ) -> list[Expr]:
     """Trace what some terms need, but for those that are `known`."""
     needed, found = set(results), dict(known)

@@ -72,14 +72,10 @@ class _Builder:
 
     def store(self, result: Value, axis: int, part: int, start: int) -> None:
         self._part, self._start = part, start
-        access = tuple(
-            (None if _is_one(size) else n, 1, start if n == axis else 0) for n, size in enumerate(self.shape)
-        )
-        self._known = {
-            key: term
-            for key, term in self._known.items()
-            if self.formula.terms[term].op == "leaf" and key[0] not in self._producers
-        }
+        firsts = [start if n == axis else 0 for n in range(len(self.shape))]
+        access = tuple((None if _is_one(size) else n, 1, firsts[n]) for n, size in enumerate(self.shape))
+        known, terms = self._known.items(), self.formula.terms
+        self._known = {key: n for key, n in known if terms[n].op == "leaf" and key[0] not in self._producers}
         self._results.append(self._term(result, access))
         self._writes.append(access)
 
@@ -96,9 +92,8 @@ class _Builder:
         access = tuple((None, 1, 0) if _is_one(size) else axis for size, axis in zip(value.shape, access, strict=True))
         key = value, *(_identity(item) for axis in access for item in axis)
         if key not in self._known:
-            self._known[key] = (
-                self._follow(self._producers[value], access) if value in self._producers else self._leaf(value, access)
-            )
+            call = self._producers.get(value)
+            self._known[key] = self._follow(call, access) if call else self._leaf(value, access)
         return self._known[key]
 
     def _leaf(self, value: Value, access: Access) -> int:
@@ -121,20 +116,15 @@ class _Builder:
         if name == "slice":
             # A slice that turns out to have one element may be broadcast.
             steps = (step * (size != 1) for step, size in zip(args["steps"], out.shape, strict=True))
-            axes = zip(access, steps, args["starts"], strict=True)
-            return self._term(
-                x,
-                tuple(
-                    (n, step * outer, start + (step * first if _identity(first) else 0))
-                    for (n, outer, first), step, start in axes
-                ),
-            )
+            axes = [
+                (n, step * outer, start + (step * first if _identity(first) else 0))
+                for (n, outer, first), step, start in zip(access, steps, args["starts"], strict=True)
+            ]
+            return self._term(x, tuple(axes))
         if name == "concat":
             dimension, step, first = access[args["axis"]]
-            is_direct = (
-                dimension in (args["axis"], None) and _is_one(step) and _identity(first) == _identity(self._start)
-            )
-            if not is_direct or (dimension is None and not _is_one(self.shape[args["axis"]])):
+            is_in_step = _is_one(step) and _identity(first) == _identity(self._start)
+            if not is_in_step or dimension != (None if _is_one(self.shape[args["axis"]]) else args["axis"]):
                 raise _Unfit(call)
             return self._term(call.operands[self._part], replaced(access, args["axis"], (dimension, 1, 0)))
         inner, used = len(self.shape) - 1, {axis[0] for axis in access}
@@ -158,11 +148,8 @@ def _loops(calls: Sequence[Call], inputs: dict[Value, int]) -> list[Any]:
         raise _Unfit(reductions[-1])
     for join in joins:
         axis, (whole,) = join.args["axis"], join.outputs
-        if (
-            whole.ndim != result.ndim
-            or _is_one(whole.shape[axis])
-            or not likely(whole.shape[axis] == result.shape[axis])
-        ):
+        length = whole.shape[axis]
+        if whole.ndim != result.ndim or _is_one(length) or not likely(length == result.shape[axis]):
             raise _Unfit(join)
         sizes = [x.shape[axis] for x in join.operands]
         starts = itertools.accumulate(sizes, initial=0)
@@ -178,13 +165,8 @@ def _loops(calls: Sequence[Call], inputs: dict[Value, int]) -> list[Any]:
     if None in loops:
         raise _Unfit(calls[0])
     share = 1 < len(parts) <= _MAX_JOINED and set.intersection(*({*loop.sources} for loop, _ in loops))
-    if (
-        share
-        and all(likely(shape[axis] == parts[0][0][axis]) for shape, _ in parts)
-        and (joined := built(range(len(parts))))
-    ):
-        return [joined]
-    return loops
+    alike = share and all(likely(shape[axis] == parts[0][0][axis]) for shape, _ in parts)
+    return [joined] if alike and (joined := built(range(len(parts)))) else loops
 
 
 def _grow(graph: Rewriter, root: Call, order: dict[Call, int], unfit: Collection[Call]) -> list[Call]:

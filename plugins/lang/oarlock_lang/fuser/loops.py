@@ -22,13 +22,7 @@ from oarlock_ops.shapes import Shape
 from oarlock_ops.toolkit.strides import merged
 
 #: How each reduction combines elements.
-REDUCTIONS = {
-    "reduce_sum": "sum",
-    "reduce_mean": "sum",
-    "reduce_max": "max",
-    "reduce_min": "min",
-    "reduce_prod": "prod",
-}
+REDUCTIONS = {"reduce_mean": "sum", **{f"reduce_{kind}": kind for kind in COMBINE}}
 #: The most numbers that a lane adds one after another. Longer sums go in rounds, for accuracy.
 RUN = 256
 
@@ -99,23 +93,12 @@ def over_elements(
     walk, strides = plan(renderer, sizes, tuple([x.strides for x in operands]), traced_rank(len(shape)), 4)
     found = tuple([Operand(flat(x.memory), x.start, each) for x, each in zip(operands, strides, strict=True)])
     cycles = 40 + walk.block_rows * (1 + walk.block_columns / renderer.lanes) * (2 + cost(formula["terms"]))
-    return elements(
-        0 if 0 in shape else walk.items, cycles, walk, found[: len(outs)], found[len(outs) :], numbers, **formula
-    )
+    items = 0 if 0 in shape else walk.items
+    return elements(items, cycles, walk, found[: len(outs)], found[len(outs) :], numbers, **formula)
 
 
 @routine
-def rows(
-    k: Tracer,
-    sizes: Any,
-    lengths: Any,
-    out: Operand,
-    leaves: Any,
-    numbers: Any,
-    *,
-    terms: Terms,
-    along: tuple[bool, ...],
-) -> None:
+def rows(k: Tracer, sizes: Any, lengths: Any, out: Any, leaves: Any, numbers: Any, *, terms: Terms, along: Any) -> None:
     """`lengths` are the reductions' and the output's. `along` says whether each leaf, and the output, has one."""
     member, lanes, are_plain = k.team(), k.renderer.wide(2), _are_plain(leaves)
     for item in k.items():
@@ -125,14 +108,11 @@ def rows(
 
         def sweep(position: int, start: Any, length: Any) -> Iterator[tuple[Any, Count, Expr]]:
             for j, count in k.vectors(length, lanes, are_plain):
-                (value,) = evaluate(
-                    terms,
-                    [position],
-                    lambda n: _load(k, sources[n], leaves[n].strides[0], start + j, count),
-                    numbers,
-                    known,
-                )
-                yield j, count, splat(value, lanes)
+
+                def leaf(n: int) -> Expr:
+                    return _load(k, sources[n], leaves[n].strides[0], start + j, count)
+
+                yield j, count, splat(evaluate(terms, [position], leaf, numbers, known)[0], lanes)
 
         for position, (op, dtype, operands, which) in enumerate(terms):
             if op in REDUCTIONS:
@@ -156,13 +136,7 @@ def rows(
 
 
 def over_rows(
-    renderer: Renderer,
-    shape: Shape,
-    lengths: Shape,
-    out: Operand,
-    leaves: Sequence[Operand],
-    numbers: Any,
-    **formula: Any,
+    renderer: Renderer, shape: Shape, lengths: Shape, out: Operand, leaves: list[Operand], numbers: Any, **formula: Any
 ) -> Launch:
     operands = (out, *leaves)
     outer = padded(merged(shape[:-1], *(x.strides[:-1] for x in operands)), traced_rank(len(shape)) - 1, len(operands))

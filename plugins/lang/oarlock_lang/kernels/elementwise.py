@@ -23,11 +23,8 @@ def whole(tensor: Any) -> Operand:
 def _bind_elementwise(call: BoundCall) -> list[Launch]:
     (out,), leaves = call.outputs, list(map(whole, call.inputs))
     terms, numbers = of_call(call.spec, tuple([x.memory.dtype for x in leaves]), out.dtype, call.args)
-    return [
-        over_elements(
-            renderer_of(call), out.shape, [whole(out)], leaves, numbers, terms=terms, results=(len(terms) - 1,)
-        )
-    ]
+    formula = {"terms": terms, "results": (len(terms) - 1,)}
+    return [over_elements(renderer_of(call), out.shape, [whole(out)], leaves, numbers, **formula)]
 
 
 def _bind_movement(call: BoundCall) -> list[Launch]:

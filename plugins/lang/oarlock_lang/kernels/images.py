@@ -47,9 +47,8 @@ def _work(call: BoundCall, taps: int) -> tuple[int, float]:
 @routine
 def pool(k: Tracer, x: Any, out: Any, rows: Any, columns: Any, *, is_max: bool) -> None:
     for (image, y, across), pieces in _each_pixel(k, out):
-        (top, bottom, height), (left, right, width) = (
-            [table[n, i] for i in range(3)] for table, n in ((rows, y), (columns, across))
-        )
+        top, bottom, height = (rows[y, n] for n in range(3))
+        left, right, width = (columns[across, n] for n in range(3))
         share = 1 / (cast(height, computed_as(x.dtype)) * width)
         for channel, count in pieces:
             result = k.var(k.zeros(x.dtype, count.lanes) + (pooling.lowest(np.dtype(x.dtype)) if is_max else 0))

@@ -35,9 +35,8 @@ def take(k: Tracer, x: Any, indices: Any, out: Any, length: Any, inner: Any) -> 
 
 
 def taking(call: BoundCall, x: Tensor, indices: Tensor, out: Tensor, outer: int, length: int, inner: int) -> Launch:
-    return take(
-        line_items(call, outer * indices.size, inner), 30 + inner / 2, bits(x), indices, bits(out), length, inner
-    )
+    items = line_items(call, outer * indices.size, inner)
+    return take(items, 30 + inner / 2, bits(x), indices, bits(out), length, inner)
 
 
 def _bind_take(call: BoundCall) -> list[Launch]:
@@ -100,9 +99,8 @@ def checked_indices(k: Tracer, indices: Any, out: Any, size: Any) -> None:
 
 
 def _bind_checked(call: BoundCall) -> list[Launch]:
-    return [
-        checked_indices(call.outputs[0].size, 2, flat(call.inputs[0]), flat(call.outputs[0]), int(call.args["size"]))
-    ]
+    (indices,), (out,) = call.inputs, call.outputs
+    return [checked_indices(out.size, 2, flat(indices), flat(out), int(call.args["size"]))]
 
 
 @routine
@@ -119,16 +117,9 @@ def slice_bounds(
         bounds = start[0], where(wraps & (start[0] == -1) & (end[0] == 0), size, end[0])
         first, last = (at_most(at_least(where(x < 0, x + size, x), 0), size) for x in bounds)
         length = at_least(last - first, 0)
+        fits = (count == -1) | (count == length) | may_be_empty & (length == 0)
         message = "the slice {}:{} of an axis of size {} has length {}, not {}"
-        k.require(
-            (count == -1) | (count == length) | may_be_empty & (length == 0),
-            message,
-            start[0],
-            end[0],
-            size,
-            length,
-            count,
-        )
+        k.require(fits, message, start[0], end[0], size, length, count)
         starts[0], lengths[0] = first, length
 
 

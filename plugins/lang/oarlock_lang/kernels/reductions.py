@@ -55,17 +55,13 @@ def _reduce_range(call: BoundCall, x: Tensor, first: int, end: int, out: Tensor)
     while True:
         runs = max(1, ceil_div(length, run))
         target = out if runs == 1 else call.device.empty((stacks, runs, columns), x.dtype)
-        args, vectors = (
-            (flat(x), flat(target), length, run, runs, divisor if runs == 1 else 1),
-            min(length, run) / renderer.lanes,
-        )
+        args = flat(x), flat(target), length, run, runs, divisor if runs == 1 else 1
+        vectors = min(length, run) / renderer.lanes
         if is_along:
             launches.append(reduce_along(stacks * runs, 20 + vectors, *args, kind=kind))
         else:
-            items = line_items(call, stacks * runs, columns)
-            launches.append(
-                reduce_down(items, 20 + vectors * max(columns, 3 * renderer.lanes), *args, columns, kind=kind)
-            )
+            cycles = 20 + vectors * max(columns, 3 * renderer.lanes)
+            launches.append(reduce_down(line_items(call, stacks * runs, columns), cycles, *args, columns, kind=kind))
         if runs == 1:
             return launches
         x, length = target, runs

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,6 +19,9 @@ from oarlock_lang.routines import Launch, flat
 from oarlock_ops.kernels.functions import round_half_away
 from oarlock_ops.kernels.regions import MAX_COORDINATE, MAX_SAMPLES
 
+_TOO_FAR = f"region {{}} is not finite, or reaches past {MAX_COORDINATE} when scaled"
+_TOO_FINE = f"region {{}} needs more samples than the limit of {MAX_SAMPLES}"
+
 
 def _each_bin(k: Tracer, regions: Any, counts: Any, out: Any, scale: Any) -> Iterator[tuple[Any, ...]]:
     """Loop over bins, giving the image, the region's row and column, its scaled corners, and the bin's vectors."""
@@ -32,11 +36,7 @@ def _each_bin(k: Tracer, regions: Any, counts: Any, out: Any, scale: Any) -> Ite
         k.require(are_counts & (counted == total), "RoisNum must be counts that add up to the {} boxes", total)
         corners = [regions[place[0], n] * scale for n in range(4)]
         for corner in corners:
-            k.require(
-                abs(corner) < MAX_COORDINATE,
-                f"region {{}} is not finite, or reaches past {MAX_COORDINATE} when scaled",
-                place[0],
-            )
+            k.require(abs(corner) < MAX_COORDINATE, _TOO_FAR, place[0])
         yield image.get(), place, corners, pieces
 
 
@@ -54,16 +54,10 @@ def region_mean(
             start, stop = (corners[n] - 0.5 * aligned for n in (corner, corner + 2))
             step = (stop - start if aligned else at_least(stop - start, 1)) / out.shape[axis]
             wanted = where(samples > 0, samples, ceil(step))
-            k.require(
-                wanted * out.shape[axis] <= MAX_SAMPLES,
-                f"region {{}} needs more samples than the limit of {MAX_SAMPLES}",
-                place[0],
-            )
+            k.require(wanted * out.shape[axis] <= MAX_SAMPLES, _TOO_FINE, place[0])
             axes.append((start, step, cast(at_least(wanted, 0), "index"), place[axis], x.shape[axis]))
 
-        def each_sample(
-            start: Expr, step: Expr, count: Expr, cell: Expr, length: Expr
-        ) -> Iterator[list[tuple[Expr, Expr]]]:
+        def each_sample(start: Expr, step: Expr, count: Expr, cell: Expr, length: Expr) -> Iterator[Any]:
             for index in k.range(count):
                 point = start + step * (cell + (cast(index, x.dtype) + 0.5) / count)
                 with k.when((point >= -1) & (point <= length)):
@@ -76,9 +70,8 @@ def region_mean(
             for rows in each_sample(*axes[0]):
                 for columns in each_sample(*axes[1]):
                     for row, down in rows:
-                        total += (
-                            sum(x.load((image, row, n, channel), count, None) * across for n, across in columns) * down
-                        )
+                        met = (x.load((image, row, n, channel), count, None) * across for n, across in columns)
+                        total += sum(met) * down
             out.store((*place, channel), total / (cast(axes[0][2], x.dtype) * axes[1][2]), count)
 
 
@@ -104,14 +97,8 @@ def region_max(k: Tracer, x: Any, regions: Any, counts: Any, out: Any, places: A
 
 def _bind(call: BoundCall) -> list[Launch]:
     (x, regions, counts), args, (*bins, channels) = call.inputs, call.args, call.outputs[0].shape
-    common: Any = (
-        line_items(call, int(np.prod(bins)), channels),
-        200 + 3 * channels,
-        x,
-        regions,
-        flat(counts),
-        *call.outputs,
-    )
+    items = line_items(call, math.prod(bins), channels)
+    common: Any = items, 200 + 3 * channels, x, regions, flat(counts), *call.outputs
     if call.spec.name == "region_max":
         return [region_max(*common, float(args["scale"]))]
     return [region_mean(*common, float(args["scale"]), int(args["samples"]), aligned=bool(args["aligned"]))]

@@ -51,10 +51,8 @@ def _found(call: BoundCall, x: Tensor) -> Tensor:
 
 def _taken(call: BoundCall, x: Tensor, indices: Tensor, axis: int) -> Array:
     out = call.device.empty(replaced(x.shape, axis, indices.size), x.dtype)
-    execute(
-        call,
-        taking(call, x, flat(indices), out, math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :])),
-    )
+    sizes = math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :])
+    execute(call, taking(call, x, flat(indices), out, *sizes))
     return out.numpy()
 
 
@@ -125,21 +123,13 @@ def _unique(call: BoundCall) -> list[Array]:
     (x, outer, length, inner), axis, dtype = lines(call), call.args["axis"], call.args["index_dtype"]
     swap = replaced(replaced(range(len(x.shape)), 0, axis), axis, 0)
     rows = _arranged(call, x, permuted(x.shape, swap), permuted(strides_of(x.shape), swap))
-    order, total, *found = (
-        call.device.empty((n,), kind) for n, kind in [(length, "int64"), (1, "int64"), *[(length, dtype)] * 3]
-    )
+    order, total = (call.device.empty((size,), "int64") for size in (length, 1))
+    found = [call.device.empty((length,), dtype) for _ in range(3)]
     grouping = group(1, x.size, rows, order, outer * inner, *found, total, ascending=bool(call.args["ascending"]))
     execute(call, *merging(call, rows, order, (1, length, 1, length), outer * inner, False), grouping)
     first, counts = (tensor._replace(shape=(int(total.numpy()[0]),)) for tensor in found[::2])
     return [_taken(call, x, first, axis), first.numpy(), found[1].numpy(), counts.numpy()]
 
 
-KERNELS = [
-    Kernel(name, run, DTYPES, declines=declines_tensors, eager=True)
-    for name, run in {
-        "masked_select": _masked_select,
-        "nonzero": _nonzero,
-        "repeat": _repeat,
-        "unique": _unique,
-    }.items()
-]
+_RUNS = {"masked_select": _masked_select, "nonzero": _nonzero, "repeat": _repeat, "unique": _unique}
+KERNELS = [Kernel(name, run, DTYPES, declines=declines_tensors, eager=True) for name, run in _RUNS.items()]

@@ -39,13 +39,9 @@ def advanced(cell: str, x: list[Expr], y: list[Expr], state: list[Expr]) -> list
 def checked_length(k: Tracer, lengths: Any, sequence: Any, steps: Any) -> Any:
     if lengths is None:
         return steps
-    k.require(
-        below(lengths[sequence], steps + 1),
-        "length {} is out of range for sequences of {} steps",
-        lengths[sequence],
-        steps,
-    )
-    return cast(lengths[sequence], "index")
+    length = lengths[sequence]
+    k.require(below(length, steps + 1), "length {} is out of range for sequences of {} steps", length, steps)
+    return cast(length, "index")
 
 
 @routine
@@ -69,10 +65,8 @@ def recurrence(k: Tracer, inputs: Any, out: Any, last: Any, reverse: Any, *, cel
                 for unit in k.range(width):
                     for total, gate in zip(y, gates, strict=True):
                         total.set(fma(last[0, row, unit], weight.load((unit, gate + j), count, None), total))
-                given, held = (
-                    [x.load((step, row, gate + j), count) for gate in gates],
-                    [last.load((n, row, j), count) for n in parts],
-                )
+                given = [x.load((step, row, gate + j), count) for gate in gates]
+                held = [last.load((n, row, j), count) for n in parts]
                 h, *others = advanced(cell, given, y, held)
                 out.store((step, row, j), h, count)
                 for memory in others:
@@ -95,19 +89,8 @@ def _keep_best(best: Any, origin: Any, value: Any, tag: Any) -> None:
 
 
 @routine
-def viterbi(
-    k: Tracer,
-    emissions: Any,
-    transitions: Any,
-    lengths: Any,
-    totals: Any,
-    origins: Any,
-    scores: Any,
-    path: Any,
-    *,
-    ends: bool,
-) -> None:
-    tags = transitions.shape[0]
+def viterbi(k: Tracer, inputs: Any, totals: Any, origins: Any, scores: Any, path: Any, *, ends: bool) -> None:
+    (emissions, transitions, lengths), tags = inputs, totals.shape[2]
     for row in k.items():
         length, side = cast(lengths[row], "index"), k.var(0)
         for tag in k.range(tags):
@@ -122,12 +105,8 @@ def viterbi(
             side.set(1 - side)
         best, current = k.var(cast(-np.inf, scores.dtype)), k.var(cast(0, "int32"))
         for tag in k.range(tags):
-            _keep_best(
-                best,
-                current,
-                totals[row, side, tag] + (where(length > 0, transitions[tags - 2, tag], 0) if ends else 0),
-                tag,
-            )
+            closing = where(length > 0, transitions[tags - 2, tag], 0) if ends else 0
+            _keep_best(best, current, totals[row, side, tag] + closing, tag)
         scores[row] = best
         for step in k.range(path.shape[1] - 1, -1, -1):
             path[row, step] = where(step < length, current, 0)
@@ -140,11 +119,9 @@ def _viterbi(call: BoundCall) -> list[Array]:
     (batch, steps, tags), lengths, dtype, empty = inputs[0].shape, inputs[2].numpy(), inputs[0].dtype, call.device.empty
     recurrent.check_lengths(lengths, steps)
     longest = int(lengths.max(initial=0))
-    scratch, outputs = (
-        (empty((batch, 2, tags), dtype), empty((batch, longest, tags), "int32")),
-        (empty((batch,), dtype), empty((batch, longest), "int64")),
-    )
-    execute(call, viterbi(batch, longest * tags**2 / 2, *inputs, *scratch, *outputs, ends=bool(call.args["ends"])))
+    scratch = empty((batch, 2, tags), dtype), empty((batch, longest, tags), "int32")
+    outputs = empty((batch,), dtype), empty((batch, longest), "int64")
+    execute(call, viterbi(batch, longest * tags**2 / 2, inputs, *scratch, *outputs, ends=bool(call.args["ends"])))
     return [x.numpy() for x in outputs]
 
 

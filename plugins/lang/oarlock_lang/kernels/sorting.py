@@ -21,16 +21,17 @@ def _less(a: Expr, b: Expr) -> Expr:
     return (a < b) | (b != b) & (a == a) if a.dtype in FLOATS else a < b
 
 
-def sort_best(
-    k: Tracer, heap: Any, room: Any, count: Any, entry: Callable[[Any], Any], worse: Order, step: Any = 1
-) -> None:
+def sort_best(k: Tracer, heap: Any, room: Any, count: Any, worse: Order, step: Any = 1, listed: bool = True) -> None:
     """Leave the best `room` of `count` entries in the heap's memory, best first.
 
+    The entries are `listed` in that memory, or else are the numbers from 0.
     Ties end as C++'s `partial_sort` leaves them, and Paddle's NMS with it.
     """
 
     def held(position: Any) -> Expr:
         return cast(heap[position * step], "index")
+
+    entry = held if listed else lambda position: position
 
     def settle(top: Any, size: Any, new: Any) -> None:
         hole = k.var(top)
@@ -47,8 +48,8 @@ def sort_best(
             hole.set(parent)
         heap[hole * step] = new
 
-    for position in k.range(room):
-        heap[position * step] = entry(position)
+    for position in () if listed else k.range(room):
+        heap[position * step] = position
     for top in k.range((room >> 1) - 1, -1, -1):
         settle(top, room, held(top))
     for position in k.range(room, where(room > 0, count, 0)):
@@ -86,7 +87,7 @@ def first_few(k: Tracer, x: Any, out: Any, length: Any, inner: Any, count: Any, 
         def worse(a: Expr, b: Expr) -> Expr:
             return precedes(b, a) | ~precedes(a, b) & (a > b)
 
-        sort_best(k, out.at(outer * count * inner + column), count, length, lambda position: position, worse, inner)
+        sort_best(k, out.at(outer * count * inner + column), count, length, worse, inner, listed=False)
 
 
 @routine
@@ -135,9 +136,8 @@ def merging(
     for index in range(rounds):
         target, kept = (scratch[index % 2], length) if index < rounds - 1 else (flat(out), count)
         args = flat(x), scratch[1 - index % 2], target, (length, inner, kept), 1 << index, span, width
-        launches.append(
-            merge(outer * inner * ceil_div(kept, span), 50 + 15 * min(span, kept), *args, descending=descending)
-        )
+        items = outer * inner * ceil_div(kept, span)
+        launches.append(merge(items, 50 + 15 * min(span, kept), *args, descending=descending))
     return launches
 
 
@@ -147,16 +147,8 @@ def _bind_sort(call: BoundCall) -> list[Launch]:
     if renderer_of(call).is_gpu:
         return merging(call, x, out, (outer, length, inner, count), None, descending)
     by_heap = count * 8 <= length  # both ways are compiled, so that no later size has to wait
-    few = first_few(
-        outer * inner * by_heap,
-        4 * length + 200 * count,
-        flat(x),
-        flat(out),
-        length,
-        inner,
-        count,
-        descending=descending,
-    )
+    args = flat(x), flat(out), length, inner, count
+    few = first_few(outer * inner * by_heap, 4 * length + 200 * count, *args, descending=descending)
     return [few, *merging(call, x, out, (outer * (not by_heap), length, inner, count), None, descending)]
 
 

@@ -77,11 +77,8 @@ def suppress(k: Tracer, boxes: Any, memory: Any, out: Any, total: Any, threshold
 def _suppress(call: BoundCall) -> list[Array]:
     boxes: Any = call.inputs[0]
     count, empty = boxes.shape[0], call.device.empty
-    out, total, threshold = (
-        empty((count,), "int64"),
-        empty((1,), "int64"),
-        np.dtype(boxes.dtype).type(call.args["threshold"]),
-    )
+    out, total = empty((count,), "int64"), empty((1,), "int64")
+    threshold = np.dtype(boxes.dtype).type(call.args["threshold"])
     execute(call, suppress(1, count**2, boxes, empty((5 * count,), boxes.dtype), out, total, threshold))
     return [out._replace(shape=(int(total.numpy()[0]),)).numpy()]
 
@@ -130,7 +127,7 @@ def within_classes(
         def worse(a: Expr, b: Expr) -> Any:
             return scores[a] < scores[b] if decay else (scores[a] < scores[b]) | (scores[a] == scores[b]) & (a > b)
 
-        sort_best(k, entries, at_most(found, room), found, lambda n: cast(entries[n], "index"), worse)
+        sort_best(k, entries, at_most(found, room), found, worse)
         seen, bound = _Shelf(k, memory.at(item * 5 * room), room), k.var(threshold)
         for position in k.range(at_most(found, room)):
             entry = cast(entries[position], "index")
@@ -140,14 +137,10 @@ def within_classes(
                 for *other, own in seen.each(5):
                     overlap = _overlap(corners, other, extra)
                     worst.set(at_least(worst, overlap))
-                    factor.set(
-                        at_most(
-                            factor,
-                            exp((own * own - overlap * overlap) * rate)
-                            if decay == "gaussian"
-                            else (1 - overlap) / (1 - own),
-                        )
-                    )
+                    if decay == "gaussian":
+                        factor.set(at_most(factor, exp((own * own - overlap * overlap) * rate)))
+                    else:
+                        factor.set(at_most(factor, (1 - overlap) / (1 - own)))
                 seen.add(*corners, k.max(worst))
                 scene.values[entry] = value = scores[entry] * k.reduce("min", factor)
                 stays = value > threshold
@@ -179,23 +172,13 @@ def across_classes(k: Tracer, scene: Scene, totals: Any, most: Any, *, by_box: b
             return (first > second) | (first == second) & within
 
         def worse(a: Expr, b: Expr) -> Any:
-            return (
-                values[a] < values[b]
-                if by_score
-                else (values[a] < values[b]) | (values[a] == values[b]) & later(a, b, a > b)
-            )
+            is_lower = values[a] < values[b]
+            return is_lower if by_score else is_lower | (values[a] == values[b]) & later(a, b, a > b)
 
         totals[image] = kept = at_most(found, most)
-        sort_best(k, entries, kept, found, lambda n: cast(entries[n], "index"), worse)
+        sort_best(k, entries, kept, found, worse)
         if not by_score:
-            sort_best(
-                k,
-                entries,
-                kept,
-                kept,
-                lambda n: cast(entries[n], "index"),
-                lambda a, b: later(a, b, a > b if by_box else worse(a, b)),
-            )
+            sort_best(k, entries, kept, kept, lambda a, b: later(a, b, a > b if by_box else worse(a, b)))
 
 
 @routine
@@ -205,62 +188,41 @@ def report(k: Tracer, scene: Scene, starts: Any, out: Any, indices: Any, *, by_b
             entry = cast(scene.lists[scene.image(image)[0] * scene.classes + row - starts[image]], "index")
             label, box = scene.identify(image, entry, by_box)
             indices[row, 0] = box
-            for column, number in enumerate(
-                [label, scene.values[entry], *(scene.boxes[4 * box + n] for n in range(4))]
-            ):
-                out[row, column] = number
+            out[row, 0], out[row, 1] = label, scene.values[entry]
+            for n in range(4):
+                out[row, 2 + n] = scene.boxes[4 * box + n]
+
+
+def _limited(top_k: int, count: int) -> int:
+    return int(min(top_k, count) if top_k >= 0 else count)
 
 
 def _detect(call: BoundCall) -> list[Array]:
     inputs: Any = (*call.inputs, None)
     (boxes, scores, counts), args, empty = inputs[:3], call.args, call.device.empty
     by_box, classes, decays = counts is not None, scores.shape[1], call.spec.name == "decay_classes"
-    sizes = (
-        [x.stop - x.start for x in check_counts(counts.numpy(), boxes.shape[0])]
-        if by_box
-        else [scores.shape[2]] * scores.shape[0]
-    )
+    if by_box:
+        sizes = [x.stop - x.start for x in check_counts(counts.numpy(), boxes.shape[0])]
+    else:
+        sizes = [scores.shape[2]] * scores.shape[0]
     images, longest = len(sizes), max(sizes, default=0)
-    room, most = (
-        min(n, limit) if n >= 0 else limit
-        for n, limit in [(args["nms_top_k"], longest), (args["keep_top_k"], scores.size)]
-    )
-    values, firsts = (
-        empty((scores.size,), scores.dtype) if decays else flat(scores),
-        np.cumsum([0, *sizes], dtype=np.int64),
-    )
-    scene = Scene(
-        flat(boxes),
-        flat(scores),
-        values,
-        firsts,
-        classes,
-        empty((scores.size,), "int64"),
-        empty((images * classes,), "int64"),
-    )
+    room, most = _limited(args["nms_top_k"], longest), _limited(args["keep_top_k"], scores.size)
+    values = empty((scores.size,), scores.dtype) if decays else flat(scores)
+    lists = empty((scores.size,), "int64"), empty((images * classes,), "int64")
+    scene = Scene(flat(boxes), flat(scores), values, np.cumsum([0, *sizes], dtype=np.int64), classes, *lists)
     rule = (args["post_threshold"], args["sigma"] or 0) if decays else (args["nms_threshold"], args["nms_eta"])
     numbers = tuple(np.array([args["score_threshold"], not args["normalized"], *rule], scores.dtype))
     decay = "" if not decays else "linear" if args["sigma"] is None else "gaussian"
     memory, totals = empty((images * classes * 5 * room,), scores.dtype), empty((images,), "int32")
-    limits = int(room), int(most), int(args["background_label"])
-    execute(
-        call,
-        within_classes(
-            images * classes, longest + 100 * room, scene, memory, limits, numbers, by_box=by_box, decay=decay
-        ),
-        across_classes(images, 100 * classes, scene, totals, int(most), by_box=by_box, by_score=decays),
-    )
+    given = scene, memory, (room, most, int(args["background_label"])), numbers
+    within = within_classes(images * classes, longest + 100 * room, *given, by_box=by_box, decay=decay)
+    execute(call, within, across_classes(images, 100 * classes, scene, totals, most, by_box=by_box, by_score=decays))
     starts = np.cumsum([0, *(found := totals.numpy())], dtype=np.int64)
     out, indices = empty((int(starts[-1]), 6), scores.dtype), empty((int(starts[-1]), 1), "int32")
     execute(call, report(images, 100, scene, starts, out, indices, by_box=by_box))
-    return [
-        np.full((1, 1), -1, out.dtype) if args.get("mark_empty") and not out.size else out.numpy(),
-        indices.numpy(),
-        found,
-    ]
+    rows = np.full((1, 1), -1, out.dtype) if args.get("mark_empty") and not out.size else out.numpy()
+    return [rows, indices.numpy(), found]
 
 
-KERNELS = [
-    Kernel(name, run, PRECISE_FLOATS, eager=True)
-    for name, run in {"suppress": _suppress, "suppress_classes": _detect, "decay_classes": _detect}.items()
-]
+_RUNS = {"suppress": _suppress, "suppress_classes": _detect, "decay_classes": _detect}
+KERNELS = [Kernel(name, run, PRECISE_FLOATS, eager=True) for name, run in _RUNS.items()]

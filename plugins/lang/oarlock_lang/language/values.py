@@ -273,9 +273,7 @@ class Var(Expr):
     def set(self, value: Number) -> None:
         new = common(constant(0, self.dtype), value)[1]
         if new.dtype != self.dtype and (new.dtype, self.dtype) != ("index", "int64"):
-            raise OarlockError(
-                f"a variable of {self.dtype} cannot hold {new.dtype}; cast it, or the variable's first value"
-            )
+            raise OarlockError(f"a variable of {self.dtype} cannot hold {new.dtype}; cast one")
         current().add("set", None, self, current().tracer.guarded(self, splat(cast(new, self.dtype), self.lanes)))
 
     def updated(self, value: Expr) -> Expr:

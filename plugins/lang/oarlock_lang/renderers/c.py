@@ -14,7 +14,7 @@ from typing import Any
 from oarlock.extend import ITEM_SIZE
 from oarlock_lang.language.trace import Node, Renderer, Trace
 from oarlock_lang.language.values import FLOATS
-from oarlock_lang.renderers.writer import ARITHMETIC, COMPARISONS, Writer
+from oarlock_lang.renderers.writer import ARITHMETIC, COMPARISONS, StructuredWriter
 
 _SIGNED = {1: "char", 2: "short", 4: "int", 8: "long"}
 #: What each dtype is in OpenCL C.
@@ -77,10 +77,10 @@ class CRenderer(Renderer):
         return "\n".join([*opening, *body])
 
 
-class _Writer(Writer):
+class _Writer(StructuredWriter):
     def __init__(self, trace: Trace, is_opencl: bool) -> None:
         super().__init__(trace)
-        self.is_opencl, self.shared, self._depth = is_opencl, list[str](), 1
+        self.is_opencl, self.shared = is_opencl, list[str]()
 
     def named(self, dtype: str, lanes: int = 0) -> str:
         """A bool is 0 or 1, but in a vector 0 or -1, as OpenCL's comparisons give."""
@@ -111,13 +111,9 @@ class _Writer(Writer):
             return f"({self.type(x)})(({self.named(self.dtype(x))}){text})"
         return text if x.dtype in ("index", "bool", "float32") else f"({self.type(x)}){text}"
 
-    def say(self, text: str) -> None:
-        self.lines.append("    " * self._depth + text)
-
     def define(self, result: Any, text: str) -> None:
-        self.say(
-            f"{self.type(result)} {self.value(result)} = {text};" if result is not None and result.dtype else f"{text};"
-        )
+        target = f"{self.type(result)} {self.value(result)} = " if result is not None and result.dtype else ""
+        self.say(f"{target}{text};")
 
     def reinterpreted(self, text: str, source: str, target: str, lanes: int) -> str:
         if self.is_opencl:
@@ -231,23 +227,13 @@ class _Writer(Writer):
         else:
             self.say(f"{text};")
 
-    def on_var(self, result: Node, x: Node) -> str:
-        return self.value(x)
-
-    on_get = on_var
-
-    def on_set(self, variable: Node, x: Node) -> str:
-        return f"{self.value(variable)} = {self.value(x)}"
-
     def opening(self, text: str) -> None:
         self.say(f"{text} {{")
-        self._depth += 1
+        self.depth += 1
 
     def on_for(self, counter: Node, start: Node, stop: Node, step: Node) -> None:
-        if (
-            self.is_opencl and not self.trace.renderer.is_gpu
-        ):  # Python has unrolled what should be, and PoCL builds sooner
-            self.say("#pragma unroll 1")
+        if self.is_opencl and not self.trace.renderer.is_gpu:
+            self.say("#pragma unroll 1")  # Python has unrolled what should be, and PoCL builds sooner
         i, test = self.value(counter), ">" if (step.value or 1) < 0 else "<"
         first, end, stride = map(self.value, (start, stop, step))
         self.opening(f"for ({self.type(counter)} {i} = {first}; {i} {test} {end}; {i} += {stride})")
@@ -259,15 +245,9 @@ class _Writer(Writer):
         self.opening(f"if ({self.value(condition)})")
 
     def on_else(self) -> None:
-        self._depth -= 1
+        self.depth -= 1
         self.opening("} else")
 
     def on_end(self) -> None:
-        self._depth -= 1
+        self.depth -= 1
         self.say("}")
-
-    def on_break(self) -> str:
-        return "break"
-
-    def on_return(self) -> str:
-        return "return"

@@ -164,9 +164,8 @@ class _Writer(Writer):
     def on_call(self, result: Node, name: str, *operands: Node) -> str:
         element, plain = self.element(result), name + "f" * (result.dtype == "float32")
         if name in _INTRINSICS:
-            return self.call(
-                self.type(result), f"llvm.{_INTRINSICS[name]}.{self.suffix(result)}", *map(self.typed, operands)
-            )
+            intrinsic = f"llvm.{_INTRINSICS[name]}.{self.suffix(result)}"
+            return self.call(self.type(result), intrinsic, *map(self.typed, operands))
         if result.lanes < 2:
             return self.call(element, plain, *map(self.typed, operands))
         lanes = []
@@ -200,9 +199,8 @@ class _Writer(Writer):
         return self.call("void", "llvm.prefetch.p0", self.typed(pointer), "i32 0", "i32 2", "i32 1")
 
     def on_local(self, result: Node, size: int) -> None:
-        self.stack.append(
-            f"  {self.value(result)} = alloca [{size + self.trace.renderer.widest} x {self.element(result)}], align 64"
-        )
+        size += self.trace.renderer.widest
+        self.stack.append(f"  {self.value(result)} = alloca [{size} x {self.element(result)}], align 64")
 
     def on_var(self, result: Node, x: Node) -> None:
         self.stack.append(f"  {self.value(result)} = alloca {self.type(x)}")

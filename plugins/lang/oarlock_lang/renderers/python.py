@@ -14,7 +14,7 @@ import numpy as np
 from oarlock import Array, OarlockError
 from oarlock_lang.language.trace import Node, Renderer, Trace
 from oarlock_lang.language.values import FLOATS
-from oarlock_lang.renderers.writer import ARITHMETIC, COMPARISONS, Writer
+from oarlock_lang.renderers.writer import ARITHMETIC, COMPARISONS, StructuredWriter
 
 _NUMPY_NAMES = {"pow": "power", **{name: f"arc{name[1:]}" for name in ("asin", "acos", "atan", "atan2")}}
 
@@ -40,9 +40,7 @@ class NumpyRenderer(Renderer):
                 with np.errstate(all="ignore"):
                     scope[name](*args)
             except OarlockError as error:
-                line = next(
-                    frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == name
-                )
+                line = next(x.lineno for x in traceback.extract_tb(error.__traceback__) if x.filename == name)
                 place = ast.literal_eval(text.split("\n")[(line or 1) - 1].partition("  # ")[2])
                 raise OarlockError(f"{place}: {error}") from None
 
@@ -68,9 +66,8 @@ class _Pointer(NamedTuple):
 
 def _check(first: int, count: int, size: int, what: str = "index", where: str = "an axis") -> None:
     if count and not 0 <= first <= size - count:
-        raise OarlockError(
-            f"{what} {first if first < 0 else max(first, size)} is out of range for {where} of size {size}"
-        )
+        outside = first if first < 0 else max(first, size)
+        raise OarlockError(f"{what} {outside} is out of range for {where} of size {size}")
 
 
 def _quotient(a: Any, b: Any) -> Any:
@@ -91,9 +88,7 @@ def _power(x: Any, y: Any) -> Any:
 _HELPERS = {"Pointer": _Pointer, "check": _check, "quotient": _quotient, "erf": _erf, "pow": _power}
 
 
-class _Writer(Writer):
-    _depth = 1
-
+class _Writer(StructuredWriter):
     def value(self, x: Node) -> str:
         if x.value is None:
             return self.names[x.key]
@@ -101,7 +96,7 @@ class _Writer(Writer):
 
     def define(self, result: Any, text: str) -> None:
         target = f"{self.value(result)} = " if result is not None and result.dtype else ""
-        self.lines.append(f"{'    ' * self._depth}{target}{text}  # {self.place!r}")
+        self.say(f"{target}{text}  # {self.place!r}")
 
     def on_start(self, result: Node) -> str:
         return "np.int64(start)"
@@ -174,17 +169,9 @@ class _Writer(Writer):
     def on_local(self, result: Node, size: int) -> str:
         return f"Pointer(np.empty({size}, {self.dtype(result)!r}))"
 
-    def on_var(self, result: Node, x: Node) -> str:
-        return self.value(x)
-
-    on_get = on_var
-
-    def on_set(self, variable: Node, x: Node) -> str:
-        return f"{self.value(variable)} = {self.value(x)}"
-
     def opening(self, text: str) -> None:
         self.define(None, f"{text}:")
-        self._depth += 1
+        self.depth += 1
         self.define(None, "pass")
 
     def on_for(self, counter: Node, *bounds: Node) -> None:
@@ -197,14 +184,8 @@ class _Writer(Writer):
         self.opening(f"if {self.value(condition)}")
 
     def on_else(self) -> None:
-        self._depth -= 1
+        self.depth -= 1
         self.opening("else")
 
     def on_end(self) -> None:
-        self._depth -= 1
-
-    def on_break(self) -> str:
-        return "break"
-
-    def on_return(self) -> str:
-        return "return"
+        self.depth -= 1

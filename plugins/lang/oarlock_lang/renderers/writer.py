@@ -8,17 +8,8 @@ from typing import Any
 from oarlock import OarlockError
 from oarlock_lang.language.trace import Node, Trace
 
-ARITHMETIC = {
-    "add": "+",
-    "sub": "-",
-    "mul": "*",
-    "div": "/",
-    "and": "&",
-    "or": "|",
-    "xor": "^",
-    "shl": "<<",
-    "shr": ">>",
-}
+_BITWISE = {"and": "&", "or": "|", "xor": "^", "shl": "<<", "shr": ">>"}
+ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "div": "/", **_BITWISE}
 COMPARISONS = {"lt": "<", "le": "<=", "eq": "==", "ne": "!="}
 
 
@@ -47,4 +38,30 @@ class Writer(abc.ABC):
         return self.trace.renderer.index if found == "index" else found
 
     @abc.abstractmethod
+    def value(self, x: Node) -> str: ...
+
+    @abc.abstractmethod
     def define(self, result: Any, text: str) -> None: ...
+
+
+class StructuredWriter(Writer):
+    """For languages that have variables, and loops and branches that nest."""
+
+    depth = 1
+
+    def say(self, text: str) -> None:
+        self.lines.append("    " * self.depth + text)
+
+    def on_var(self, result: Node, x: Node) -> str:
+        return self.value(x)
+
+    on_get = on_var
+
+    def on_set(self, variable: Node, x: Node) -> str:
+        return f"{self.value(variable)} = {self.value(x)}"
+
+    def on_break(self) -> str:
+        return "break"
+
+    def on_return(self) -> str:
+        return "return"
