@@ -7,9 +7,18 @@ from oarlock import testing
 from oarlock_paddle.plugin import oarlock_operators
 from support import ROOT, python
 
+#: These have NumPy kernels alone, or need complex numbers.
+ELSEWHERE = """
+    cholesky cholesky_solve determinant eig eigh eigvals eigvalsh inverse lstsq lu lu_unpack matrix_rank qr solve svd
+    matrix_rank_atol_rtol slogdeterminant triangular_solve
+    as_complex as_real complex fft_c2c fft_c2r fft_c2r_grad fft_r2c imag real stft
+    digamma erfinv gammaincc gammaln i0 i0e i1 i1e lgamma nextafter polygamma unique_consecutive
+    collect_fpn_proposals distribute_fpn_proposals generate_proposals generate_proposals_v2 psroi_pool crf_decoding
+"""
 
-def test_every_op_is_on_the_list():
-    assert {op.type for op in oarlock_operators()} <= oarlock.supported_ops("opencl").keys()
+
+def test_every_other_op_is_on_the_list():
+    assert {op.type for op in oarlock_operators()} - oarlock.supported_ops("opencl").keys() == {*ELSEWHERE.split()}
 
 
 def test_conformance():

@@ -131,7 +131,7 @@ def _middles(rows: Value, mode: str, skips_nan: bool) -> tuple[Value, Value]:
         require(rows.dtype in FLOATS, f"no integer is the median of no elements, found {rows}")
         return movement.full((height, count), math.nan, rows.dtype), movement.full((height, count), 0, "int64")
     numbers = reduce_sum(as_dtype(equal(rows, rows), "int64"), axes=(1,))
-    ranks = (maximum(numbers, 1) + oarlock.constant([-1, 0][:count], "int64")) / 2
+    ranks = (maximum(numbers, 1) + oarlock.constant([-1, 0][:count], "int64")) // 2
     if not skips_nan:  # the first NaN sorts right after the numbers
         ranks = where(numbers, ranks, less(numbers, length))
     positions = take_along(sort_order(rows, axis=1, count=length, descending=False), ranks, axis=1)
