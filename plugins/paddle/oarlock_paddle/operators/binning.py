@@ -9,7 +9,7 @@ import numpy as np
 import oarlock
 from oarlock import FLOATS, INTEGERS, AttrType, OpMaker, Value, derive, require
 from oarlock_ops.kernels import movement, searching
-from oarlock_ops.kernels.elementwise import REALS, as_dtype, less, minimum, where
+from oarlock_ops.kernels.elementwise import REALS, as_dtype, divide, less, minimum, where
 from oarlock_ops.kernels.functions import abs_
 from oarlock_ops.kernels.indexing import added_along, checked_indices, require_indices
 from oarlock_ops.kernels.logic import bitwise_and, equal, less_equal
@@ -87,7 +87,7 @@ def _(x: Value, weight: Value | None, *, bins: int, min: float, max: float, dens
     x = as_dtype(x, "int64" if x.dtype in INTEGERS else "float64" if x.dtype == "float64" else "float32")
     low, high = _bin_range(x, min, max)
     is_inside = bitwise_and(less_equal(low, x), less_equal(x, high))
-    places = minimum(as_dtype((where(x, low, is_inside) - low) * bins / (high - low), "int64"), bins - 1)
+    places = minimum(as_dtype(divide((where(x, low, is_inside) - low) * bins, high - low), "int64"), bins - 1)
     amounts = oarlock.constant(1, "int64") if weight is None else as_dtype(movement.reshaped(weight, x.shape), dtype)
     counts = as_dtype(added_along((bins,), places, where(amounts, 0, is_inside), 0), dtype)
     return counts / reduce_sum(counts, axes=(0,)) / (as_dtype(high - low, dtype) / bins) if density else counts
