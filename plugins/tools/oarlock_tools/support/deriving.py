@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import gc
-import multiprocessing
 import sys
 from collections.abc import Collection, Sequence
-from concurrent.futures import ProcessPoolExecutor
 
 import oarlock
 from oarlock.examples import Trial
@@ -44,6 +42,9 @@ def _adopt(trial: Trial) -> None:
 def _derived(trial: Trial, op_types: list[str], processes: int) -> Column:
     if processes < 2 or trial.has_engine or sys.platform != "linux":
         return {op_type: _cell(op_type, trial) for op_type in op_types}
+    import multiprocessing  # slow to import, and a remembered answer does without
+    from concurrent.futures import ProcessPoolExecutor
+
     trial.has_kernel("add")  # load the kernels once, and here, where a plugin's faults are recorded
     context = multiprocessing.get_context("fork")
     with ProcessPoolExecutor(min(processes, _MAX_PROCESSES), context, _adopt, (trial,)) as pool:
