@@ -92,6 +92,11 @@ EXPRESSIONS = """
     xp.zeros(x.shape) ; xp.full((2, x.shape[0]), x.shape[1]) ; xp.asarray([x.shape[0], 1.5])
     xp.meshgrid(i, x[0, 0])[0]
     xp.full_like(x, xp.finfo(x.dtype).min) ; xp.asarray(xp.isdtype(i.dtype, ("bool", "integral"))) | (i > 9)
+    2 * (x > 0) - 1 ; (x > 0) == 2 ; (x > 0) & True ; (x > 0) * x.shape[0] ; xp.square(x > 0) ; x / (x > 0)
+    xp.sqrt(x.shape[0] / 2) ; xp.where(x > 0, x.shape[1] ** -0.5, 0.0) ; x * [x.shape[0] / 8] ; x.mT / i
+    xp.imag(xp.conj(x * 2j + 1)) ; (x + 1j) ** -1.5 ; xp.linspace(-2, 2, 4, dtype=xp.int32) ; xp.linspace(0, 1j, 3)
+    xp.diff(x, n=0, prepend=x) ; xp.searchsorted(xp.full_like(x[0, 0], 0.7), 0.7) ; xp.repeat(x[:2], [2, 1], axis=0)
+    xp.zeros(1, dtype=xp.result_type(x > 0, 1)) ; xp.zeros(1, dtype=xp.result_type(x, np.float64(1), 1j))
     einops.rearrange(x, "a b (c two) -> b (a two) c", two=2) ; einops.reduce(x, "a b c -> c a", "mean")
     einops.repeat(x, "a b c -> a (b r) c", r=2) ; einops.pack([x, x[:, 0]], "a * c")[0]
 """
@@ -99,7 +104,7 @@ EXPRESSIONS = """
 
 @pytest.mark.parametrize("text", [part.strip() for part in re.split(r"[;\n]", EXPRESSIONS) if part.strip()])
 def test_an_expression_at_two_sizes(text):
-    function = eval(f"lambda xp, x, i: {text}", {"einops": einops})
+    function = eval(f"lambda xp, x, i: {text}", {"einops": einops, "np": np})
     run = None
     for shape in (3, 4, 6), (4, 3, 4):
         arrays = noise(*shape), np.int32([2, -1, 0, -2][: shape[1]])
@@ -139,6 +144,9 @@ def test_slices_by_size_are_lowered_once():
         (lambda xp, x: x[0, 0, 0], "too many indices"),
         (lambda xp, x: x[0.5], "an index must be a whole number"),
         (lambda xp, x: x.sum(2), "axis 2 is out of range"),
+        (lambda xp, x: x.sum(0.5), "cannot be interpreted as an integer"),
+        (lambda xp, x: xp.diff(x, n=-1), "n must not be negative"),
+        (lambda xp, x: xp.arange(0, 3, 1.5, dtype=xp.int64), "must be whole numbers"),
         (lambda xp, x: x if x == 0 else -x, "choose with `where`"),
         (lambda xp, x: x.astype("int32") ** -1, "must be a whole Python number"),
     ],

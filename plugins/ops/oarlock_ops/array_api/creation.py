@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 import oarlock
-from oarlock import Array, Value, derive, dtype_name, require
-from oarlock.extend import estimate
-from oarlock_ops.array_api.operands import Operand, shape_of, tensor
+from oarlock import INTEGERS, Array, Value, derive, dtype_name, require
+from oarlock_ops.array_api.operands import Operand, sample, shape_of, tensor
 from oarlock_ops.kernels import movement
 from oarlock_ops.kernels.elementwise import as_dtype, where
 from oarlock_ops.kernels.scans import iota, positions_along
@@ -25,12 +24,7 @@ Sizes = int | Sequence[int]
 def asarray(item: Any, /, *, dtype: Any = None, device: None = None, copy: bool | None = None) -> Value:
     if isinstance(item, Value):
         return as_dtype(item, dtype_name(dtype or item.dtype))
-    default = None if oarlock.is_static(item) else np.asarray(_sample(item)).dtype
-    return oarlock.constant(item, None if (dtype or default) is None else dtype_name(dtype or default))
-
-
-def _sample(item: Any) -> Any:
-    return [*map(_sample, item)] if isinstance(item, list | tuple) else estimate(item)
+    return tensor(item) if dtype is None else oarlock.constant(item, dtype_name(dtype))
 
 
 def full(shape: Sizes, fill_value: Any, *, dtype: Any = None, device: None = None) -> Value:
@@ -73,19 +67,22 @@ def arange(
 ) -> Value:
     start, stop = (0, start) if stop is None else (start, stop)
     require(step != 0, "the step must not be 0")
-    whole = all(isinstance(_sample(number), int | np.integer) for number in (start, stop, step))
-    count = derive(_steps, start, stop, step)
-    return movement.vector(_counted, count, dtype_name(dtype or ("int64" if whole else "float64")), start, step)
+    whole = all(isinstance(sample(number), int | np.integer) for number in (start, stop, step))
+    name = dtype_name(dtype or ("int64" if whole else "float64"))
+    if name in INTEGERS and not whole:
+        require((start % 1 == 0) & (step % 1 == 0), f"for {name}, the start and the step must be whole numbers")
+    return movement.vector(_counted, derive(_steps, start, stop, step), name, start, step)
 
 
-def _spaced(count: int, start: float, stop: float, endpoint: bool) -> Array:
-    return np.linspace(start, stop, count, endpoint)
+def _spaced(count: int, start: float, stop: float, endpoint: bool, dtype: str) -> Array:
+    return np.linspace(start, stop, count, endpoint, dtype=dtype)
 
 
 def linspace(
     start: float, stop: float, /, num: int, *, dtype: Any = None, device: None = None, endpoint: bool = True
 ) -> Value:
-    return movement.vector(_spaced, num, dtype_name(dtype or "float64"), start, stop, endpoint)
+    name = dtype_name(dtype or np.result_type(float, *sample([start, stop])))
+    return movement.vector(_spaced, num, name, start, stop, endpoint, name)
 
 
 def eye(n_rows: int, n_cols: int | None = None, /, *, k: int = 0, dtype: Any = None, device: None = None) -> Value:

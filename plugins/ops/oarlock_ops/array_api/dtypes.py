@@ -10,7 +10,7 @@ import ml_dtypes
 import numpy as np
 
 from oarlock import COMPLEX, FLOATS, INTEGERS, OarlockError, Value, dtype_name
-from oarlock_ops.array_api.operands import Operand, common_dtype, tensor
+from oarlock_ops.array_api.operands import Operand, common_dtype, tensor, tensors
 from oarlock_ops.kernels.elementwise import as_dtype
 
 __all__ = ["astype", "bool", "can_cast", "complex64", "complex128", "finfo", "float16", "float32", "float64", "iinfo"]
@@ -33,7 +33,7 @@ _KINDS = {
 
 
 def _name(item: Any) -> str:
-    return item.dtype if isinstance(item, Value) else dtype_name(item.dtype if isinstance(item, np.ndarray) else item)
+    return dtype_name(item.dtype if isinstance(item, Value | np.ndarray | np.generic) else item)
 
 
 def astype(x: Operand, dtype: Any, /, *, copy: builtins.bool = True, device: None = None) -> Value:
@@ -41,7 +41,10 @@ def astype(x: Operand, dtype: Any, /, *, copy: builtins.bool = True, device: Non
 
 
 def result_type(*arrays_and_dtypes: Any) -> str:
-    return functools.reduce(common_dtype, (_name(x) for x in arrays_and_dtypes if not isinstance(x, int | float)))
+    numbers = [x for x in arrays_and_dtypes if type(x) in (builtins.bool, int, float, complex)]
+    names = [_name(x) for x in arrays_and_dtypes if not any(x is number for number in numbers)]
+    dtype = functools.reduce(common_dtype, names)
+    return tensors(np.zeros((), dtype), *numbers)[0].dtype if numbers else dtype
 
 
 def can_cast(source: Any, target: Any, /) -> builtins.bool:

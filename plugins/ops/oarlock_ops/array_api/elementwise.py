@@ -10,8 +10,8 @@ import numpy as np
 
 from oarlock import COMPLEX, FLOATS, INTEGERS, Value, require
 from oarlock_ops.array_api.operands import INEXACT, Operand, as_floats, tensor, tensors
+from oarlock_ops.kernels import complex_numbers, functions, hyperbolic, logic, movement, signs
 from oarlock_ops.kernels import elementwise as specs
-from oarlock_ops.kernels import functions, hyperbolic, logic, movement, signs
 
 __all__ = ["abs", "acos", "acosh", "add", "asin", "asinh", "atan", "atan2", "atanh", "bitwise_and", "bitwise_invert"]
 __all__ += ["bitwise_or", "bitwise_xor", "ceil", "clip", "copysign", "cos", "cosh", "divide", "equal", "exp", "expm1"]
@@ -19,7 +19,7 @@ __all__ += ["floor", "floor_divide", "greater", "greater_equal", "hypot", "isfin
 __all__ += ["less_equal", "log", "log1p", "log2", "log10", "logaddexp", "logical_and", "logical_not", "logical_or"]
 __all__ += ["logical_xor", "maximum", "minimum", "multiply", "negative", "nextafter", "not_equal", "positive", "pow"]
 __all__ += ["real", "reciprocal", "remainder", "round", "sign", "signbit", "sin", "sinh", "sqrt", "square", "subtract"]
-__all__ += ["tan", "tanh", "trunc"]
+__all__ += ["conj", "imag", "tan", "tanh", "trunc"]
 
 Function = Callable[..., Value]
 # Up to this power, products are faster than `power`, and as accurate.
@@ -47,12 +47,19 @@ asin, acos, atan = map(_promoting, (functions.asin, functions.acos, functions.at
 sinh, cosh, tanh = map(_promoting, (functions.sinh, functions.cosh, functions.tanh))
 asinh, acosh, atanh = map(_promoting, (hyperbolic.asinh, hyperbolic.acosh, hyperbolic.atanh))
 copysign, nextafter = map(_promoting, (signs.copysign, signs.nextafter))
-abs, positive = _promoting(functions.magnitude), tensor
+abs, conj, positive = _promoting(functions.magnitude), _promoting(complex_numbers.conjugated), tensor
 
 
 def divide(x: Operand, y: Operand, /) -> Value:
-    """Integers give float64, as in NumPy."""
-    x, y = (as_floats(tensor(item)) if hasattr(item, "dtype") else item for item in (x, y))
+    """As in NumPy, integers give float64. Beside floats, they count as the narrowest floats that hold them."""
+    operands = [tensor(item) if hasattr(item, "dtype") else item for item in (x, y)]
+    least = "float16" if any(getattr(item, "dtype", "") in INEXACT for item in operands) else "float64"
+    x, y = (
+        item.astype(np.promote_types(item.dtype, least))
+        if isinstance(item, Value) and item.dtype not in INEXACT
+        else item
+        for item in operands
+    )
     return specs.divide(*map(as_floats, tensors(x, y)))
 
 
@@ -67,8 +74,14 @@ def real(x: Operand, /) -> Value:
     return functions.real_part(x) if x.dtype in COMPLEX else x
 
 
+def imag(x: Operand, /) -> Value:
+    x = tensor(x)
+    return complex_numbers.imaginary_part(x) if x.dtype in COMPLEX else movement.zeros_like(x)
+
+
 def square(x: Operand, /) -> Value:
-    return multiply(x, x)
+    x = tensor(x)
+    return _multiplied_out(x.astype("int8") if x.dtype == "bool" else x, 2)
 
 
 def reciprocal(x: Operand, /) -> Value:
@@ -80,7 +93,7 @@ def pow(x: Operand, y: Operand, /) -> Value:
     whole = isinstance(y, int | float) and math.isfinite(y) and y == int(y) and y >= 0
     if whole and (y <= _MULTIPLIED_OUT or base.dtype not in FLOATS):
         return _multiplied_out(base, int(y))
-    require(base.dtype in FLOATS, f"the power of {base} must be a whole Python number, not below 0; or use `astype`")
+    require(base.dtype in INEXACT, f"the power of {base} must be a whole Python number, not below 0; or use `astype`")
     return specs.sqrt(base) if isinstance(y, float) and y == 0.5 else functions.power(base, exponent)
 
 

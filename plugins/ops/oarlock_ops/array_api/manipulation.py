@@ -127,6 +127,6 @@ def tile(x: Operand, repetitions: Sequence[int], /) -> Value:
 def repeat(x: Operand, repeats: Operand, /, *, axis: int | None = None) -> Value:
     value = reshape(x, -1) if axis is None else tensor(x)
     axis = axis_of(axis or 0, value.ndim)
-    if getattr(repeats, "ndim", 0) or isinstance(repeats, Value):
+    if getattr(repeats, "ndim", 0) or isinstance(repeats, Value | list | tuple):
         return repetition.repeat(value, broadcast_to(repeats, [value.shape[axis]]), axis=axis)
     return _repeated(value, axis, repeats, each=True)

@@ -48,7 +48,8 @@ def sort(x: Operand, /, axis: int = -1, *, descending: bool = False, stable: boo
 def searchsorted(x: Operand, wanted: Operand, /, *, side: str = "left", sorter: Operand = None) -> Value:
     """Counting the elements in front needs no order, so no `sorter`. It costs the product of the two sizes."""
     require(side in ("left", "right") and x.ndim == 1, f"expected a vector and 'left' or 'right', found {x}, {side!r}")
-    x, wanted = tensors(x, wanted)
+    # NumPy does not round a Python float to the dtype of `x` here.
+    x, wanted = tensors(x, tensor(wanted) if isinstance(wanted, float) else wanted)
     wanted = wanted[..., None]
     if side == "left":
         return count_nonzero((x < wanted) | ((wanted != wanted) & (x == x)), -1)

@@ -94,8 +94,9 @@ def cumulative_prod(
 
 
 def diff(x: Operand, /, *, axis: int = -1, n: int = 1, prepend: Operand = None, append: Operand = None) -> Value:
+    require(n >= 0, f"n must not be negative, found {n}")
     axis, parts = axis_of(axis, x.ndim), [part for part in (prepend, x, append) if part is not None]
-    value = concat(parts, axis=axis) if len(parts) > 1 else tensor(x)
+    value = concat(parts, axis=axis) if n and len(parts) > 1 else tensor(x)
     for _ in range(n):
         count = oarlock.derive(builtins.max, value.shape[axis] - 1, 0)
         value = narrowed(value, axis, 1, count) - narrowed(value, axis, 0, count)
