@@ -131,3 +131,8 @@ def test_what_paddle_3_means_survives_saving(tmp_path):
     assert slopes[:, 0].tolist() == [-np.inf, np.inf] and slopes[0, 2] == pytest.approx(-np.euler_gamma)
     assert total == 1.5 and added.tolist() == [[0, 0.5, 1], [1, 3, 2]]
     assert same and not nearly
+
+
+def test_the_mean_of_two_middle_integers_rounds_towards_zero():
+    found = oarlock.ops.nanmedian(np.int32([[1, 2, 5, 9], [1, 2, -4, -7]]), axis=[1], keepdim=False)
+    np.testing.assert_array_equal(found, np.int32([3, -1]), strict=True)

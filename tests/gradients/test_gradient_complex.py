@@ -93,3 +93,8 @@ def test_modulus_and_angle_are_flat_at_zero():
         return ops.reduce_sum(ops.abs(ops.as_complex(x)) + ops.angle(ops.as_complex(x)))
 
     assert oarlock.grad(loss)(np.zeros((1, 2))).tolist() == [[0, 0]]
+
+
+def test_a_complex_scale_is_conjugated():
+    factor = np.array([0.5 - 2j])
+    check(lambda x: ops.scale(ops.scale(x, factor), factor * 1j), noise(3, dtype="float64") * (1 + 0.5j))

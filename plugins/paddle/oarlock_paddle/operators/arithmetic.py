@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import oarlock
-from oarlock import COMPLEX, EMPTY_NAME, INTEGERS, GradContext, Op, OpMaker, Scope, Value, require
+from oarlock import COMPLEX, EMPTY_NAME, GRAD, INTEGERS, GradContext, Op, OpMaker, Scope, Value, require
 from oarlock_ops.arithmetic import promoted, quotient
 from oarlock_ops.kernels import activations, elementwise, functions, logic, movement
 from oarlock_ops.shapes import require_same_dtype, require_shape
@@ -241,8 +241,11 @@ def _(
 
 @scale.grad_maker
 def _(context: GradContext) -> list[Op]:
-    inputs = {"X": context.output_grad("Out"), "ScaleTensor": context.slot("ScaleTensor")}
-    return [Op("scale", inputs, {"Out": context.input_grad("X")}, {"scale": context.op.attrs.get("scale", 1.0)})]
+    factor, wanted = context.slot("ScaleTensor"), context.input_grad("X")
+    conjugate = [f"{name}{GRAD}@CONJUGATE" for name in factor if wanted]
+    inputs = {"X": context.output_grad("Out"), "ScaleTensor": conjugate}
+    scaling = Op("scale", inputs, {"Out": wanted}, {"scale": context.op.attrs.get("scale", 1.0)})
+    return [Op("conj", {"X": factor}, {"Out": conjugate}), scaling] if conjugate else [scaling]
 
 
 @oarlock.operator

@@ -7,7 +7,7 @@ import math
 import oarlock
 from oarlock import FLOATS, AttrType, OpMaker, Value, require
 from oarlock_ops.kernels import movement
-from oarlock_ops.kernels.elementwise import as_dtype, less, maximum, where
+from oarlock_ops.kernels.elementwise import as_dtype, divide, less, maximum, where
 from oarlock_ops.kernels.indexing import added_along, take_along
 from oarlock_ops.kernels.logic import bitwise_not, bitwise_or, equal
 from oarlock_ops.kernels.reductions import arg_max, mirrored, reduce_sum
@@ -147,7 +147,7 @@ def _define_median(defined: oarlock.Operator, skips_nan: bool, reads: str) -> No
         if mode == "min":
             return movement.reshaped(middles, shape), movement.reshaped(positions, shape)
         low, high = movement.pieces(middles, 1, (1, 1))
-        means = where(low, (low + high) / 2, equal(low, high))  # the sum may overflow
+        means = where(low, divide(low + high, 2), equal(low, high))  # the sum may overflow
         return movement.reshaped(means, shape), movement.reshaped(positions, (*shape, 2))
 
     @defined.gradient(reads=reads)
