@@ -66,6 +66,10 @@ def test_the_names_that_clients_touch(script):
             class Mine(paddle.nn.Layer):
                 pass
 
+            from typing import List, Optional, Union, get_args
+
+            assert get_args(Optional[paddle.Tensor])[0] is paddle.Tensor
+            assert len(get_args(Union[paddle.Tensor, List[paddle.nn.Layer], list[int], "Mine"])) == 4
             assert not isinstance(1, paddle.Tensor) and paddle.distributed.get_rank() == 0
             assert paddle.utils.try_import("json").loads("1") == 1
             for line, name in {

@@ -35,8 +35,9 @@ class _Absent(type):
         return _absent(f"{cls._stands_for}.{name}")
 
     def __eq__(cls, other: object) -> bool:
-        """A constant of Paddle's would silently differ from everything."""
-        return cls is other if isinstance(other, type) else _refuse(cls)
+        """A constant of Paddle's would silently differ from everything. `typing` compares what an annotation names."""
+        is_annotation = isinstance(other, type) or type(other).__module__ in ("typing", "typing_extensions", "types")
+        return cls is other if is_annotation else _refuse(cls)
 
     __hash__ = type.__hash__
 
