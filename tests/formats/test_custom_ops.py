@@ -80,3 +80,18 @@ def test_a_built_in_op_does_not_stand_in(tmp_path):
 def test_the_scaffold_needs_an_op_of_the_model(scaffolded):
     with pytest.raises(oarlock.OarlockError, match=r"has no op 'acme_rotari'.*acme_rotary"):
         scaffolded("acme_rotari")
+
+
+def test_an_absent_operand_keeps_its_position(scaffolded, tmp_path):
+    program = json.loads((MODEL / "model.json").read_text())
+    for op in program["program"]["regions"][0]["blocks"][0]["ops"]:
+        if op["#"].endswith("acme_rotary"):
+            op["I"][1]["%"] = 0
+    folder = shutil.copytree(MODEL, tmp_path / "edited")
+    (folder / "model.json").write_text(json.dumps(program))
+    first, second = scaffolded("acme_rms_norm", folder), scaffolded("acme_rotary", folder)
+    assert [slot.is_optional for slot in second.input_slots] == [False, True, False]
+    first.signature(rms_norm)
+    second.signature(lambda x, cos, sin, *, interleaved: x if cos is None else -x)
+    with registered(first), registered(second), np.load(MODEL / "inputs.npz") as inputs:
+        assert oarlock.Session(oarlock.load(folder), "reference").run(dict(inputs))

@@ -1,4 +1,5 @@
 import zipfile
+import zlib
 
 import pytest
 
@@ -17,7 +18,7 @@ def zipped(folder, prefix="", compression=zipfile.ZIP_STORED):
 
 
 @pytest.mark.parametrize("prefix", ["", "a/b/", "a\\", "/a/"])
-@pytest.mark.parametrize("compression", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA])
+@pytest.mark.parametrize("compression", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA, zipfile.ZIP_BZIP2])
 def test_a_zip_loads_as_its_folder_would(tmp_path, prefix, compression):
     assert_params(read(zipped(tmp_path, prefix, compression)))
 
@@ -35,3 +36,13 @@ def test_a_tars_limits_hold(tmp_path, monkeypatch, limit, words):
     monkeypatch.setattr(limits, limit, 2)
     with pytest.raises(OarlockError, match=words):
         read(zipped(tmp_path))
+
+
+@pytest.mark.parametrize("compression", [zipfile.ZIP_LZMA, zipfile.ZIP_BZIP2])
+def test_a_member_cannot_hide_its_size_from_the_limit(tmp_path, compression):
+    with zipfile.ZipFile(path := zipped(tmp_path), "a", compression) as archive:
+        archive.writestr("padding", bytes(1000))
+        member = archive.getinfo("padding")
+        member.file_size, member.CRC = 1, zlib.crc32(bytes(1))
+    with pytest.raises(OarlockError, match="truncated or damaged"):
+        read(path)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import bz2
+import copy
 import io
 import lzma
 import os
@@ -170,6 +172,21 @@ def _check_ending(archive: tarfile.TarFile) -> None:
             raise tarfile.ReadError("data follows its end marker")
 
 
+def _check_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> None:
+    """Check the size and the checksum. zipfile expands all the bzip2 or LZMA data that it reads, whatever the size."""
+    probe = copy.copy(member)
+    probe.file_size += 1
+    if is_bzip2 := member.compress_type == zipfile.ZIP_BZIP2:  # even one read of that can fill the memory
+        probe.compress_type, probe.file_size = zipfile.ZIP_STORED, member.compress_size
+        del probe.CRC
+    step, size, checksum = 1 << (12 if member.compress_type == zipfile.ZIP_LZMA else 20), 0, 0
+    with archive.open(probe) as raw, bz2.open(raw) if is_bzip2 else raw as stream:
+        while size <= member.file_size and (chunk := stream.read(step)):
+            size, checksum = size + len(chunk), zlib.crc32(chunk, checksum)
+    if (size, checksum) != (member.file_size, member.CRC):
+        raise zipfile.BadZipFile(f"{member.filename!r} fails its checksum, or is not of its stated size")
+
+
 @contextmanager
 def open_zip(path: Path) -> Iterator[Folder]:
     """Yield the top of a zip archive. Each member is read to its end once, since only that checks its checksum."""
@@ -181,8 +198,8 @@ def open_zip(path: Path) -> Iterator[Folder]:
             limits.check_size("the archive's content", sum(x.file_size for x in members), limits.ARCHIVE_BYTES)
             if any(member.flag_bits & 1 for member in members):
                 raise oarlock.OarlockError("the zip archive is encrypted; unzip it and name the folder")
-            if damaged := archive.testzip():
-                raise zipfile.BadZipFile(f"{damaged!r} fails its checksum")
+            for member in members:
+                _check_member(archive, member)
             files = {}
             for member in (x for x in members if not x.is_dir() and not stat.S_ISLNK(x.external_attr >> 16)):
                 name = PurePosixPath(member.filename.replace("\\", "/").lstrip("/"))  # some tools write Windows' paths

@@ -29,7 +29,8 @@ def rule(call: PendingOp) -> list[Held]:
     held: list[Variable | list[Variable]] = [
         list(map(call.declare, x.type.items)) if x.type.kind == document.LIST else call.declare(x.type) for x in results
     ]
-    read = {slot: as_list(operand) for slot, operand in zip(inputs, call.operands, strict=False) if operand is not None}
+    # An absent operand keeps its empty slot, from which a scaffold learns the positions of the others.
+    read = {slot: [] if item is None else as_list(item) for slot, item in zip(inputs, call.operands, strict=False)}
     writer.emit(op_type, read, dict(zip(outputs, map(as_list, held), strict=False)), call.attrs)
     call.attrs = {}
     return list(held)
