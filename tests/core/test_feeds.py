@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import oarlock
+from oarlock._running.feeds import FeedChecker
 from support import build
 
 
@@ -79,3 +80,9 @@ def test_values_are_checked_on_every_run():
     session.run(np.int64([1]))
     with pytest.raises(oarlock.OarlockError, match="does not fit"):
         session.run(np.int64([2**40]))
+
+
+@pytest.mark.parametrize(("given", "shape"), [([5.0], (1,)), ([[1.0, 2.0]], (1, 2)), ([np.float32([1, 2])], (2,))])
+def test_a_list_for_an_input_of_any_rank_keeps_its_axes(given, shape):
+    checker = FeedChecker({"x": oarlock.Variable("x", dtype="float32", any_rank=True)})
+    assert checker.check(given)["x"].shape == shape

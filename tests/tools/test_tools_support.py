@@ -125,3 +125,8 @@ def test_bench_does_not_recommend_a_wrong_device():
     finally:
         oarlock.register(types.SimpleNamespace(OARLOCK_API=1), "wrong_softmax")
     assert done.exit_code == 1 and "elements of out0 differ" in done.stdout and "Use --device reference" in done.stdout
+
+
+def test_bench_refuses_a_time_that_never_ends():
+    with pytest.raises(oarlock.OarlockError, match="seconds must be finite"):
+        oarlock_tools.bench(DIGITS / "model", seconds=float("nan"))

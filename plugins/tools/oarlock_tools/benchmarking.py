@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import statistics
 import time
 import warnings
@@ -123,6 +124,8 @@ def bench(
     threads: int | None = None,
 ) -> Benchmark:
     """Time a model for about `seconds` on each of some devices and engines, or else on all that are installed."""
+    if not 0 <= seconds < math.inf:
+        raise OarlockError(f"seconds must be finite and not negative, found {seconds}")
     program = as_program(model)
     if not devices and not engines:
         devices, engines = oarlock.available_devices(), oarlock.available_engines()

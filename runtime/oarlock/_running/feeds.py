@@ -44,7 +44,10 @@ class FeedChecker:
             (declared,) = inputs.values()
             with blame(f"input {declared.name!r}"):
                 rank = _as_array(feed[0]).ndim if listed and len(feed) == 1 else None
-            wrapped = rank is not None and (declared.any_rank or rank == len(declared.shape))
+            # Where any rank will do, only an array can be told from the input's first row.
+            wrapped = rank is not None and (
+                not _has_no_dtype(feed) if declared.any_rank else rank == len(declared.shape)
+            )
             return {declared.name: feed[0] if wrapped else feed}
         if not listed or len(feed) != len(inputs):
             found = f"{len(feed)} arrays" if listed else f"one {type(feed).__name__}"
