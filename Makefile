@@ -30,7 +30,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	PYTHONPATH=plugins/onnx $(BIN)/lint-imports
 
 docs: $(VENV)/installed
 	$(BIN)/python scripts/op_table.py

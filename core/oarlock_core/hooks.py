@@ -36,6 +36,8 @@ class ModelReader(NamedTuple):
     read: Callable[[Path], Program | None]
     #: The suffixes, best first and in lower case, that a user may leave off a file's name.
     suffixes: tuple[str, ...] = ()
+    #: Returns the ops that are this format's alone. `oarlock ops` lists them only under its name.
+    op_types: Callable[[], Collection[str]] = tuple
 
 
 class ModelWriter(NamedTuple):

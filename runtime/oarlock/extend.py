@@ -3,7 +3,7 @@
 from oarlock._cache import IMPORTED_AT
 from oarlock._compiler.checking import CheckedOp, CheckedProgram
 from oarlock._loading import read_program
-from oarlock._queries.installed import find_devices, plugin_commands
+from oarlock._queries.installed import find_devices, format_ops, plugin_commands
 from oarlock._queries.plugins import plugin_reports
 from oarlock._queries.support import op_support
 from oarlock._tracing.limits import check_shape, typical_shape
@@ -32,6 +32,7 @@ __all__ = [
     "estimate",
     "explain",
     "find_devices",
+    "format_ops",
     "listing",
     "literal_dtype",
     "located",

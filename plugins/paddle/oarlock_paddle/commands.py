@@ -14,14 +14,18 @@ import click
 @click.argument("script")
 @click.argument("args", nargs=-1, type=click.UNPROCESSED)
 def exec_script(device: str | None, as_module: bool, script: str, args: tuple[str, ...]) -> None:
-    """Run SCRIPT, written for paddle.inference, on Oarlock. Whatever follows SCRIPT is passed to it."""
+    """Run SCRIPT, written for paddle.inference or onnxruntime, on Oarlock. Whatever follows SCRIPT is passed to it."""
     # Every `oarlock` command loads this module, so what only this one needs is imported here.
     import subprocess
 
+    from oarlock.extend import entry_points
     from oarlock_paddle.inference import redirect
 
     redirect.override_device(device)
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(redirect.FOLDER), os.environ.get("PYTHONPATH")]))
+    others = [folder for entry in entry_points().select(group="oarlock.stand_ins") for folder in entry.load().__path__]
+    os.environ["PYTHONPATH"] = os.pathsep.join(
+        filter(None, [str(redirect.FOLDER), *others, os.environ.get("PYTHONPATH")])
+    )
     # A new interpreter, so that arguments, signals, warnings, tracebacks and the exit status are all Python's own.
     command = [sys.executable, "-m" if as_module else "--", script, *args]
     if os.name == "posix":

@@ -6,6 +6,7 @@ import enum
 import re
 
 import oarlock
+from oarlock.extend import entry_points
 from oarlock_paddle.sources import File
 
 _HEAD_BYTES = 1024
@@ -22,7 +23,7 @@ class Content(enum.Enum):
     ZEROS = "damaged: it starts with nothing but zeros, as an incomplete download does"
     LFS_POINTER = "a Git LFS pointer, not the file that it stands for; run `git lfs pull`, or download the real file"
     WEB_PAGE = "a web page (HTML or XML), which a failed download often leaves; download the raw file again"
-    ONNX = "an ONNX model, not a Paddle one; use the Paddle model that it was made from, or convert it with X2Paddle"
+    ONNX = "an ONNX model, which needs oarlock-onnx: `pip install ./plugins/onnx` in a clone of Oarlock"
     PICKLE = (
         "a pickle, such as a training checkpoint, which holds no program and is unsafe to open; export an inference "
         "model with paddle.jit.save or paddle.static.save_inference_model"
@@ -53,6 +54,10 @@ _SIGNATURES = {
 def identify(file: File) -> Content:
     head = file.read(_HEAD_BYTES)
     return next((kind for kind, start in _SIGNATURES.items() if re.match(start, head, re.DOTALL)), Content.UNKNOWN)
+
+
+def is_for_another_plugin(content: Content) -> bool:
+    return content is Content.ONNX and any(entry_points().select(group="oarlock", name="onnx"))
 
 
 def refusal(file: File) -> oarlock.OarlockError:

@@ -127,3 +127,8 @@ def provider(item: str | KernelUse) -> str:
 def plugin_commands(kind: type[T]) -> Catalog[T]:
     """Return the plugins' commands by name. A plugin that gives anything but a `kind` has a problem."""
     return registry().commands(kind)
+
+
+def format_ops() -> dict[str, set[str]]:
+    """Return, for each model format, the ops that are its alone."""
+    return {reader.name: set(reader.op_types()) for reader in registry().readers.values()}

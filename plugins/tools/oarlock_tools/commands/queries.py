@@ -12,6 +12,8 @@ import oarlock_tools
 from oarlock_tools.commands.options import json_option, target_options
 from oarlock_tools.commands.output import say, show, show_json, show_table
 
+_STYLES = ("table", "json", "csv", "markdown")
+
 
 def _show_changes(found: Sequence[Any], as_json: bool) -> None:
     gains, losses = (sum(bool(getattr(change, kind)) for change in found) for kind in ("gained", "lost"))
@@ -30,10 +32,10 @@ def _show_changes(found: Sequence[Any], as_json: bool) -> None:
 @click.option("--dtype", help="Only this dtype, such as float32.")
 @click.option(
     "--format",
-    "style",
-    type=click.Choice(["table", "json", "csv", "markdown"]),
-    default="table",
-    help="Here, JSON is {device: {op: {dtype: how}}}; --json gives the dtypes alone.",
+    "formats",
+    multiple=True,
+    help="table, json, csv or markdown; here JSON is {device: {op: {dtype: how}}}, and --json gives the dtypes alone. "
+    "Or a model format whose ops to list, such as onnx. Repeatable, for one of each.",
 )
 @click.option("--html", metavar="FILE", help="Write the matrix as a page that can be searched and filtered.")
 @click.option("--against", metavar="FILE", help="Compare with the JSON of an earlier call. Fails if anything is lost.")
@@ -42,7 +44,7 @@ def ops(
     only: Sequence[str],
     device: Sequence[str],
     dtype: str | None,
-    style: str,
+    formats: Sequence[str],
     html: str | None,
     against: str | None,
     as_json: bool,
@@ -52,6 +54,8 @@ def ops(
     from oarlock_tools.support.changes import changes, read_earlier
     from oarlock_tools.support.matrix import LEGEND
 
+    style = next((name for name in reversed(formats) if name in _STYLES), "table")
+    target["model_format"] = next((name for name in reversed(formats) if name not in _STYLES), None)
     earlier = read_earlier(against, device) if against else {}
     matrix = oarlock_tools.ops(
         device or [*earlier], dtype, only=only or None, processes=oarlock.usable_cores(), **target

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 
 import oarlock
 from oarlock.examples import Trial
-from oarlock.extend import op_support
+from oarlock.extend import format_ops, op_support
 from oarlock_tools.support.memory import Memory
 
 #: By op and dtype: "own", "decomposed", "numpy", "engine" or "no kernel needed". What would fall back is absent.
@@ -51,21 +51,33 @@ def _derived(trial: Trial, op_types: list[str], processes: int) -> Column:
         return dict(zip(op_types, pool.map(_cell, op_types, chunksize=4), strict=True))
 
 
+def _listed(model_format: str | None) -> list[str]:
+    """Return a format's own ops or, for one that has none, those that no format claims."""
+    claimed = format_ops()
+    if model_format is not None and model_format not in claimed:
+        raise oarlock.OarlockError(
+            f"the format {model_format!r} is not installed{oarlock.suggest(model_format, claimed)}"
+        )
+    own, others = claimed.get(model_format or ""), set[str]().union(*claimed.values())
+    return [op for op in oarlock.op_info_map() if (op in own if own else op not in others)]
+
+
 def column(
     device: str | oarlock.Place | None,
     deny: Collection[str] = (),
     only: Collection[str] | None = None,
     engine: str | None = None,
     processes: int = 1,
+    model_format: str | None = None,
 ) -> Column:
     """Return how all ops run, or those in `only`. With several `processes` it forks, which no thread may mind."""
     trial = Trial(device, deny, engine)
-    memory = Memory(trial, engine)
+    memory = Memory(trial, (engine, model_format))
     found: Column | None = memory.recall()
     if only is not None:
         return {op: found[op] if found and op in found else _cell(op, trial) for op in only}
     if found is None:
-        memory.keep(found := _derived(trial, list(oarlock.op_info_map()), processes))
+        memory.keep(found := _derived(trial, _listed(model_format), processes))
     return found
 
 

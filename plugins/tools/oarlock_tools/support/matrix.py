@@ -81,12 +81,13 @@ def ops(
     deny: Collection[str] = (),
     engine: str | None = None,
     processes: int = 1,
+    model_format: str | None = None,
 ) -> OpMatrix:
     """Return how ops run without fallback: on some devices or all, in one dtype or all, the ops in `only` or all."""
     wanted = oarlock.ALL_DTYPES if dtype is None else {oarlock.dtype_name(dtype)}
     matrix, only = OpMatrix({}), [only] if isinstance(only, str) else only
     for device in [devices] if isinstance(devices, str) else devices or oarlock.available_devices():
-        cells = deriving.column(device, deny, only, engine, processes).items()
+        cells = deriving.column(device, deny, only, engine, processes, model_format).items()
         chosen = {op: {name: how for name, how in hows.items() if name in wanted} for op, hows in cells}
         matrix.devices[device] = {op: hows for op, hows in chosen.items() if hows}
     return matrix

@@ -74,11 +74,11 @@ def _is_as_imported(stamps: Stamps) -> bool:
 class Memory:
     """One device's entry. There is none if this process may differ from its files, as after `oarlock.register`."""
 
-    def __init__(self, trial: Trial, engine: str | None) -> None:
+    def __init__(self, trial: Trial, question: object) -> None:
         stamps, self._path = _stamps(_plugin_files()), None
         environment = sorted(item for item in os.environ.items() if item[0] not in _SHELL_VARIABLES)
         if trial.fingerprint and _is_as_imported(stamps):
-            key = ascii((trial.fingerprint, engine, stamps, environment, _distributions(), sys.version))
+            key = ascii((trial.fingerprint, question, stamps, environment, _distributions(), sys.version))
             self._path = oarlock.cache_dir() / "support" / f"{hashlib.sha256(key.encode()).hexdigest()[:40]}.json"
 
     def recall(self) -> Any:

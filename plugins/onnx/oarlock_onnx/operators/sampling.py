@@ -1,0 +1,127 @@
+"""Ops that read images between their pixels."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import oarlock
+from oarlock import Value, derive, require
+from oarlock_onnx.operators.resizing import cubic
+from oarlock_onnx.operators.windows import geometry
+from oarlock_onnx.schemas import defines
+from oarlock_ops import array_api as xp
+from oarlock_ops.kernels import convolution, movement, regions
+from oarlock_ops.kernels.indexing import flat_offsets
+from oarlock_ops.shapes import require_shape
+
+#: Along one axis: the pixels that make each result, with their weights. A pixel is a float, and may be outside.
+Taps = list[tuple[Value, Value | None]]
+
+
+def _linear(at: Value) -> Taps:
+    base = xp.floor(at)
+    return [(base, base + 1 - at), (base + 1, at - base)]
+
+
+def _read(x: Value, axes: Sequence[Taps]) -> Value:
+    """Return [batch, channels, points] from taps of [batch, 1, points]. Outside the image is zero."""
+    image, terms = x.shape[2:], []
+    flat = movement.reshaped(x, (*x.shape[:2], math.prod(image)))
+    for corner in itertools.product(*axes):
+        inside = functools.reduce(
+            xp.logical_and, [(at >= 0) & (at < n) for (at, _), n in zip(corner, image, strict=True)]
+        )
+        offsets = flat_offsets([xp.where(inside, at, 0).astype("int64") for at, _ in corner], image)
+        met = xp.where(inside, xp.take_along_axis(flat, offsets, axis=2), 0)
+        terms.append(functools.reduce(xp.multiply, [weight for _, weight in corner if weight is not None], met))
+    return functools.reduce(xp.add, terms)
+
+
+def _padded(at: Value, length: int, padding_mode: str, align_corners: int) -> Value:
+    if padding_mode == "reflection":
+        margin, period = (0, derive(max, 2 * length - 2, 1)) if align_corners else (0.5, 2 * length)
+        distance = abs(at + margin) % period
+        at = xp.minimum(distance, period - distance) - margin
+    return at if padding_mode == "zeros" else xp.clip(at, 0, length - 1)
+
+
+@defines("GridSample", (1, 2, 4, 5), np.sin(np.arange(1.0, 25)).reshape(1, 3, 4, 2))
+def _(x: Value, grid: Value, *, mode: str, padding_mode: str, align_corners: int) -> Value:
+    mode = mode.removeprefix("bi")
+    require(mode in ("nearest", "linear", "cubic"), f"the mode {mode!r} is not known")
+    require(padding_mode in ("zeros", "border", "reflection"), f"the padding_mode {padding_mode!r} is not known")
+    require(3 <= x.ndim <= 6 and x.ndim == grid.ndim, f"the grid {grid} does not fit {x}")
+    require_shape(grid, "the grid", (x.shape[0], *grid.shape[1:-1], x.ndim - 2))
+    real = x if x.dtype in oarlock.FLOATS or mode == "nearest" else x.astype("float32")
+    points, axes = grid.reshape(x.shape[0], 1, math.prod(grid.shape[1:-1]), x.ndim - 2), list[Taps]()
+    for axis, length in enumerate(x.shape[2:]):
+        at = points[..., x.ndim - 3 - axis].astype("float64" if x.dtype == "float64" else "float32") + 1
+        at = at * ((length - 1) / 2) if align_corners else (at * length - 1) / 2
+        padded = functools.partial(_padded, length=length, padding_mode=padding_mode, align_corners=align_corners)
+        if mode == "cubic":
+            pixels = [xp.floor(at) + offset for offset in (-1, 0, 1, 2)]
+            axes.append([(padded(pixel), cubic(abs(pixel - at), -0.75, xp.where)) for pixel in pixels])
+        else:
+            axes.append([(xp.round(padded(at)), None)] if mode == "nearest" else _linear(padded(at)))
+    return xp.astype(xp.reshape(_read(real, axes), (*x.shape[:2], *grid.shape[1:-1])), x.dtype)
+
+
+def _tap_places(count: int, axis: int, window: Any, size: Any, stride: int, dilation: int, before: int) -> Any:
+    taps, outputs = np.indices(window)[axis].ravel(), np.indices(size)[axis].ravel()
+    return np.add.outer(taps * dilation, outputs * stride - before).ravel()
+
+
+@defines("DeformConv", (1, 2, 3, 3), (3, 2, 2, 2), (1, 8, 2, 2))
+def _(
+    x: Value,
+    weight: Value,
+    offset: Value,
+    bias: Any,
+    mask: Any,
+    *,
+    group: int,
+    offset_group: int,
+    kernel_shape: Any,
+    **attrs: Any,
+) -> Value:
+    window, strides, before, dilations, size, _ = geometry(x.shape[2:], weight.shape[2:], **attrs)
+    (batch, channels, *image), taps, pixels = x.shape, math.prod(window), math.prod(size)
+    require_shape(offset, "offset", (batch, offset_group * taps * len(image), *size))
+    moves, axes = offset.reshape(batch * offset_group, 1, taps, len(image), pixels), []
+    for axis, steps in enumerate(zip(strides, dilations, before, strict=True)):
+        places = movement.vector(_tap_places, taps * pixels, x.dtype, axis, window, size, *steps)
+        axes.append(_linear(moves[..., axis, :].reshape(batch * offset_group, 1, taps * pixels) + places))
+    columns = _read(x.reshape(batch * offset_group, channels // offset_group, *image), axes)
+    columns = columns if mask is None else columns * mask.reshape(batch * offset_group, 1, taps * pixels)
+    result = convolution.filtered(columns.reshape(batch, channels, taps, pixels), weight, group, size)
+    return result if bias is None else result + movement.along(bias, 1, x.ndim)
+
+
+@defines("RoiAlign", (2, 2, 5, 5), np.array([[0, 1, 3, 4]], "float32"), np.array([1], "int64"))
+def _(
+    x: Value,
+    boxes: Value,
+    images: Value,
+    *,
+    mode: str,
+    output_height: int,
+    output_width: int,
+    sampling_ratio: int,
+    spatial_scale: float,
+    coordinate_transformation_mode: str = "output_half_pixel",
+) -> Value:
+    """The kernel takes the regions in the order of their images, so they are sorted, and its results put back."""
+    require(mode == "avg", f"the mode {mode!r} is not supported")
+    require(coordinate_transformation_mode in ("half_pixel", "output_half_pixel"), "that transformation is not known")
+    order, counts = xp.argsort(images), xp.sum(images == xp.arange(x.shape[0])[:, None], 1)
+    about = {"size": (output_height, output_width), "scale": spatial_scale, "samples": sampling_ratio}
+    found = regions.region_mean(
+        x, boxes[order], counts, aligned=coordinate_transformation_mode == "half_pixel", **about
+    )
+    return xp.take(found, xp.argsort(order), axis=0)
