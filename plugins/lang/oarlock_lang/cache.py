@@ -39,7 +39,9 @@ class KernelCache:
     """One device's entries, by any key. All devices' together keep to a limit."""
 
     def __init__(self, name: str) -> None:
-        self.folder, self._grown = oarlock.cache_dir() / "kernels" / name, False
+        self.folder = oarlock.cache_dir() / "kernels" / name
+        #: The bytes written since the last trim, and how many may be before the next.
+        self._written = self._slack = 0
         #: Why an entry could not be written, if one could not.
         self.failure = ""
         megabytes = os.environ.get(_LIMIT_VARIABLE) or "512"
@@ -57,7 +59,7 @@ class KernelCache:
     def write(self, key: str, content: bytes) -> None:
         try:
             oarlock.write_cached(self._path(key), hashlib.sha256(key.encode() + content).digest() + content)
-            self._grown = True
+            self._written += len(content) + 32
         except oarlock.OarlockError as error:  # without a cache we are only slower to start
             if not self.failure:
                 advice = "set OARLOCK_CACHE_DIR to a folder of your own"
@@ -76,17 +78,22 @@ class KernelCache:
         return source
 
     def trim(self) -> None:
-        """If entries have been added, remove those that were used longest ago until the rest fit."""
+        """If entries have been added, remove those that were used longest ago until the rest fit.
+
+        That takes a look at every entry, so it waits until this process may have filled the room that was left.
+        """
+        if self._written <= self._slack:
+            return
         entries, room = [], self._limit
-        for path in self.folder.parent.glob("*/*.bin") if self._grown else ():
+        for path in self.folder.parent.glob("*/*.bin"):
             with contextlib.suppress(OSError):  # another process has removed it
                 status = path.stat()
                 entries.append((max(status.st_atime, status.st_mtime), status.st_size, path))
-        self._grown = False
         for _, size, path in sorted(entries, reverse=True):
             if (room := room - size) < 0:
                 with contextlib.suppress(OSError):
                     path.unlink()
+        self._written, self._slack = 0, min(max(room, 0), self._limit // 16)
 
 
 #: The decorator of this package's own routines.
