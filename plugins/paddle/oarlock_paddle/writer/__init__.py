@@ -32,11 +32,17 @@ def files(program: oarlock.Program, folder: Path) -> dict[str, Iterable[bytes | 
 
 def _superseded(folder: Path) -> Iterator[str]:
     """Yield the other files of the model that is being replaced. Clients would pair them with the new weights."""
-    for file in open_folder(folder).files() if folder.is_dir() else ():
-        content = identify(file)
-        if file.name == f"{_WEIGHTS}.info" or (file.name, content) == ("model.json", Content.PIR_PROGRAM):
-            yield file.name
-        elif content in PROGRAMS and file.name != _PROGRAM:
+    place = open_folder(folder)
+    for name in place.names() if folder.is_dir() else ():
+        try:
+            if name in (_PROGRAM, _WEIGHTS) or (file := place.file(name)) is None:
+                continue
+            content = identify(file)
+        except FileNotFoundError:  # another writer has just removed it
+            continue
+        if name == f"{_WEIGHTS}.info" or (name, content) == ("model.json", Content.PIR_PROGRAM):
+            yield name
+        elif content in PROGRAMS:
             raise oarlock.OarlockError(
                 f"it holds another model, {file}, and loading the folder would not tell them apart; choose another"
             )
