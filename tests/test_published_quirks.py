@@ -208,7 +208,7 @@ def test_an_input_is_held_to_its_rank_and_dtype_only(load):
     desc = describe([convolution()], {"x": X}, {"w": CHANNEL_MIX}, declared={"x": ("float32", (-1, 3, 32, 100))})
     session = load(desc.SerializeToString(), {"w": CHANNEL_MIX})
     check(session.run({"x": X})[0], mixed(X))
-    for x, words in (X[0], "rank 4"), (X.astype("float64"), "float32"), (X[:, :2], "conv2d"):
+    for x, words in (X[0], "rank 4"), (X.astype("int32"), "float32"), (X[:, :2], "conv2d"):
         with pytest.raises(oarlock.OarlockError, match=words):
             session.run({"x": x})
 

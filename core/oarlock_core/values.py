@@ -111,7 +111,8 @@ class Value(Arithmetic):
     __lt__, __le__ = _operator("less"), _operator("less_equal")
     __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
     __getitem__, __abs__, __invert__, __pos__ = map(_method, ("index", "abs", "bitwise_invert", "positive"))
-    __neg__, astype, reshape, transpose = map(_method, ("negative", "astype", "reshape", "transpose"))
+    astype, reshape, transpose = map(_method, ("astype", "reshape", "transpose"))
+    __neg__: Callable[[Value], Value] = _method("negative")
     sum, mean, prod, max, min, var, std, all, any = map(_method, "sum mean prod max min var std all any".split())  # noqa: SIM905
     argmax, argmin, clip, squeeze, swapaxes = map(_method, ("argmax", "argmin", "clip", "squeeze", "swapaxes"))
     T, mT = property(transpose), property(_method("matrix_transpose"))

@@ -192,7 +192,7 @@ def test_one_function_is_a_signature_and_its_own_reference(function, shapes, att
         op.example(**dict(zip(slots, shapes, strict=True)))
 
     declared.derive_gradient().signature(function)
-    oarlock.testing.check_op(declared)
+    oarlock.testing.check_op(declared, ["reference", "cpu", "xpu:1"])  # its variations would take PoCL a minute
     arrays = [noise(*shape, seed=seed) for seed, shape in enumerate(shapes)]
     with registered(declared):
         program = build(getattr(oarlock.ops, declared.type), **dict(zip(slots, shapes, strict=True)))

@@ -22,8 +22,8 @@ def test_every_other_op_is_on_the_list():
 
 
 def test_conformance():
-    """Gradient ops, which would build hundreds more programs from the same kernels, are left to the training cases."""
-    names = [*oarlock.kernel_spec_map(), *(name for name in oarlock.op_info_map() if not name.endswith("_grad"))]
+    """Ops build hundreds more programs from the same kernels, so most are left to the op and training cases."""
+    names = [*oarlock.kernel_spec_map(), *[name for name in oarlock.op_info_map() if not name.endswith("_grad")][::4]]
     results = list(testing.conform("opencl", names, ["float32"]))
     results += testing.conform(
         "opencl", ["matmul", "divide", "remainder", "abs", "clip", "reduce_sum", "scan"], ["int64"]

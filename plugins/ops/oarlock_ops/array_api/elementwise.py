@@ -36,7 +36,8 @@ def _logical(function: Function) -> Function:
 
 add, subtract, multiply = map(_promoting, (specs.add, specs.subtract, specs.multiply))
 maximum, minimum, equal, less = map(_promoting, (specs.maximum, specs.minimum, logic.equal, specs.less))
-less_equal, remainder, floor_divide = map(_promoting, (logic.less_equal, functions.remainder, functions.floor_divide))
+less_equal = _promoting(logic.less_equal)
+remainder, floor_divide = map(_promoting, (functions.remainder, functions.floor_divide))
 bitwise_and, bitwise_or, bitwise_xor = map(_promoting, (logic.bitwise_and, logic.bitwise_or, logic.bitwise_xor))
 logical_and, logical_or, logical_xor = map(_logical, (logic.bitwise_and, logic.bitwise_or, logic.bitwise_xor))
 bitwise_invert, logical_not = _promoting(logic.bitwise_not), _logical(logic.bitwise_not)
@@ -127,7 +128,7 @@ def isinf(x: Operand, /) -> Value:
 
 
 def isfinite(x: Operand, /) -> Value:
-    return ~(isinf(x) | isnan(x))
+    return bitwise_invert(isinf(x) | isnan(x))
 
 
 def _rounding(function: Callable[[Value], Value]) -> Function:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from oarlock import ALL_DTYPES, INTEGERS, Array, Value
+from oarlock import ALL_DTYPES, INTEGERS, Array, Value, require
 from oarlock_ops.kernels.elementwise import elementwise, less
 
 BITS = INTEGERS | {"bool"}
@@ -31,6 +31,7 @@ def bitwise_xor(x: Array, y: Array) -> Array:
 
 
 def bitwise_not(x: Value) -> Value:
+    require(x.dtype in BITS, f"expected integers or truth values, found {x}")
     return bitwise_xor(x, np.invert(np.zeros((), x.dtype)))
 
 
