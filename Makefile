@@ -16,7 +16,7 @@ demo-ocr: $(VENV)/installed-dev
 		$(BIN)/oarlock exec examples/read_page.py $(if $(IMAGE),"$$IMAGE")
 
 # PaddleOCR, PaddleX, RapidOCR and LAC, unmodified and with no Paddle. It downloads about 1 GB.
-clients: $(VENV)/installed
+clients: $(VENV)/installed-dev
 	$(BIN)/python scripts/clients/run.py $(ONLY)
 
 test: $(VENV)/installed-dev

@@ -1,4 +1,4 @@
-"""Installs Paddle's clients without Paddle, and runs each under `oarlock exec`. Arguments pick some by name."""
+"""Installs clients without Paddle or ONNX Runtime, and runs each under `oarlock exec`. Arguments pick some by name."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ ENVIRONMENTS = {
     "paddleocr2": [["paddleocr==2.10.0"], HEADLESS],
     "paddleocr3": [["paddleocr==3.7.0"], HEADLESS],
     "rapidocr": [["rapidocr==3.10.0"]],
+    "rapidocr_onnx": [["--no-deps", "rapidocr-onnxruntime==1.4.4", str(HERE.parents[1] / "plugins" / "onnx")]],
     "lac": [["setuptools<80", "wheel"], ["--no-deps", "--no-build-isolation", "LAC==2.1.2"]],
 }
 #: Each client's environment, and what it must print.
@@ -32,6 +33,7 @@ CLIENTS = {
     "paddleocr3": ("paddleocr3", LINES),
     "paddlex": ("paddleocr3", LINES),
     "rapidocr": ("rapidocr", LINES),
+    "rapidocr_onnx": ("rapidocr_onnx", LINES),
     "lac": ("lac", ["百度 是 一家 高科技 公司"]),
 }
 
@@ -66,7 +68,7 @@ def passes(name: str) -> bool:
 
 
 if __name__ == "__main__":
-    if util.find_spec("paddle"):
-        sys.exit("Paddle is installed here, so this would show nothing")
+    if util.find_spec("paddle") or util.find_spec("onnxruntime"):
+        sys.exit("Paddle or ONNX Runtime is installed here, so this would show nothing")
     results = [passes(name) for name in sys.argv[1:] or CLIENTS]
     sys.exit(not all(results))

@@ -97,6 +97,12 @@ def rapidocr() -> list[str]:
     return list(RapidOCR(params=settings)(page()).txts)
 
 
+def rapidocr_onnx() -> list[str]:
+    from rapidocr_onnxruntime import RapidOCR
+
+    return [text for _box, text, _score in RapidOCR()(page())[0]]
+
+
 def lac() -> list[str]:
     from LAC import LAC
 

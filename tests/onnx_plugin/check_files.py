@@ -19,7 +19,9 @@ X = np.float32([[1, 2, 3], [4, 5, 7]])
 
 
 def model_of(graph, opset=17, functions=""):
-    return parser.parse_model(f'<ir_version: 10, opset_import: ["": {opset}, "acme": 1]> {graph} {functions}')
+    return parser.parse_model(
+        f'<ir_version: 10, opset_import: ["": {opset}, "acme": 1, "com.microsoft": 1]> {graph} {functions}'
+    )
 
 
 def run(model, *inputs, device="reference"):
@@ -166,3 +168,16 @@ def test_a_long_integer_product_is_exact():
     model = model_of("g (uint8[2, 1001] a) => (int32[2, 3] y) { y = MatMulInteger(a, b) }")
     model.graph.initializer.append(numpy_helper.from_array(b, "b"))
     assert (run(model, a, device="cpu")[0] == 255 * 253 * 1001).all()
+
+
+def test_onnx_runtimes_attention_follows_the_formula():
+    rng = np.random.default_rng(0)
+    x, w, b = (rng.standard_normal(shape).astype("float32") for shape in ((2, 3, 4), (4, 12), (12,)))
+    model = model_of("""g (float[2, 3, 4] x, float[4, 12] w, float[12] b, int32[2] n) => (float[2, 3, 4] y) {
+        y = com.microsoft.Attention <num_heads = 2> (x, w, b, n)
+    }""")
+    q, k, v = (x @ w + b).reshape(2, 3, 3, 2, 2).transpose(2, 0, 3, 1, 4)
+    weights = np.exp(q @ k.swapaxes(2, 3) / 2**0.5)
+    weights[1, ..., 2:] = 0
+    expected = (weights / weights.sum(-1, keepdims=True) @ v).swapaxes(1, 2).reshape(2, 3, 4)
+    np.testing.assert_allclose(run(model, x, w, b, np.int32([3, 2]))[0], expected, rtol=1e-4, atol=1e-5)

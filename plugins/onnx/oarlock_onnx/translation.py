@@ -21,6 +21,8 @@ _DEFAULT_DOMAINS = ("", "ai.onnx")
 # Ops that ONNX defines by other ops may use more of their kind.
 _MAX_EXPANSIONS = 4
 _MAX_NODES = 2_000_000
+#: What ONNX Runtime wrote in the default domain before ONNX had it: the op that it became, and that op's first opset.
+_EARLY = {"LayerNormalization": ("LayerNormalization", 17), "SimplifiedLayerNormalization": ("RMSNormalization", 23)}
 _CONTAINER_OPS = {
     "SequenceConstruct",
     "SequenceEmpty",
@@ -104,7 +106,7 @@ def translate(model: ModelProto, folder: Path | None = None) -> Program:
     opset = _opset(model)
     model = _expanded(model, opset)
     ours = {node.op_type for node in _nodes(model.graph) if node.domain in _DEFAULT_DOMAINS} - {"Constant"}
-    if unknown := [name for name in ours if name not in DEFINITIONS or not _schema(name, opset)]:
+    if unknown := [name for name in ours if name not in _EARLY and not (name in DEFINITIONS and _schema(name, opset))]:
         raise OarlockError(
             f"these ONNX ops are not supported in opset {opset}: {listing(sorted(map(str, unknown)), 500)}"
         )
@@ -205,10 +207,13 @@ class _Translation:
     def _op_type(self, node: NodeProto, attrs: dict[str, Any]) -> str:
         if node.domain in _DEFAULT_DOMAINS:
             oarlock.require(not {"op_version", "num_results"} & attrs.keys(), "an attribute's name is reserved")
-            attrs |= {"op_version": self._opset, "num_results": len(node.output)}
+            op_type, since = _EARLY.get(node.op_type, (node.op_type, OLDEST))
+            attrs |= {"op_version": max(self._opset, since), "num_results": len(node.output)}
             if node.op_type == "Optional":  # the type of what it does not hold
                 attrs.pop("type", None)
-            return str(node.op_type)
+            return op_type
+        if f"{node.domain}.{node.op_type}" in self._installed:
+            return f"{node.domain}.{node.op_type}"
         # A built-in op of the same name is another op.
         if node.op_type in self._installed and oarlock.provider(node.op_type) in ("oarlock", "oarlock-onnx"):
             return f"{node.domain}.{node.op_type}"

@@ -7,6 +7,7 @@ from oarlock_onnx.operators import (  # noqa: F401
     elementwise,
     indexing,
     layers,
+    microsoft,
     quantization,
     recurrent,
     reductions,
@@ -18,4 +19,4 @@ from oarlock_onnx.operators import (  # noqa: F401
 )
 from oarlock_onnx.schemas import declared
 
-OPERATORS = list(declared())
+OPERATORS = [*declared(), *microsoft.OPERATORS]

@@ -70,7 +70,7 @@ def _(x: Value, scale: Value, zero: Any, *, axis: int = 1, block_size: int = 0, 
 
 
 @defines("DynamicQuantizeLinear")
-def _(x: Value) -> tuple[Value, ...]:
+def dynamically_quantized(x: Value) -> tuple[Value, ...]:
     low, high = xp.minimum(xp.min(x), 0), xp.maximum(xp.max(x), 0)
     scale = xp.where(high == low, 1, (high - low) / 255)
     zero = _saturated(-low / scale, None, "uint8")
@@ -82,7 +82,7 @@ def _by_row(parameter: Value | None) -> Any:
 
 
 @defines("MatMulInteger", _BYTES, _BYTES, _ZERO, _ZERO)
-def _product(a: Value, b: Value, a_zero: Value | None, b_zero: Value | None) -> Any:
+def integer_product(a: Value, b: Value, a_zero: Value | None, b_zero: Value | None) -> Any:
     """In float32, for which devices have tuned kernels, and in parts so short that every sum is exact."""
     left, right = _centred(a, _by_row(a_zero)), _centred(b, b_zero)
     if b.ndim < 2 or not oarlock.is_static(depth := b.shape[-2]) or not 0 < depth <= 256 * _EXACT_TERMS:
@@ -98,7 +98,7 @@ def _(
     a: Value, a_scale: Value, a_zero: Value, b: Value, b_scale: Value, b_zero: Value, scale: Value, zero: Value
 ) -> Value:
     factor = _by_row(wide(a_scale)) * wide(b_scale) / wide(scale)
-    return _saturated(_product(a, b, a_zero, b_zero).astype(factor.dtype) * factor, zero, zero.dtype)
+    return _saturated(integer_product(a, b, a_zero, b_zero).astype(factor.dtype) * factor, zero, zero.dtype)
 
 
 @defines("ConvInteger", _BYTES[None, None], _BYTES[None, None], _ZERO, _ZERO)
