@@ -103,4 +103,4 @@ def test_damaged_or_awkward_input(unpacked, name):
 def test_every_op_of_the_cases_is_supported():
     used = {op for name, spec in OP_CASES.items() if name.startswith("ops-legacy") for op in spec["ops"]}
     assert len(used - {"feed", "fetch"}) == 212
-    assert used - oarlock.supported_ops("cpu").keys() == {"feed", "fetch"}
+    assert all(oarlock.op_kernels("cpu", only=used - {"feed", "fetch"}).values())
