@@ -209,7 +209,9 @@ class Symbol:
 
     def __hash__(self) -> int:
         # A cache may keep a key past the lowering, so from now on this is a plain number.
-        self.pinned = self.pinned or self._settle(float) is not None
+        if not self.pinned:
+            self._settle(float)
+            self.pinned = True
         return hash(self.hint)
 
     def __repr__(self) -> str:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -108,6 +109,11 @@ def _given(value: Any) -> Any:
     return None if value in ((), "", _NO_NUMBER) or value != value else value
 
 
+@functools.cache
+def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(function).parameters
+
+
 def _operator(schema: Any, definition: Definition, newest: bool) -> Operator:
     since, function = schema.since_version, definition.function
     doc = f"ONNX's {schema.name}, as opset {since} defines it."
@@ -116,7 +122,7 @@ def _operator(schema: Any, definition: Definition, newest: bool) -> Operator:
     )
 
     def arguments(attrs: dict[str, Any]) -> dict[str, Any]:
-        parameters = inspect.signature(function).parameters
+        parameters = _parameters(function)
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
         found = {name: _given(value) for name, value in attrs.items() if name != "num_results"}
         for name in [] if takes_any else found.keys() - parameters.keys():

@@ -56,8 +56,8 @@ def identify(file: File) -> Content:
     return next((kind for kind, start in _SIGNATURES.items() if re.match(start, head, re.DOTALL)), Content.UNKNOWN)
 
 
-def is_for_another_plugin(content: Content) -> bool:
-    return content is Content.ONNX and any(entry_points().select(group="oarlock", name="onnx"))
+def onnx_is_installed() -> bool:
+    return any(entry_points().select(group="oarlock", name="onnx"))
 
 
 def refusal(file: File) -> oarlock.OarlockError:

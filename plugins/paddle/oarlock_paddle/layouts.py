@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import oarlock
 from oarlock_paddle import limits
-from oarlock_paddle.content import PROGRAMS, Content, identify, is_for_another_plugin, refusal
+from oarlock_paddle.content import PROGRAMS, Content, identify, onnx_is_installed, refusal
 from oarlock_paddle.sources import File, Folder
 
 _OLD_PROGRAM_NAMES = ("__model__", "model")
@@ -54,7 +54,7 @@ def from_folder(folder: Folder) -> ModelFiles | None:
         return _model(found[program], program)
     for file in filter(_named_as_weights, others):
         raise _no_program_for(file)
-    if any(file.suffix == ".onnx" and is_for_another_plugin(Content.ONNX) for file in folder.files()):
+    if onnx_is_installed() and any(file.suffix == ".onnx" for file in folder.files()):
         return None
     for file in others:
         if file.suffix in _LOOKALIKE_SUFFIXES and identify(file) is not Content.UNKNOWN:
@@ -65,9 +65,8 @@ def from_folder(folder: Folder) -> ModelFiles | None:
 def from_file(folder: Folder, file: File) -> ModelFiles | None:
     """Return the model that a program or weights file belongs to, or None if the file is of no known kind."""
     content = identify(file)
-    if is_for_another_plugin(Content.ONNX if file.suffix == ".onnx" else content) and not is_named_as_a_part(
-        folder, file
-    ):
+    is_onnx = file.suffix == ".onnx" or content is Content.ONNX
+    if is_onnx and onnx_is_installed() and not is_named_as_a_part(folder, file):
         return None
     if file.name.lower().endswith(".pdiparams.info"):
         raise oarlock.OarlockError(f"{file} only describes a model's parameters; name its folder or its program file")

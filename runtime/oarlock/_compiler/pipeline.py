@@ -58,9 +58,9 @@ def compile_calls(
     for call in calls:
         arranger.add(call)
     wanted = {name: arranger.finish(value) for name, value in wanted.items()}
-    calls, wanted = (needed_calls(arranger.calls, list(wanted.values())), wanted) if runnable else ([], {})
-    calls = calls and placer.optimize(calls, list(wanted.values()), arranged=True)
-    schedule = make_schedule(placer, calls, wanted)
+    if runnable:
+        calls = placer.optimize(needed_calls(arranger.calls, [*wanted.values()]), [*wanted.values()], arranged=True)
+    schedule = make_schedule(placer, calls, wanted) if runnable else make_schedule(placer, [], {})
 
     graph.tape.closed = True
     inputs = {name: value.type for name, value in graph.inputs.items()}
