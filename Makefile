@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PLUGINS := -e plugins/cpu -e 'plugins_opencl[pocl]' -e plugins_xpu -e plugins/optim -e plugins/native -e plugins/openvino -e 'plugins/mpi[mpich]'
 PROJECTS := $(wildcard pyproject.toml plugins/*/pyproject.toml plugins_*/pyproject.toml)
 
-.PHONY: demo demo-ocr clients test oclgrind lint docs
+.PHONY: demo demo-ocr clients test oclgrind drivers arm windows gpu-report lint docs
 
 # make demo MODEL=folder runs a model of yours.
 demo: $(VENV)/installed
@@ -25,6 +25,22 @@ test: $(VENV)/installed-dev
 # Races and stray accesses in the OpenCL kernels. It needs Oclgrind, which Debian has.
 oclgrind: $(VENV)/installed
 	$(BIN)/python scripts/check_oclgrind.py
+
+# Conformance and the OCR models on other vendors' OpenCL drivers. make drivers ONLY=intel picks one.
+drivers: $(VENV)/installed
+	$(BIN)/python scripts/platforms/drivers.py $(ONLY)
+
+# The cpu device on aarch64, under qemu-user.
+arm: $(VENV)/installed
+	$(BIN)/python scripts/platforms/arm.py
+
+# The README's examples on Windows, under Wine.
+windows: $(VENV)/installed
+	$(BIN)/python scripts/platforms/windows.py
+
+# How the OpenCL kernels would fill a GPU. It needs clang-19 and libclc-19. MODELS="folder ..." picks others.
+gpu-report: $(VENV)/installed
+	$(BIN)/python benchmarks/gpu_report.py $(MODELS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 """What is measured: a model, its inputs, and how close to Paddle's plain result a runtime must come."""
 
 import json
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,6 +42,16 @@ def ocr_case(name: str) -> Case:
     inputs = CACHE / f"benchmark-{name}.npz"
     np.savez(inputs, x=((pixels / 255 - 0.5) / 0.5).astype(np.float32))
     return Case(name, model, inputs, atol=OCR_ATOL[name])
+
+
+def zoo_folders(*names: str) -> list[Path]:
+    """The folders of some of the zoo's models, which Paddle exports on first use."""
+    from processes import peer_python
+
+    if missing := [name for name in names if not (CACHE / "zoo" / name / "case.json").exists()]:
+        script = ROOT / "scripts" / "generate" / "zoo.py"
+        subprocess.run([peer_python("paddle"), script, *missing, "--out", CACHE / "zoo"], check=True)
+    return [CACHE / "zoo" / name for name in names]
 
 
 def folder_case(folder: Path) -> Case:

@@ -67,6 +67,8 @@ class Device(abc.ABC):
     #: A plan may take this many bytes even if fewer would do, so that tensors succeed others of their own size. Threads
     #: that share out a tensor then write the bytes that are in their own caches, and not in each other's.
     roomy_bytes = 0
+    #: The most that `allocate` gives at once. A run that needs more takes several blocks.
+    largest_bytes = 2**62
 
     def __init__(self, place: Place) -> None:
         self.place = place

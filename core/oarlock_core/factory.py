@@ -53,6 +53,8 @@ class Kernel:
     priority: int = 0
     #: Only an eager kernel runs a `data_dependent` spec. Its `bind` gets no outputs, on each run, and returns arrays.
     eager: bool = False
+    #: "float16" or "bfloat16" if it gives up precision for speed. Only a session that asks for that takes it.
+    precision: str = ""
 
     @classmethod
     def from_numpy(cls, name: str, function: Callable[..., Any], dtypes: Collection[str], priority: int = 0) -> Kernel:
@@ -127,13 +129,13 @@ class KernelFactory:
         """Return that of the kernels for a spec, or None if there is none."""
         return max((self.rank(x) for group in self._kernels.get(name, {}).values() for x in group), default=None)
 
-    def select(self, call: Call, layout: Layout = Layout.ANY) -> Kernel | Refusal:
+    def select(self, call: Call, layout: Layout = Layout.ANY, precision: str = "") -> Kernel | Refusal:
         """Return the kernel for a call, or why there is none. Among equals, one for `layout` beats one for any."""
         name = call.spec.name
         if name not in self._kernels:
             return Refusal("no kernel", f"no {name} kernel")
         reason, layouts = Refusal("dtype", f"no {name} kernel for {call.dtype}"), [layout, Layout.ANY, *Layout]
-        candidates = self._kernels[name].get(call.dtype, [])
+        candidates = [x for x in self._kernels[name].get(call.dtype, []) if x.precision in ("", precision)]
         for kernel in sorted(candidates, key=lambda x: (self.rank(x), -layouts.index(x.layout)), reverse=True):
             if tie := self._tie(kernel, candidates):
                 raise OarlockError(self._conflict(kernel, tie))

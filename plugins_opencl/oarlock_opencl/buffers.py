@@ -1,17 +1,20 @@
-"""Device memory, with a pool of the buffers that are no longer in use."""
+"""Device memory, with a pool of the buffers that are no longer in use; and pinned memory for transfers."""
 
 from __future__ import annotations
 
 import collections
 import os
 import threading
+from collections.abc import Iterable
 from typing import Any
 
-from oarlock import OarlockError
+import numpy as np
+
+from oarlock import Array, OarlockError
 from oarlock_opencl.driver import cl
 
 _POOL_VARIABLE = "OARLOCK_OPENCL_POOL_MB"
-_LARGE = 2**22
+_LARGE, _MAX_PINNED = 2**22, 2**28
 
 
 class Memory:
@@ -88,3 +91,38 @@ class BufferPool:
         with self._lock:
             self._free.clear()
             self.total, self.kept = self.total - self.kept, 0
+
+
+class Staging:
+    """Pinned host memory, which a GPU reads and writes directly. The driver would copy any other through its own."""
+
+    def __init__(self, queue: Any) -> None:
+        self._queue, self._total, self._lock = queue, 0, threading.Lock()
+        self._free: collections.defaultdict[int, list[Array]] = collections.defaultdict(list)
+
+    def take(self, nbytes: int) -> Array | None:
+        """Return at least that many bytes, or None if too much is pinned already."""
+        size = max(1 << (nbytes - 1).bit_length(), 4096)
+        with self._lock:
+            if self._free[size]:
+                return self._free[size].pop()
+            if self._total + size > _MAX_PINNED:
+                return None
+            try:
+                buffer = cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, size)
+                access = cl.map_flags.READ | cl.map_flags.WRITE
+                block, _ = cl.enqueue_map_buffer(self._queue, buffer, access, 0, (size,), np.uint8)
+            except cl.Error:  # the system limits what may be pinned
+                return None
+            self._total += size
+            return block
+
+    def give_back(self, blocks: Iterable[Array]) -> None:
+        with self._lock:
+            for block in blocks:
+                self._free[block.size].append(block)
+
+    def clear(self) -> None:
+        with self._lock:
+            self._total -= sum(size * len(blocks) for size, blocks in self._free.items())
+            self._free.clear()

@@ -16,7 +16,7 @@ import numpy as np
 import oarlock
 from oarlock import Array, BoundCall, OarlockError, Tensor
 from oarlock_lang import CompilingDevice, CRenderer, Faults, Launch, Source, Step, ceil_div
-from oarlock_opencl.buffers import BufferPool, Memory
+from oarlock_opencl.buffers import BufferPool, Memory, Staging
 from oarlock_opencl.custom import FOREIGN
 from oarlock_opencl.discovery import check_process, kind_of
 from oarlock_opencl.driver import cl
@@ -55,6 +55,7 @@ class _Pending(threading.local):
     def __init__(self) -> None:
         self.transfers: list[Any] = []  # dropping the event of a transfer would wait for it
         self.staged = 0
+        self.pinned: list[Array] = []
         self.reports: list[tuple[Faults, Array]] = []
 
 
@@ -71,6 +72,8 @@ class OpenCLDevice(CompilingDevice):
         limits = min(device.max_work_group_size, device.max_work_item_sizes[0]), device.local_mem_size
         is_gpu = kind_of(device) != "CPU"
         self.geometry = choose_geometry(is_gpu, device.max_compute_units, *limits, self.cache_folder)
+        self.largest_bytes = device.max_mem_alloc_size & -self.alignment
+        self._staging = Staging(self.queue) if self.geometry.is_gpu else None
         self._pending, self._enqueueing = _Pending(), threading.Lock()
         self._parts: dict[int, tuple[Any, Any]] = {}
         self._scratch: Callable[[], Memory | None] = lambda: None
@@ -90,8 +93,28 @@ class OpenCLDevice(CompilingDevice):
         self._scratch = weakref.ref(memory)
         return memory
 
+    def _pinned(self, like: Tensor) -> Array | None:
+        """Return an array in pinned memory, which is this thread's until it has waited."""
+        if (block := self._staging and self._staging.take(like.nbytes)) is None:
+            return None
+        self._pending.pinned.append(block)
+        return np.ndarray(like.shape, like.dtype, block)
+
+    def upload(self, array: Array) -> Tensor:
+        """What is copied only once does not repay the pinning."""
+        tensor = self.empty(array.shape, array.dtype.name)
+        if array.size:
+            self._send(tensor, array)
+        return tensor
+
     def write(self, target: Tensor, source: Array) -> None:
         check_process()
+        if (pinned := self._pinned(target)) is not None:
+            np.copyto(pinned, source)
+            pinned.setflags(write=False)
+        self._send(target, source if pinned is None else pinned)
+
+    def _send(self, target: Tensor, source: Array) -> None:
         staged, pending = (np.array if source.flags.writeable else np.asarray)(source, order="C"), self._pending
         buffer, offset = target.memory.buffer, target.offset
         pending.transfers.append(cl.enqueue_copy(self.queue, buffer, staged, dst_offset=offset, is_blocking=False))
@@ -104,10 +127,12 @@ class OpenCLDevice(CompilingDevice):
 
     def read_all(self, sources: Sequence[Tensor]) -> list[Array]:
         check_process()
-        arrays = [np.empty(source.shape, source.dtype) for source in sources]
+        pinned = list(map(self._pinned, sources))
+        arrays = [np.empty(x.shape, x.dtype) if own is None else own for x, own in zip(sources, pinned, strict=True)]
         for array, source in zip(arrays, sources, strict=True):
             options = {"src_offset": source.offset, "is_blocking": array is arrays[-1]}
             self._pending.transfers.append(cl.enqueue_copy(self.queue, array, source.memory.buffer, **options))
+        arrays = [array if own is None else own.copy() for array, own in zip(arrays, pinned, strict=True)]
         self._waited()
         return arrays
 
@@ -124,6 +149,8 @@ class OpenCLDevice(CompilingDevice):
 
     def _waited(self) -> None:
         reports = self._pending.reports
+        if self._staging:
+            self._staging.give_back(self._pending.pinned)
         self._pending.__init__()  # type: ignore[misc]
         for faults, found in reports:
             faults.check(found)
@@ -227,6 +254,8 @@ class OpenCLDevice(CompilingDevice):
     def trim(self) -> None:
         self._drain()
         self.buffers.clear()
+        if self._staging:
+            self._staging.clear()
 
     def _drain(self) -> None:
         """Let work in flight end before the interpreter frees what it uses."""

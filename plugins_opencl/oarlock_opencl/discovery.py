@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 import oarlock
-from oarlock_opencl import pocl
+from oarlock_opencl import nvidia, pocl
 from oarlock_opencl.driver import cl
 
 _NO_DRIVER = (
@@ -19,6 +19,7 @@ _OLD_POCL = (
     "this PoCL is older than the processor, and cannot compile for it. Install the system's package, such as "
     "pocl-opencl-icd, or conda-forge's pocl"
 )
+_LIMITS = "max_compute_units", "max_work_group_size", "local_mem_size", "max_mem_alloc_size"
 
 
 def kind_of(device: Any) -> str:
@@ -61,7 +62,7 @@ def devices() -> list[Any]:
             with contextlib.suppress(cl.Error):  # and a platform, that it has no device
                 found += filter(_is_usable, platform.get_devices())
     if not found:
-        raise oarlock.OarlockError(_NO_DRIVER)
+        raise oarlock.OarlockError(nvidia.ADVICE if nvidia.is_installed() else _NO_DRIVER)
     if not (found := list(filter(pocl.knows_processor, found))):
         raise oarlock.OarlockError(_OLD_POCL)
     return sorted(found, key=_rank)
@@ -73,4 +74,6 @@ def describe(device: Any) -> oarlock.DeviceInfo:
     dtypes = oarlock.ALL_DTYPES - oarlock.COMPLEX - (set() if "cl_khr_fp64" in extensions else {"float64"})
     about = [device.name, device.vendor, kind_of(device), f"{device.global_mem_size / 2**30:.1f} GiB"]
     description = ", ".join(part.strip() for part in (*about, device.platform.name))
-    return oarlock.DeviceInfo(description, frozenset(dtypes), {"extensions": extensions}, kind_of(device) == "GPU")
+    limits = [f"{name}={getattr(device, name)}" for name in _LIMITS]
+    details = {"driver": [device.driver_version], "limits": limits, "extensions": extensions}
+    return oarlock.DeviceInfo(description, frozenset(dtypes), details, kind_of(device) == "GPU")

@@ -6,8 +6,9 @@ import importlib
 import os
 from typing import Any
 
-from oarlock_opencl import pocl
+from oarlock_opencl import nvidia, pocl
 
+nvidia.list_if_unlisted()
 pocl.use_scratch_folder()
 # Otherwise PoCL compiles a kernel again at its first launch, and once more when the grid grows large.
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")

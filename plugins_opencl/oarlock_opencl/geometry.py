@@ -13,11 +13,13 @@ from typing import Any, NamedTuple, cast
 from oarlock import BoundCall, OarlockError
 from oarlock_lang import CRenderer
 
-_SHAPE_VARIABLE = "OARLOCK_OPENCL_SHAPE"
+_SHAPE_VARIABLE, _UNITS_VARIABLE = "OARLOCK_OPENCL_SHAPE", "OARLOCK_OPENCL_UNITS"
 #: Columns in a panel of packed weights, and the depth of a GPU tile.
 PANEL = 16
 #: The size of the device's scratch memory.
 SCRATCH_BYTES = 2**24
+#: A compute unit hides the wait for memory once it has about eight warps.
+ITEMS_A_UNIT = 8 * 32
 
 
 class Tile(NamedTuple):
@@ -36,9 +38,10 @@ class Tile(NamedTuple):
         return PANEL * (self.rows + 4 + self.columns) * item_size + 16 * self.rows
 
 
-#: Best guess first. A product takes the large tile if it has enough of them to fill the device.
+#: Best guess first. A product takes the largest tile with which it can fill the device.
 LARGE_TILES = [Tile(128, 64, 8, 4), Tile(128, 128, 8, 8), Tile(64, 64, 4, 4), Tile(64, 64, 8, 4), Tile(64, 64, 8, 8)]
 SMALL_TILES = [Tile(32, 32, 2, 4), Tile(32, 32, 1, 4), Tile(32, 32, 4, 4), Tile(64, 32, 4, 4), Tile(16, 16, 1, 4)]
+_THIN_TILES = [Tile(32, 32, 1, 4), Tile(16, 16, 1, 4)]
 _LAST_RESORT = Tile(16, 16, 4, 4)
 CPU_ROWS = [6, 4, 8, 12]
 
@@ -60,7 +63,12 @@ class Geometry:
 
     @cached_property
     def renderer(self) -> CRenderer:
-        return CRenderer(4 if self.is_gpu else 8, widest=16, team=self.group_size, index="int32", dialect="opencl")
+        return CRenderer(4 if self.is_gpu else 8, 16, self.group_size, "int32", has_halves=True, dialect="opencl")
+
+    @property
+    def tiles(self) -> list[Tile]:
+        """Largest first. The last gives each work-item as little as it can."""
+        return [self.large, self.small, self.fitting(_THIN_TILES)[0]]
 
     @property
     def group_size(self) -> int:
@@ -105,7 +113,10 @@ def choose_geometry(is_gpu: bool, compute_units: int, most_items: int, local_byt
     shape = os.environ.get(_SHAPE_VARIABLE) or ("gpu" if is_gpu and most_items >= _LAST_RESORT.items else "cpu")
     if shape not in ("gpu", "cpu"):
         raise OarlockError(f"{_SHAPE_VARIABLE} must be gpu or cpu, found {shape!r}")
-    geometry = Geometry(shape == "gpu", compute_units, most_items, local_bytes)
+    units = os.environ.get(_UNITS_VARIABLE) or str(compute_units)
+    if not units.isdecimal() or not int(units):
+        raise OarlockError(f"{_UNITS_VARIABLE} must be a whole number from 1, found {units!r}")
+    geometry = Geometry(shape == "gpu", int(units), most_items, local_bytes)
     try:
         stored = dict(json.loads(geometry.tuning_file(folder).read_bytes()))
     except (OSError, ValueError, TypeError):

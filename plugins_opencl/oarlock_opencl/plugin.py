@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any
 
 import oarlock
@@ -30,10 +31,14 @@ def oarlock_device_types() -> list[oarlock.DeviceType]:
 def oarlock_kernels(backend: str) -> list[oarlock.Kernel]:
     if backend != "opencl":
         return []
-    from oarlock_opencl.kernels import depthwise, products, random, winograd
+    from oarlock_lang.kernels import images
+    from oarlock_opencl.kernels import depthwise, products, random, recurrence, winograd
 
-    families = depthwise, winograd, products, random
-    return [kernel for family in families for kernel in family.KERNELS]
+    # For a session that asks, these keep float32 tensors as float16. They still compute in float32.
+    halving: dict[str, Any] = {"dtypes": (), "converts": {"float32": "float16"}, "precision": "float16"}
+    heavy = [*depthwise.KERNELS, *products.KERNELS, *images.KERNELS]
+    halved = [dataclasses.replace(kernel, **halving) for kernel in heavy if "float16" in kernel.dtypes]
+    return halved + [x for family in (depthwise, winograd, products, random, recurrence) for x in family.KERNELS]
 
 
 @oarlock.hookimpl

@@ -12,7 +12,7 @@ from oarlock import OarlockError
 from oarlock_lang import LlvmRenderer
 
 TRIPLE: str = llvm.get_process_triple()
-IS_X86 = TRIPLE.startswith("x86_64")
+IS_X86, IS_ARM = TRIPLE.startswith("x86_64"), TRIPLE.startswith(("aarch64", "arm64"))
 LANES_VARIABLE = "OARLOCK_CPU_LANES"
 # Code is compiled for a level of x86-64, not for one model, so that a cache serves many machines. By their lanes:
 _LEVELS = {
@@ -39,10 +39,11 @@ REGISTERS = 16 if IS_X86 and LANES < 16 else 32
 TILES = TILES_BY_REGISTERS[REGISTERS]
 
 #: Inline assembly's name for a vector register, where there are 32.
-VECTOR_REGISTER = "v" if HAS_AVX512 else "w" if TRIPLE.startswith(("aarch64", "arm64")) and LANES == 4 else ""
+VECTOR_REGISTER = "v" if HAS_AVX512 else "w" if IS_ARM and LANES == 4 else ""
 #: Bytes after each allocation that may be read: four vectors of doubles.
 SLACK = 4 * 8 * LANES
-RENDERER = LlvmRenderer(LANES, widest=4 * LANES, masks=HAS_AVX512, overreads=True)
+_HAS_HALVES = CPU in ("x86-64-v3", "x86-64-v4") or IS_ARM
+RENDERER = LlvmRenderer(LANES, widest=4 * LANES, masks=HAS_AVX512, overreads=True, has_halves=_HAS_HALVES)
 #: Bytes that each thread has for a loop to work in.
 SCRATCH = 2**21
 

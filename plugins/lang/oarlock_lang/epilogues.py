@@ -12,6 +12,7 @@ from oarlock_lang.fuser.formulas import SPECS, Terms, cost, evaluate, of_call
 from oarlock_lang.kernels.common import HALF_AS_FLOAT
 from oarlock_lang.language.buffers import Count, lanes_of
 from oarlock_lang.language.functions import fma
+from oarlock_lang.language.halves import computed_as
 from oarlock_lang.language.tracer import Tracer
 from oarlock_lang.language.values import FLOATS, Expr
 from oarlock_lang.routines import flat
@@ -60,14 +61,15 @@ def operands(call: BoundCall) -> tuple[Any, Any, Epilogue, Terms]:
     """Return the two inputs of a call, fused or not, its epilogue, and the activation to trace in."""
     inputs: Any = (*call.inputs, None, None)
     a, b, bias, residual = inputs[:4]
-    given, number = call.args.get("epilogue") or fused.Epilogue(), np.dtype(a.dtype).type
-    spec, args = given.activation, given.activation_args
-    terms, numbers = of_call(spec, (a.dtype,), a.dtype, args) if spec else ((), ())
-    tensors = flat(bias or b), int(bias is not None), flat(residual or b), int(residual is not None)
+    given, dtype = call.args.get("epilogue") or fused.Epilogue(), computed_as(a.dtype)
+    spec, args, number = given.activation, given.activation_args, np.dtype(dtype).type
+    terms, numbers = of_call(spec, (dtype,), dtype, args) if spec else ((), ())
+    tensors = flat(bias or a), int(bias is not None), flat(residual or a), int(residual is not None)
     affine = int((given.scale, given.shift) != (1, 0)), number(given.scale), number(given.shift)
     return a, b, Epilogue(*tensors, numbers, *affine), terms
 
 
 def with_fused(name: str, bind: Callable[[BoundCall], Any], dtypes: Collection[str], **options: Any) -> list[Kernel]:
-    """Return a kernel and its fused form. They take float16 as float32."""
-    return and_fused(Kernel(name, bind, dtypes, converts=HALF_AS_FLOAT, **options), lambda name, _: name in SPECS)
+    """Return a kernel and its fused form. Unless `dtypes` has float16, they take that as float32."""
+    kernel = Kernel(name, bind, dtypes, converts={} if "float16" in dtypes else HALF_AS_FLOAT, **options)
+    return and_fused(kernel, lambda name, _: name in SPECS)

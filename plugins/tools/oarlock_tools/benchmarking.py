@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
+import platform
 import statistics
 import time
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import numpy as np
 
 import oarlock
 from oarlock import Array, OarlockError
+from oarlock.extend import find_devices, plugin_reports
 from oarlock_tools.models import Model, as_program
 from oarlock_tools.testing import make_up_inputs
 
@@ -152,3 +155,26 @@ def bench(
     for runner in runners:
         runner.session.close()
     return Benchmark(sorted(timings, key=lambda timing: (bool(timing.problem), timing.median or 0)), agree)
+
+
+def machine_report(
+    found: Benchmark, program: oarlock.Program, feed: Mapping[str, Array], threads: int | None
+) -> dict[str, Any]:
+    """Return what tuning for somebody else's machine takes. It holds no path, weight, input or name of a variable."""
+
+    def kernels(timing: Timing) -> list[dict[str, Any]]:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", oarlock.FallbackWarning)
+            with oarlock.Session(program, timing.device, threads=threads, engine=timing.engine) as session:
+                events = [session.profile(feed)[1] for _ in range(2)][-1]  # the first run also builds
+        return [{"name": x.name, "op": x.op, "device": x.device, "seconds": x.seconds} for x in events]
+
+    timed = [timing for timing in found.timings if timing.median is not None]
+    return {
+        "system": f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
+        "packages": {plugin["package"]: plugin["version"] for plugin in plugin_reports()},
+        "devices": {x.name: {"description": x.description, **x.details} for x in find_devices() if x.available},
+        "inputs": [f"{x.dtype}{list(x.shape)}" for x in feed.values()],
+        "agree": found.agree,
+        "timings": [{**asdict(timing), "kernels": kernels(timing)} for timing in timed],
+    }

@@ -8,6 +8,7 @@ from oarlock import BoundCall, Call, Layout, Value
 from oarlock_lang import Launch, Tracer, at_most, below, ceil_div, flat, fma, unravel
 from oarlock_lang.epilogues import Epilogue, Terms, operands, with_fused
 from oarlock_lang.kernels.common import each_line, line_items
+from oarlock_lang.language.halves import computed_as
 from oarlock_opencl.geometry import PANEL, geometry_of
 from oarlock_opencl.kernels.products import FLOATS, checked_axes
 from oarlock_opencl.kernels.tiles import finish, routine
@@ -15,9 +16,32 @@ from oarlock_ops.toolkit import products
 
 
 @routine
+def depthwise_on_gpu(k: Tracer, tensors: Any, sizes: Any, epilogue: Epilogue, *, activation: Terms) -> None:
+    """A line is one pixel, and the cache serves its neighbours' taps."""
+    (x, weight, out), (down, across, channels) = tensors, sizes
+    for line, pieces in each_line(k, channels):
+        image, y, column = unravel(line, down.size, across.size)
+        for channel, count in pieces:
+            (panel, lane), total = unravel(channel, PANEL), k.var(*epilogue.begin(k, channel, [count]))
+            for ty in k.range(down.taps):
+                for tx in k.range(across.taps):
+                    row, at = (
+                        n * axis.stride + t * axis.dilation - axis.before
+                        for n, t, axis in [(y, ty, down), (column, tx, across)]
+                    )
+                    with k.when(below(row, down.length) & below(at, across.length)):
+                        met = x.load(
+                            ((image * down.length + row) * across.length + at) * channels + channel, count, None
+                        )
+                        tap = ((panel * down.taps + ty) * across.taps + tx) * PANEL + lane
+                        total.set(fma(met, weight.aligned().load(tap, count.lanes), total))
+            finish(k, epilogue, activation, out, total, line * channels + channel, count)
+
+
+@routine
 def depthwise(k: Tracer, tensors: Any, sizes: Any, epilogue: Epilogue, *, pixels: int, activation: Terms) -> None:
     (x, weight, out), (down, across, channels) = tensors, sizes
-    spilt = k.local(x.dtype, pixels * PANEL)
+    spilt = k.local(computed_as(x.dtype), pixels * PANEL)
     for line, pieces in each_line(k, channels, 2):
         image, y, tile = unravel(line, down.size, ceil_div(across.size, pixels))
         top, left = y * down.stride - down.before, tile * pixels * across.stride - across.before
@@ -59,10 +83,12 @@ def _prepare(x: Value, weight: Value, *extras: Value | None, **args: Any) -> lis
 
 
 def _bind(call: BoundCall) -> list[Launch]:
-    (x, weight, epilogue, activation), pixels = operands(call), 2 if geometry_of(call).is_gpu else 6
+    (x, weight, epilogue, activation), pixels = operands(call), 1 if geometry_of(call).is_gpu else 6
     (down, across), channels = checked_axes(call, weight.shape[1:3], PANEL), x.shape[-1]
     items = line_items(call, x.shape[0] * down.size * ceil_div(across.size, pixels), channels)
     args = (flat(x), flat(weight), flat(call.outputs[0])), (down, across, channels), epilogue
+    if geometry_of(call).is_gpu:
+        return [depthwise_on_gpu(items, 0, *args, activation=activation)]
     return [depthwise(items, pixels * weight.size / 8, *args, pixels=pixels, activation=activation)]
 
 

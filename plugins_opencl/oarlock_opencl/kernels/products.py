@@ -12,13 +12,13 @@ from oarlock import BoundCall, Call, Layout, Value, require
 from oarlock_lang import Launch, flat
 from oarlock_lang.epilogues import operands, with_fused
 from oarlock_opencl.geometry import PANEL, geometry_of
-from oarlock_opencl.kernels import tiles
+from oarlock_opencl.kernels import gpu_tiles, tiles
 from oarlock_ops.kernels.packing import pack_panels
 from oarlock_ops.shapes import ceil_div
 from oarlock_ops.toolkit import products
 from oarlock_ops.toolkit.products import Axis, Phase
 
-FLOATS = "float32", "float64"
+FLOATS = "float16", "float32", "float64"
 # An epilogue works on whole vectors of channels, which a mask or a heat map leaves nearly empty.
 _NARROW = 2
 
@@ -32,30 +32,31 @@ def checked_axes(call: BoundCall, window: tuple[int, ...], tap_size: int) -> lis
 
 
 def _launches(
-    call: BoundCall, starts: Any, down: Axis, across: Axis, sizes: tuple[int, ...], is_matrix: bool
+    call: BoundCall,
+    starts: Any,
+    down: Axis,
+    across: Axis,
+    sizes: tuple[int, ...],
+    is_matrix: bool,
+    may_split: bool = True,
 ) -> list[Launch]:
     (x, weight, epilogue, activation), geometry = operands(call), geometry_of(call)
     g = tiles.Problem(flat(x), flat(weight), flat(call.outputs[0]), epilogue, starts, down, across, *sizes)
-    count = starts.shape[0]
-    if not geometry.is_gpu:
-        zeros, height = None if is_matrix else np.zeros(across.taps * g.inputs, x.dtype), geometry.cpu_rows
-        items = count * ceil_div(g.rows, tiles.BLOCK_TILES * height) * ceil_div(g.outputs, PANEL)
-        return [tiles.product_on_cpu(items, math.inf, g, zeros, height=height, activation=activation)]
-    both = geometry.large, geometry.small
-    groups = [count * ceil_div(g.rows, tile.rows) * ceil_div(g.outputs, tile.columns) for tile in both]
-    is_full = g.rows * g.outputs * count >= 0.6 * groups[0] * geometry.large.rows * geometry.large.columns
-    groups[groups[0] >= geometry.compute_units and is_full] = 0  # the other is built too, for later sizes
-    return [tiles.product_on_gpu(n, 0, g, tile=t, activation=activation) for n, t in zip(groups, both, strict=True)]
+    if geometry.is_gpu:
+        return gpu_tiles.launches(call.device, g, activation, is_matrix, may_split)
+    zeros, height = None if is_matrix else np.zeros(across.taps * g.inputs, x.dtype), geometry.cpu_rows
+    items = starts.shape[0] * ceil_div(g.rows, tiles.BLOCK_TILES * height) * ceil_div(g.outputs, PANEL)
+    return [tiles.product_on_cpu(items, math.inf, g, zeros, height=height, activation=activation)]
 
 
-def matrices(call: BoundCall, starts: Any = None) -> list[Launch]:
-    """`starts` is a table, or a tensor of one, as `Problem` has it."""
+def matrices(call: BoundCall, starts: Any = None, may_split: bool = True) -> list[Launch]:
+    """`starts` is a table, or a tensor of one, as `Problem` has it. Splitting takes the scratch memory."""
     tensors: Any = call.inputs
     starts, (out,) = np.zeros((1, 4), np.int32) if starts is None else starts, call.outputs
     row_step, depth, columns = tensors[0].shape[-1], tensors[1].shape[-2], out.shape[-1]
     rows = out.size // (columns * starts.shape[0])
     down, across = Axis(1, 1, 1, 1, 1, 0, 0, 0), Axis(rows, rows, 1, 1, 1, 0, 0, columns)
-    return _launches(call, starts, down, across, (rows, row_step, depth, columns, depth * PANEL, 0), is_matrix=True)
+    return _launches(call, starts, down, across, (rows, row_step, depth, columns, depth * PANEL, 0), True, may_split)
 
 
 def _prepare_matmul(a: Value, b: Value, *extras: Value | None, **args: Any) -> list[Value | None]:

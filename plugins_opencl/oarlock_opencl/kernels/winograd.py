@@ -159,7 +159,8 @@ def _bind(call: BoundCall) -> list[Launch]:
             items = line_items(call, count, inputs)
             entering = enter(items, points * inputs, x, before, axes, first, in_step, side=side)
             args = (x, flat(packed), after, out), epilogue, axes, first, out_step
-            following = products.matrices(call._replace(inputs=(before, weights), outputs=(after,), args={}), starts)
+            multiplying = call._replace(inputs=(before, weights), outputs=(after,), args={})
+            following = products.matrices(multiplying, starts, may_split=False)
             items = line_items(call, count, outputs)
             following.append(leave(items, points * outputs, *args, side=side, activation=activation))
             for launch in entering, *following:

@@ -15,6 +15,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from oarlock._compiler.placement import Choice, Placer
+from oarlock_core.dtypes import ITEM_SIZE
 from oarlock_core.errors import located
 from oarlock_core.sizes import estimate, is_static, likely
 from oarlock_core.spec import Call
@@ -24,7 +25,7 @@ Order = tuple[int, ...]
 
 
 class _Held(NamedTuple):
-    """Axis `i` of `stored` is axis `order[i]` of the tensor that it stands for."""
+    """Axis `i` of `stored` is axis `order[i]` of the tensor that it stands for. Its dtype may be narrower."""
 
     stored: Value
     order: Order
@@ -75,13 +76,16 @@ class Arranger:
         def order_of(value: Value) -> Order:
             return order if order is not None and len(order) == value.ndim else _plain(value)
 
-        inputs: Sequence[Any] = [None if x is None else self._stored(x, order_of(x), call) for x in call.inputs]
-        outputs = [Value(TensorType(tuple(x.shape[axis] for axis in order_of(x)), x.dtype)) for x in call.outputs]
-        stored = outputs
-        converted = choice.kernel.converts.get(call.dtype) if choice else None
-        if converted:
-            inputs = [self._cast(x, converted, call) if x is not None and x.dtype == call.dtype else x for x in inputs]
-            outputs = [Value(TensorType(x.shape, converted)) if x.dtype == call.dtype else x for x in stored]
+        wanted = choice.kernel.converts.get(call.dtype, call.dtype) if choice else call.dtype
+        dtypes = {call.dtype: self._holding(call.operands[0]).stored.dtype if call.spec.view else wanted}
+        inputs: Sequence[Any] = [
+            None if x is None else self._cast(self._stored(x, order_of(x), call), dtypes.get(x.dtype, x.dtype), call)
+            for x in call.inputs
+        ]
+        outputs = [
+            Value(TensorType(tuple(x.shape[axis] for axis in order_of(x)), dtypes.get(x.dtype, x.dtype)))
+            for x in call.outputs
+        ]
         if choice and choice.kernel.prepare:
             inputs = self._trace(partial(choice.kernel.prepare, *inputs, **args), call)
         self.calls.append(Call(call.spec, tuple(inputs), dict(args), tuple(outputs), call.origin))
@@ -89,12 +93,15 @@ class Arranger:
             self._placer.choices[self.calls[-1]] = choice
             call.origin.uses = [(self.calls[-1] if old is call else old, use) for old, use in call.origin.uses]
         for logical, output in zip(call.outputs, outputs, strict=True):
-            self._held[logical] = _Held(self._cast(output, logical.dtype, call), order_of(logical), call)
+            if ITEM_SIZE[output.dtype] >= ITEM_SIZE[logical.dtype]:  # widening changes no value, so it can wait
+                output = self._cast(output, logical.dtype, call)
+            self._held[logical] = _Held(output, order_of(logical), call)
 
     def finish(self, value: Value) -> Value:
-        """Return a result with its axes in their proper order."""
-        held = self._holding(value)
-        return held.stored if held.source is None else self._stored(value, _plain(value), held.source)
+        """Return a result in its proper order and dtype."""
+        if (source := self._holding(value).source) is None:
+            return value
+        return self._cast(self._stored(value, _plain(value), source), value.dtype, source)
 
     def _reshape_as_held(self, call: Call) -> bool:
         """Split and merge axes where they lie, if that spares bringing the tensor into its proper order."""

@@ -37,6 +37,7 @@ class Target:
         self._denied: set[str] = set()
         #: What takes subgraphs before the device gets the rest.
         self.engine: EngineUse | None = None
+        self.precision = "float32"
 
     @classmethod
     def named(
@@ -128,7 +129,7 @@ class Target:
         for value in (*call.operands, *call.outputs):
             if value.dtype not in self.info.dtypes:
                 return Refusal("dtype", f"no {value.dtype} on this device")
-        found = self.kernels.select(call, self.type.layout)
+        found = self.kernels.select(call, self.type.layout, self.precision)
         if isinstance(found, Refusal) and found.cause == "no kernel" and call.spec.data_dependent:
             return Refusal("no kernel", f"the output shape of {call.spec.name} depends on the data")
         return found

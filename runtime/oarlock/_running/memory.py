@@ -10,7 +10,7 @@ from typing import Any
 
 from oarlock._running.profile import Profiler
 from oarlock_core.device import Device
-from oarlock_core.errors import blame
+from oarlock_core.errors import OarlockError, blame
 
 
 def trim_heap() -> None:
@@ -22,19 +22,21 @@ def trim_heap() -> None:
 class OffsetAllocator:
     """Gives each tensor the lowest gap that fits among those alive.
 
-    Until it has `roomy_bytes` it would rather grow than cut up a freed block: see `Device.roomy_bytes`.
+    Until it has `roomy_bytes` it would rather grow than cut up a freed block: see `Device.roomy_bytes`. No tensor lies
+    across a multiple of `largest_bytes`, where the arena's next allocation starts.
     """
 
-    def __init__(self, alignment: int, roomy_bytes: int = 0) -> None:
+    def __init__(self, alignment: int, roomy_bytes: int = 0, largest_bytes: int = Device.largest_bytes) -> None:
         self.size = 0
-        self._alignment, self._roomy_bytes = alignment, roomy_bytes
+        self._alignment, self._roomy_bytes, self._largest = alignment, roomy_bytes, largest_bytes
         self._gaps: list[tuple[int, int]] = []
         #: The starts of the freed blocks that wait for a tensor of their own size, by that size.
         self._whole: dict[int, list[int]] = {}
 
     def allocate(self, nbytes: int) -> tuple[int, int]:
         """Return the start and end of a block."""
-        nbytes += -nbytes % self._alignment
+        if (nbytes := nbytes + -nbytes % self._alignment) > self._largest:
+            raise OarlockError(f"out of memory: a tensor of {nbytes:,} bytes is past the device's {self._largest:,}")
         if starts := self._whole.get(nbytes):
             start = starts.pop()
             return start, start + nbytes
@@ -42,12 +44,11 @@ class OffsetAllocator:
             for size, starts in self._whole.items():
                 while starts:
                     self._open_up(start := starts.pop(), start + size)
-        for index, (start, end) in enumerate(self._gaps):
+        for index, (low, end) in enumerate([*self._gaps, (self.size, self.size)]):
+            start = low + -low % self._largest if low % self._largest + nbytes > self._largest else low
             if end - start >= nbytes or end == self.size:
-                self._gaps[index : index + 1] = [(start + nbytes, end)] if start + nbytes < end else []
+                self._gaps[index : index + 1] = [(a, b) for a, b in ((low, start), (start + nbytes, end)) if a < b]
                 break
-        else:
-            start = self.size
         self.size = max(self.size, start + nbytes)
         return start, start + nbytes
 
@@ -68,12 +69,12 @@ class OffsetAllocator:
 
 
 class Arena:
-    """One block of memory per device, which one run at a time uses for all its plans."""
+    """Memory on each device, which one run at a time uses for all its plans."""
 
     def __init__(self, profiler: Profiler | None = None) -> None:
         #: If there is one, each kernel is bound and timed on its own.
         self.profiler = profiler
-        self.memory: dict[Device, Any] = {}
+        self.memory: dict[Device, list[Any]] = {}
         self._sizes: dict[Device, int] = {}
         #: What has been bound to this memory, by plan.
         self.bound: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
@@ -85,5 +86,6 @@ class Arena:
                 self.memory.pop(device, None)
                 self._sizes.pop(device, None)
                 with blame(f"cannot allocate {size:,} bytes on {device.place}"):
-                    self.memory[device] = device.allocate(max(size, 1))
+                    most = device.largest_bytes
+                    self.memory[device] = [device.allocate(min(size - n, most) or 1) for n in range(0, size + 1, most)]
                 self._sizes[device] = size

@@ -49,7 +49,8 @@ class Session(Locked):
     `fallback=False` forbids running any op elsewhere. `threads` bounds the CPU threads of the device's own kernels.
     `params` gives values for persistable variables, in place of the program's. `deny` names ops and kernels to keep
     off the device, besides the deny lists in `environment`. `observer` is shown values as they are computed. `engine`
-    names a graph engine, which takes the subgraphs that it can. Raises `OarlockError`.
+    names a graph engine, which takes the subgraphs that it can. A `precision` of "float16" or "bfloat16" lets the
+    device use that for float32 where it gains by it. Raises `OarlockError`.
 
     >>> oarlock.Session(oarlock.load("examples/digits/model"), "reference").run(np.zeros((2, 1, 8, 8)))[0].shape
     (2, 10)
@@ -67,6 +68,7 @@ class Session(Locked):
         deny: Collection[str] = (),
         environment: Mapping[str, str] = os.environ,
         observer: Observer | None = None,
+        precision: str = "float32",
     ) -> None:
         super().__init__()
         if params is not None and not isinstance(params, Mapping):
@@ -75,7 +77,10 @@ class Session(Locked):
             raise OarlockError(f"threads must be a whole number from 1 to {MAX_THREADS}, found {threads!r}")
         if observer is not None and not isinstance(observer, Observer):
             raise OarlockError(f"observer must be an oarlock.Observer, found a {type(observer).__name__}")
+        if precision not in ("float32", "float16", "bfloat16"):
+            raise OarlockError(f"precision must be 'float32', 'float16' or 'bfloat16', found {precision!r}")
         target = Target.named(registry(), device, deny, engine, environment, fallback=fallback)
+        target.precision = precision
         if device is None and target.type.advice and target.type.name not in _advised:
             _advised.add(target.type.name)
             warnings.warn(target.type.advice, OarlockWarning, stacklevel=2)

@@ -93,7 +93,9 @@ class Stage(Locked):
                 self._constants[index] = pool.get(place).upload(array)
             del schedule.constants[index]
         devices = {place: pool.get(place) for place in {buffer.place for buffer in schedule.buffers}}
-        allocators = {place: OffsetAllocator(x.alignment, x.roomy_bytes) for place, x in devices.items()}
+        allocators = {
+            place: OffsetAllocator(x.alignment, x.roomy_bytes, x.largest_bytes) for place, x in devices.items()
+        }
         blocks = {}
         for births, deaths in [(schedule.loads, []), *((step.outputs, step.frees) for step in schedule.steps)]:
             for index in births:
@@ -131,8 +133,8 @@ class Stage(Locked):
                 constant = self._constants[base]
                 tensors.append(Tensor(constant.device, constant.memory, constant.offset, plan.values[shape], dtype))
             else:
-                device = devices[place]
-                tensors.append(Tensor(device, arena.memory[device], plan.offsets[base], plan.values[shape], dtype))
+                block, offset = divmod(plan.offsets[base], (device := devices[place]).largest_bytes)
+                tensors.append(Tensor(device, arena.memory[device][block], offset, plan.values[shape], dtype))
         binder = Binder(self.schedule, plan.values, tensors, arena.profiler)
         return [
             *binder.loads(),

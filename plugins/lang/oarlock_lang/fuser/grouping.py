@@ -23,6 +23,8 @@ from oarlock_ops.shapes import Shape, replaced
 MAX_CALLS, _MAX_TERMS, _MAX_WORDS = 32, 200, 100
 # A concatenation has a loop for each part. A few parts that read the same tensor share one.
 _MAX_PARTS, _MAX_JOINED = 16, 3
+# A fused row belongs to one thread or work-group. On its own, a reduction shares a longer one out.
+_MAX_ROW = 2**18
 _DIVISIONS = "divide", "remainder", "floor_divide"
 
 
@@ -52,7 +54,7 @@ def _may_join(graph: Rewriter, call: Call) -> bool:
     if name in SPECS:  # a division by zero has to name its op
         return is_static(tuple(args.values())) and (name not in _DIVISIONS or call.dtype in oarlock.FLOATS)
     if name in REDUCTIONS:
-        return bool(args["axes"] == (tensors[0].ndim - 1,))
+        return args["axes"] == (tensors[0].ndim - 1,) and likely(tensors[0].shape[-1] <= _MAX_ROW)
     if name == "transpose":  # the others are quicker in blocks of their own
         return tuple(args["order"][-1:]) == (tensors[0].ndim - 1,)
     return name in ("slice", "broadcast_to") or (name == "concat" and len(call.inputs) <= _MAX_PARTS)

@@ -13,7 +13,7 @@ from oarlock_lang.fuser.formulas import Terms, cost, evaluate
 from oarlock_lang.fuser.walks import Operand, Walk, each_row, offsets, padded, plan, traced_rank
 from oarlock_lang.language.buffers import Buffer, Count, Part, lanes_of
 from oarlock_lang.language.functions import at_most, below
-from oarlock_lang.language.halves import computed_as, rounded
+from oarlock_lang.language.halves import rounded
 from oarlock_lang.language.trace import Renderer
 from oarlock_lang.language.tracer import COMBINE, Tracer, neutral
 from oarlock_lang.language.values import Expr, splat
@@ -29,42 +29,29 @@ RUN = 256
 
 def _load(k: Tracer, row: Buffer, step: Any, first: Any, count: Count) -> Expr:
     """Whole vectors are loaded only from rows that are dense or broadcast."""
-    value = k.var(k.zeros(row.dtype, lanes_of(count)))
-
-    def gather(part: Part) -> None:
-        (spare := k.local(computed_as(row.dtype), part.lanes)).store(0, value, part.lanes)
-        for lane in k.range(at_most(part.size, part.lanes)):
-            spare[lane] = row[(first + lane) * step]
-        value.set(spare.load(0, part.lanes))
-
     if isinstance(count, Part) and not k.renderer.overreads:
-        gather(count)
-        return value.get()  # type: ignore[no-any-return]
+        return row.at(first * step).gather(step, count)
+    value = k.var(k.zeros(row.dtype, lanes_of(count)))
     with k.when(step == 1):
         value.set(row.load(first, count, None))
     with k.otherwise():
         value.set(row[0])
         if isinstance(count, Part):
             with k.when(step != 0):
-                gather(count)
+                value.set(row.at(first * step).gather(step, count))
     return value.get()  # type: ignore[no-any-return]
 
 
 def _store(k: Tracer, row: Buffer, step: Any, first: Any, value: Expr, count: Count) -> None:
-    def scatter(part: Part) -> None:
-        (spare := k.local(value.dtype, part.lanes)).store(0, value, part.lanes)
-        for lane in k.range(at_most(part.size, part.lanes)):
-            row[(first + lane) * step] = spare[lane]
-
     if not isinstance(count, Part):
         row.store(first, value, count)
     elif not k.renderer.overreads:
-        scatter(count)
+        row.at(first * step).scatter(step, splat(value, count.lanes), count)
     else:
         with k.when(step == 1):
             row.store(first, value, count)
         with k.otherwise():
-            scatter(count)
+            row.at(first * step).scatter(step, splat(value, count.lanes), count)
 
 
 def _are_plain(leaves: Sequence[Operand]) -> Any:

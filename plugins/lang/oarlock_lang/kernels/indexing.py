@@ -11,6 +11,7 @@ from oarlock_lang.fuser.formulas import PRIMITIVES
 from oarlock_lang.fuser.walks import bits, copying
 from oarlock_lang.kernels.common import each_line, line_items, lines
 from oarlock_lang.kernels.elementwise import whole
+from oarlock_lang.kernels.sorting import merging
 from oarlock_lang.language.functions import at_least, at_most, below, ceil_div, unravel
 from oarlock_lang.language.tracer import Tracer
 from oarlock_lang.language.values import Expr, cast, where
@@ -18,6 +19,8 @@ from oarlock_lang.routines import Launch, flat
 from oarlock_ops.kernels import movement
 
 _COMBINED = {"add": "add", "multiply": "multiply", "max": "maximum", "min": "minimum"}
+# On a GPU, more updates of one line than this are worth sorting, so that they can be applied side by side.
+_LONG_LINE = 512
 
 
 def _checked(k: Tracer, index: Expr, length: Any) -> Expr:
@@ -73,8 +76,31 @@ def put_along(
         for turn in k.range(outer * count, (outer + 1) * count):
             for column in k.range(block * span, at_most((block + 1) * span, inner)):
                 target = out.at((outer * length + _checked(k, indices[turn * inner + column], length)) * inner + column)
-                update = updates[turn * inner + column]
-                target[0] = update if mode == "assign" else PRIMITIVES[_COMBINED[mode]](target[0], update)
+                _update(target, updates[turn * inner + column], mode)
+
+
+@routine
+def put_sorted(
+    k: Tracer, indices: Any, updates: Any, out: Any, length: Any, count: Any, inner: Any, order: Any, *, mode: str
+) -> None:
+    """An item is a place in each line's stable `order` of indices. The first of equal ones applies them all."""
+    for item in k.items():
+        outer, place, column = unravel(item, count, inner)
+        line = outer * count * inner + column
+
+        def offset(place: Any) -> Any:
+            return line + cast(order[line + place * inner], "index") * inner
+
+        index = indices[offset(place)]
+        target = out.at((outer * length + _checked(k, index, length)) * inner + column)
+        with k.when((place == 0) | (indices[offset(at_least(place - 1, 0))] != index)):
+            for turn in k.range(place, count):
+                k.stop(indices[offset(turn)] != index)
+                _update(target, updates[offset(turn)], mode)
+
+
+def _update(target: Any, update: Expr, mode: str) -> None:
+    target[0] = update if mode == "assign" else PRIMITIVES[_COMBINED[mode]](target[0], update)
 
 
 def _prepare_put(x: Value, indices: Value, updates: Value, **args: Any) -> list[Value]:
@@ -85,11 +111,19 @@ def _bind_put(call: BoundCall) -> list[Launch]:
     (x, outer, length, inner), (out,), renderer = lines(call), call.outputs, renderer_of(call)
     updates: Any = call.inputs[2]
     count, span = updates.shape[call.args["axis"]], 1 if renderer.is_gpu else 32
-    args = flat(call.inputs[1]), flat(updates), flat(out), length, count, inner, span
-    return [
+    args, mode = (flat(call.inputs[1]), flat(updates), flat(out), length, count, inner), call.args["mode"]
+    sorts = renderer.is_gpu and count > max(_LONG_LINE, outer * inner)
+    launches = [
         copying(renderer, (x.size,), whole(flat(out)), whole(flat(x))),
-        put_along(outer * ceil_div(inner, span), 30 + 4 * count * min(inner, span), *args, mode=call.args["mode"]),
+        put_along(
+            outer * ceil_div(inner, span) * (not sorts), 30 + 4 * count * min(inner, span), *args, span, mode=mode
+        ),
     ]
+    if renderer.is_gpu:
+        order = call.device.empty((updates.size * sorts,), "int64")
+        launches += merging(call, args[0], order, (outer * sorts, count, inner, count), None, False)
+        launches.append(put_sorted(order.size, 50, *args, order, mode=mode))
+    return launches
 
 
 @routine

@@ -12,8 +12,9 @@ from oarlock_lang.devices import DTYPES, renderer_of
 from oarlock_lang.fuser.loops import REDUCTIONS, RUN
 from oarlock_lang.kernels.common import HALF_AS_FLOAT, NUMBERS, each_line, line_items, lines
 from oarlock_lang.language.functions import at_least, at_most, ceil_div, quick_exp, unravel
+from oarlock_lang.language.halves import computed_as
 from oarlock_lang.language.tracer import COMBINE, Tracer, neutral
-from oarlock_lang.language.values import splat, where
+from oarlock_lang.language.values import cast, splat, where
 from oarlock_lang.routines import Launch, flat
 
 
@@ -87,48 +88,89 @@ def _keep_higher(best: Any, place: Any, value: Any, position: Any) -> None:
 
 
 @routine
-def arg_max_along(k: Tracer, x: Any, out: Any, length: Any) -> None:
+def arg_max_along(k: Tracer, x: Any, out: Any, length: Any, run: Any, bests: Any, earlier: Any) -> None:
+    """An item is one run of a row. It may leave its `bests` to a second round, which gets its places as `earlier`."""
     member = k.team()
-    for row in k.items():
+    for item in k.items():
+        row, index = unravel(item, ceil_div(length, run))
         best, place = k.var(splat(neutral("max", x.dtype), k.lanes)), k.var(k.zeros("index"))
-        for j, count in k.vectors(length):
-            _keep_higher(best, place, x.load(row * length + j, count, None), k.positions(j, count))
-        first = k.reduce("min", where(best == k.max(best), place, length))
+        for j, count in k.vectors(at_most(length - index * run, run)):
+            _keep_higher(best, place, x.load(row * length + index * run + j, count, None), k.positions(j, count))
+        highest = k.max(best)
+        first = k.reduce("min", where(best == highest, place, length))
         with k.when(member == 0):
-            out[row] = first
+            out[item] = index * run + first if earlier is None else earlier[row * length + first]
+            if bests is not None:
+                bests[item] = highest
 
 
 @routine
-def arg_max_down(k: Tracer, x: Any, out: Any, length: Any, columns: Any) -> None:
-    for stack, pieces in each_line(k, columns):
+def arg_max_down(k: Tracer, x: Any, out: Any, length: Any, run: Any, bests: Any, earlier: Any, columns: Any) -> None:
+    """A line is one run of a stack of rows."""
+    for line, pieces in each_line(k, columns):
+        stack, index = unravel(line, ceil_div(length, run))
         for column, count in pieces:
-            best, place = k.var(splat(neutral("max", x.dtype), k.lanes)), k.var(k.zeros("index"))
-            for row in k.range(length):
-                _keep_higher(best, place, x.load((stack * length + row) * columns + column, count, None), row)
-            out.store(stack * columns + column, place, count)
+            best, place = k.var(splat(neutral("max", x.dtype), k.lanes)), k.var(k.zeros(out.dtype))
+            for row in k.range(index * run, index * run + at_most(length - index * run, run)):
+                offset = (stack * length + row) * columns + column
+                position = cast(row, out.dtype) if earlier is None else earlier.load(offset, count, None)
+                _keep_higher(best, place, x.load(offset, count, None), position)
+            out.store(line * columns + column, place, count)
+            if bests is not None:
+                bests.store(line * columns + column, best, count)
 
 
 def _bind_arg_max(call: BoundCall) -> list[Launch]:
-    x, outer, length, inner = lines(call)
-    args = flat(x), flat(call.outputs[0]), length
-    if call.args["axis"] == len(x.shape) - 1:
-        return [arg_max_along(outer, 40 + length / 4, *args)]
-    return [arg_max_down(line_items(call, outer, inner), length * (2 + inner / 4), *args, inner)]
+    (x, outer, length, inner), out = lines(call), flat(call.outputs[0])
+    is_along = call.args["axis"] == len(x.shape) - 1
+
+    def launch(count: int, x: Tensor, out: Tensor, length: int, run: int, *rounds: Tensor | None) -> Launch:
+        if is_along:
+            return arg_max_along(count, 40 + run / 4, x, out, length, run, *rounds)
+        return arg_max_down(line_items(call, count, inner), run * (2 + inner / 4), x, out, length, run, *rounds, inner)
+
+    if not renderer_of(call).is_gpu:
+        return [launch(outer, flat(x), out, length, length, None, None)]
+    run = max(16 * renderer_of(call).team if is_along else 64, math.isqrt(length))
+    runs = ceil_div(length, run)
+    bests, places = (call.device.empty((outer * runs * inner,), dtype) for dtype in (x.dtype, out.dtype))
+    first = launch(outer * runs, flat(x), places if runs > 1 else out, length, run, bests, None)
+    return [first, launch(outer * (runs > 1), bests, out, runs, runs, None, places)]
 
 
 @routine
-def scan(k: Tracer, x: Any, out: Any, length: Any, inner: Any, *, kind: str) -> None:
-    for line in k.items():
-        outer, column = unravel(line, inner)
-        total = k.var(neutral(kind, x.dtype))
-        for offset in k.range(outer * length * inner + column, (outer + 1) * length * inner, inner):
+def scan(k: Tracer, x: Any, out: Any, length: Any, inner: Any, run: Any, ends: Any, *, kind: str, keeps: bool) -> None:
+    """An item is one run of a line. It `keeps` each total, going on from the run before's in `ends`, or leaves one."""
+    for item in k.items():
+        outer, index, column = unravel(item, ceil_div(length, run), inner)
+        total, first = k.var(neutral(kind, x.dtype)), (outer * length + index * run) * inner + column
+        with k.when((index > 0) & keeps):
+            total.set(ends[item - inner])
+        for offset in k.range(first, first + at_most(length - index * run, run) * inner, inner):
             total.set(COMBINE[kind](total, x[offset]))
-            out[offset] = total
+            if keeps:
+                out[offset] = total
+        if not keeps:
+            ends[item] = total
+
+
+def _scanning(call: BoundCall, x: Tensor, out: Tensor, outer: int, length: int, inner: int) -> list[Launch]:
+    """On a GPU a long sum goes in runs. A product does not: an overflow in one run would spoil an earlier zero."""
+    kind, dtype = "sum" if call.args["mode"] == "add" else "prod", computed_as(x.dtype)
+    may_cut = renderer_of(call).is_gpu and kind == "sum" and dtype == x.dtype
+    run = 64 if may_cut and length > 256 else length
+    runs = ceil_div(length, run)
+    totals, ends = (call.device.empty((outer * runs * inner * (runs > 1),), dtype) for _ in range(2))
+    last = scan(outer * runs * inner, 20 + 4 * run, x, out, length, inner, run, ends, kind=kind, keeps=True)
+    if not may_cut:
+        return [last]
+    first = scan(totals.size, 4 * run, x, out, length, inner, run, totals, kind=kind, keeps=False)
+    return [first, *(_scanning(call, totals, ends, outer, runs, inner) if runs > 1 else []), last]
 
 
 def _bind_scan(call: BoundCall) -> list[Launch]:
-    (x, outer, length, inner), kind = lines(call), "sum" if call.args["mode"] == "add" else "prod"
-    return [scan(outer * inner, 20 + 4 * length, flat(x), flat(call.outputs[0]), length, inner, kind=kind)]
+    x, *sizes = lines(call)
+    return _scanning(call, flat(x), flat(call.outputs[0]), *sizes)
 
 
 def softmax_row(k: Tracer, x: Any, out: Any, length: Any) -> None:

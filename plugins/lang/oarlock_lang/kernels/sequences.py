@@ -76,7 +76,7 @@ def recurrence(k: Tracer, inputs: Any, out: Any, last: Any, reverse: Any, *, cel
                 last.store((0, row, j), out.load((step, row, j), count), count)
 
 
-def _bind_recurrence(call: BoundCall) -> list[Launch]:
+def bind_recurrence(call: BoundCall) -> list[Launch]:
     (steps, batch, width), args = call.outputs[0].shape, call.args
     return [recurrence(batch, steps * width**2, call.inputs, *call.outputs, bool(args["reverse"]), cell=args["cell"])]
 
@@ -126,6 +126,6 @@ def _viterbi(call: BoundCall) -> list[Array]:
 
 
 KERNELS = [
-    Kernel("recurrence", _bind_recurrence, PRECISE_FLOATS, converts=HALF_AS_FLOAT),
+    Kernel("recurrence", bind_recurrence, PRECISE_FLOATS, converts=HALF_AS_FLOAT),
     Kernel("viterbi", _viterbi, PRECISE_FLOATS, eager=True),
 ]

@@ -58,6 +58,12 @@ class Buffer:
         pointer = compute("at", self.pointer.dtype, 0, self.pointer, splat(self._offset(index), 0))
         return Buffer(pointer, self.dtype, root=self.root)
 
+    def aligned(self) -> Buffer:
+        """Promise that each vector in it starts at a multiple of its own size, which spares a GPU the test."""
+        is_tested = current().renderer.is_gpu
+        pointer = compute("aligned", self.pointer.dtype, 0, self.pointer) if is_tested else self.pointer
+        return Buffer(pointer, self.dtype, self.shape, self.root)
+
     def unless(self, condition: Number, other: Buffer) -> Buffer:
         """Return `other` if the condition holds, else this."""
         if other.pointer.dtype != self.pointer.dtype:
@@ -94,11 +100,7 @@ class Buffer:
             with k.when(count.size >= lanes):
                 found.set(emit("load", stored, lanes, source.pointer))
             with k.otherwise():
-                spare, raw = k.local(stored, lanes), Buffer(source.pointer, stored)
-                spare.store(0, found, lanes)
-                for lane in k.range(count.size):
-                    spare[lane] = raw[lane]
-                found.set(spare.load(0, lanes))
+                found.set(Buffer(source.pointer, stored).gather(1, count))
         found = widened(found, self.dtype) if self.dtype in HALVES else cast(found, self.dtype)
         return where(count.mask, found, fill) if isinstance(count, Part) and fill is not None else found
 
@@ -123,12 +125,41 @@ class Buffer:
             with k.when(count.size >= lanes):
                 raw.store(0, value, lanes)
             with k.otherwise():
+                if k.renderer.is_gpu:
+                    raw.scatter(1, value, count)
+                    return
                 # Half a vector, a quarter and so on: AVX2's masked store is slow on AMD's cores, and NEON has none.
                 (spare := k.local(stored, lanes)).store(0, value, lanes)
                 for piece in (lanes >> level for level in range(1, lanes.bit_length())):
                     with k.when(count.size & piece != 0):
                         done = count.size & -2 * piece
                         raw.store(done, spare.load(done, piece), piece)
+
+    def gather(self, step: Any, part: Part) -> Expr:
+        """Return a vector of the elements that are `step` apart from the first on, with zeros past the part."""
+        k, dtype = current().tracer, computed_as(self.dtype)
+        if k.renderer.is_gpu:  # an array with a run-time index would not stay in registers
+            lanes = [k.var(cast(0, dtype)) for _ in range(part.lanes)]
+            for lane, variable in enumerate(lanes):
+                with k.when(lane < part.size):
+                    variable.set(self[lane * step])
+            return compute("pack", dtype, part.lanes, *map(lift, lanes))
+        (spare := k.local(dtype, part.lanes)).store(0, cast(0, dtype), part.lanes)
+        for lane in k.range(where(part.size < part.lanes, part.size, part.lanes)):
+            spare[lane] = self[lane * step]
+        return spare.load(0, part.lanes)  # type: ignore[no-any-return]
+
+    def scatter(self, step: Any, value: Expr, part: Part) -> None:
+        """The reverse of `gather`."""
+        k = current().tracer
+        if k.renderer.is_gpu:
+            for lane in range(part.lanes):
+                with k.when(lane < part.size):
+                    self.store(lane * step, value.part(lane, 1), 1)
+            return
+        (spare := k.local(value.dtype, part.lanes)).store(0, value, part.lanes)
+        for lane in k.range(where(part.size < part.lanes, part.size, part.lanes)):
+            self[lane * step] = spare[lane]
 
     def _offset(self, index: Any, count: Count = 0) -> Expr:
         parts = [lift(part) for part in (index if isinstance(index, tuple) else [index])]

@@ -1,8 +1,9 @@
-"""float16 and bfloat16, which are only stored. They are converted by their bits, so no renderer needs to know them."""
+"""float16 and bfloat16, which are only stored. They can be converted by their bits, so no renderer has to know them."""
 
 from __future__ import annotations
 
-from oarlock_lang.language.values import Expr, Number, bitcast, cast, where
+from oarlock_lang.language.trace import current
+from oarlock_lang.language.values import Expr, Number, bitcast, cast, compute, where
 
 HALVES = frozenset({"float16", "bfloat16"})
 
@@ -12,6 +13,8 @@ def computed_as(dtype: str) -> str:
 
 
 def widened(stored: Expr, dtype: str) -> Expr:
+    if dtype == "float16" and current().renderer.has_halves:
+        return compute("widen", "float32", stored.lanes, stored)
     bits = cast(stored, "uint32")
     if dtype == "bfloat16":
         return bitcast(bits << 16, "float32")
@@ -24,6 +27,8 @@ def widened(stored: Expr, dtype: str) -> Expr:
 def narrowed(x: Number, dtype: str) -> Expr:
     """Round to the nearest, and to the even one of two."""
     value = cast(x, "float32")
+    if dtype == "float16" and current().renderer.has_halves:
+        return compute("narrow", "uint16", value.lanes, value)
     bits = bitcast(value, "uint32")
     if dtype == "bfloat16":
         return cast(where(value != value, bits | 1 << 22, bits + 0x7FFF + (bits >> 16 & 1)) >> 16, "uint16")

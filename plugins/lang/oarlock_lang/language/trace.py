@@ -34,6 +34,8 @@ class Renderer(abc.ABC):
     overreads: bool = False
     #: Whether its language has vector `exp`, `log` and their kin. If not, they are traced as polynomials.
     has_functions: bool = True
+    #: Whether it converts between float32 and the bits of float16. If not, that is traced in integers.
+    has_halves: bool = False
     #: Whether it checks every index.
     checks: bool = False
 

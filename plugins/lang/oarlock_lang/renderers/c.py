@@ -81,6 +81,8 @@ class _Writer(StructuredWriter):
     def __init__(self, trace: Trace, is_opencl: bool) -> None:
         super().__init__(trace)
         self.is_opencl, self.shared = is_opencl, list[str]()
+        #: The pointers through which only aligned vectors are reached.
+        self.promised: set[Any] = set()
 
     def named(self, dtype: str, lanes: int = 0) -> str:
         """A bool is 0 or 1, but in a vector 0 or -1, as OpenCL's comparisons give."""
@@ -204,18 +206,48 @@ class _Writer(StructuredWriter):
         return template.format(*map(self.value, operands))
 
     def on_at(self, result: Node, pointer: Node, offset: Node) -> str:
+        if pointer.key in self.promised:
+            self.promised.add(result.key)
         return f"{self.value(pointer)} + {self.value(offset)}"
 
     def vector_at(self, pointer: Node, lanes: int) -> str:
         return f"{self.space(pointer)}, {self.named(self.dtype(pointer))}, {lanes}, {self.value(pointer)}"
 
     def on_load(self, result: Node, pointer: Node) -> str:
-        return f"LOAD({self.vector_at(pointer, result.lanes)})" if result.lanes > 1 else f"*{self.value(pointer)}"
+        if result.lanes < 2:
+            return f"*{self.value(pointer)}"
+        if not self.trace.renderer.is_gpu or self.space(pointer) == "private":
+            return f"LOAD({self.vector_at(pointer, result.lanes)})"
+        is_aligned, vector = self.aligned(pointer, result)
+        singles = ", ".join(f"{self.value(pointer)}[{lane}]" for lane in range(result.lanes))
+        return f"{is_aligned} ? {vector} : ({self.type(result)})({singles})"
 
     def on_store(self, pointer: Node, x: Node) -> str:
-        if x.lanes > 1:
+        if x.lanes < 2:
+            return f"*{self.value(pointer)} = {self.value(x)}"
+        if not self.trace.renderer.is_gpu or self.space(pointer) == "private":
             return f"STORE({self.vector_at(pointer, x.lanes)}, {self.value(x)})"
-        return f"*{self.value(pointer)} = {self.value(x)}"
+        is_aligned, vector = self.aligned(pointer, x)
+        singles = ", ".join(f"{self.value(pointer)}[{lane}] = ({self.value(x)}).s{lane:x}" for lane in range(x.lanes))
+        return f"if ({is_aligned}) {vector} = {self.value(x)}; else {singles}"
+
+    def aligned(self, pointer: Node, x: Node) -> tuple[str, str]:
+        """Return whether an address suits a whole vector, and that vector. A GPU moves only those at once."""
+        address = self.value(pointer)
+        vector = f"*({self.space(pointer)} {self.type(x)} *){address}"
+        return "1" if pointer.key in self.promised else f"(size_t){address} % sizeof({self.type(x)}) == 0", vector
+
+    def on_aligned(self, result: Node, pointer: Node) -> str:
+        self.promised.add(result.key)
+        return self.value(pointer)
+
+    def on_widen(self, result: Node, x: Node) -> str:
+        self.say(f"{self.type(x)} {self.value(result)}_bits = {self.value(x)};")
+        return f"vload_half{str(x.lanes) * (x.lanes > 1)}(0, (const half *)&{self.value(result)}_bits)"
+
+    def on_narrow(self, result: Node, x: Node) -> None:
+        self.say(f"{self.type(result)} {self.value(result)};")
+        self.say(f"vstore_half{str(x.lanes) * (x.lanes > 1)}_rte({self.value(x)}, 0, (half *)&{self.value(result)});")
 
     def on_prefetch(self, pointer: Node) -> str | None:
         return f"PREFETCH({self.value(pointer)})" if self.is_opencl else None

@@ -138,6 +138,14 @@ class _Writer(Writer):
     def on_bitcast(self, result: Node, x: Node) -> str:
         return f"bitcast {self.typed(x)} to {self.type(result)}"
 
+    def on_widen(self, result: Node, x: Node) -> str:
+        halves = self.type(x).replace("i16", "half")
+        return f"fpext {halves} {self.temporary(f'bitcast {self.typed(x)} to {halves}')} to {self.type(result)}"
+
+    def on_narrow(self, result: Node, x: Node) -> str:
+        halves = self.type(result).replace("i16", "half")
+        return f"bitcast {halves} {self.temporary(f'fptrunc {self.typed(x)} to {halves}')} to {self.type(result)}"
+
     def on_splat(self, result: Node, x: Node) -> str:
         if result.lanes == 1:
             return self.copy(x)
