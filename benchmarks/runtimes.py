@@ -48,6 +48,15 @@ def load_paddle(model: Path, feeds: Feeds, threads: int, *, tuned: bool) -> Pred
     return predict
 
 
+def load_onnxruntime(model: Path, feeds: Feeds, threads: int, *, tuned: bool) -> Predict:
+    import onnxruntime
+
+    options, levels = onnxruntime.SessionOptions(), onnxruntime.GraphOptimizationLevel
+    options.intra_op_num_threads = threads
+    options.graph_optimization_level = levels.ORT_ENABLE_ALL if tuned else levels.ORT_DISABLE_ALL
+    return partial(onnxruntime.InferenceSession(model, options).run, None)
+
+
 def openvino_request(model: Path, feeds: Feeds, threads: int, static: bool, **more: object):
     # Importing the model converter sends telemetry. OpenVINO carries on without it, and reads Paddle's files directly.
     sys.modules["openvino.tools.ovc"] = sys.modules["openvino_telemetry"] = None
@@ -71,13 +80,16 @@ CONTENDERS = {
     "oarlock": {device: partial(load_oarlock, device=device) for device in ("cpu", "opencl")},
     "paddle": {"onednn": partial(load_paddle, tuned=True)},
     "openvino": {"static": partial(load_openvino, static=True), "dynamic": partial(load_openvino, static=False)},
+    "onnxruntime": {"optimized": partial(load_onnxruntime, tuned=True)},
 }
 ENGINES = ["openvino"]
-ORACLE = ("paddle", "plain")
+#: By a model's suffix: the format's own runtime, without its optimizations. It reads no other format.
+ORACLES = {".pdmodel": ("paddle", "plain"), ".json": ("paddle", "plain"), ".onnx": ("onnxruntime", "plain")}
 LOADERS = {(runtime, variant): load for runtime, loads in CONTENDERS.items() for variant, load in loads.items()}
 LOADERS |= {
     ("oarlock", f"{device}+{engine}"): partial(load_oarlock, device=device, engine=engine)
     for device in CONTENDERS["oarlock"]
     for engine in ENGINES
 }
-LOADERS[ORACLE] = partial(load_paddle, tuned=False)
+LOADERS["paddle", "plain"] = partial(load_paddle, tuned=False)
+LOADERS["onnxruntime", "plain"] = partial(load_onnxruntime, tuned=False)

@@ -60,10 +60,12 @@ class Geometry:
     cpu_rows: int = CPU_ROWS[0]
     #: Whether 3x3 convolutions may take Winograd's method.
     winograd: bool = False
+    #: The floats in a register. Where a whole panel fits one, a tile needs more rows to keep the multipliers busy.
+    native_lanes: int = 8
 
     @cached_property
     def renderer(self) -> CRenderer:
-        return CRenderer(4 if self.is_gpu else 8, 16, self.group_size, "int32", has_halves=True, dialect="opencl")
+        return CRenderer(4 if self.is_gpu else 8, 16, self.group_size, "int32" if self.is_gpu else "int64", has_halves=True, dialect="opencl")
 
     @property
     def tiles(self) -> list[Tile]:
@@ -94,7 +96,8 @@ class Geometry:
         """Return the values that tuning may give to each field, the default first."""
         if self.is_gpu:  # no GPU has been measured, so Winograd's method has to show its gain on each
             return {"large": self.fitting(LARGE_TILES), "small": self.fitting(SMALL_TILES), "winograd": [False, True]}
-        return {"cpu_rows": CPU_ROWS, "winograd": [True, False]}
+        rows = sorted(CPU_ROWS, key=lambda rows: rows != (8 if self.native_lanes >= PANEL else 6))
+        return {"cpu_rows": rows, "winograd": [True, False]}
 
     def tuning_file(self, folder: Path) -> Path:
         return folder / f"tiles-{'gpu' if self.is_gpu else 'cpu'}.json"
@@ -108,7 +111,7 @@ def geometry_of(call: BoundCall) -> Geometry:
     return geometry
 
 
-def choose_geometry(is_gpu: bool, compute_units: int, most_items: int, local_bytes: int, folder: Path) -> Geometry:
+def choose_geometry(is_gpu: bool, compute_units: int, most_items: int, local_bytes: int, folder: Path, native_lanes: int = 8) -> Geometry:
     """Return the geometry for a device, with the tiles that `oarlock tune` has stored in `folder`, if any."""
     shape = os.environ.get(_SHAPE_VARIABLE) or ("gpu" if is_gpu and most_items >= _LAST_RESORT.items else "cpu")
     if shape not in ("gpu", "cpu"):
@@ -116,7 +119,7 @@ def choose_geometry(is_gpu: bool, compute_units: int, most_items: int, local_byt
     units = os.environ.get(_UNITS_VARIABLE) or str(compute_units)
     if not units.isdecimal() or not int(units):
         raise OarlockError(f"{_UNITS_VARIABLE} must be a whole number from 1, found {units!r}")
-    geometry = Geometry(shape == "gpu", int(units), most_items, local_bytes)
+    geometry = Geometry(shape == "gpu", int(units), most_items, local_bytes, native_lanes=native_lanes)
     try:
         stored = dict(json.loads(geometry.tuning_file(folder).read_bytes()))
     except (OSError, ValueError, TypeError):

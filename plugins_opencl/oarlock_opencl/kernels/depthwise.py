@@ -54,12 +54,17 @@ def depthwise(k: Tracer, tensors: Any, sizes: Any, epilogue: Epilogue, *, pixels
                 with k.when(below(row := top + ty * down.dilation, down.length)):
                     source = x.at((image * down.length + row) * across.length * channels + channel)
                     factors = weight.at((panel * down.taps + ty) * down.weight_step + lane)
-                    with k.when(is_inside & (count.size >= lanes)):
-                        for tx in k.range(across.taps):
-                            first = source.at((left + tx * across.dilation) * channels)
-                            for n, total in enumerate(sums):
-                                met = first.load(n * across.stride * channels, lanes)
-                                total.set(fma(met, factors.load(tx * PANEL, lanes), total))
+                    # Lanes past the channels may read the next pixel's, if there is one.
+                    last = (image * down.length + row) * across.length + at_most(right, across.length - 1)
+                    with k.when(last * channels + channel + lanes <= x.size):
+                        for is_whole in True, False:
+                            with k.when(is_inside) if is_whole else k.otherwise():
+                                for tx in k.range(across.taps):
+                                    factor = factors.load(tx * PANEL, lanes)
+                                    for n, total in enumerate(sums):
+                                        at = left + tx * across.dilation + n * across.stride
+                                        with k.when(is_whole or below(at, across.length)):
+                                            total.set(fma(source.load(at * channels, lanes), factor, total))
                     with k.otherwise():  # one pixel at a time, to keep the code short
                         for n in k.range(pixels):
                             some = k.var(k.zeros(x.dtype, lanes))

@@ -72,8 +72,9 @@ def product_on_cpu(k: Tracer, g: Problem, zeros: Any, *, height: int, activation
             sums = [k.var(initial) for _ in range(height)]
 
             def add_products(sources: list[Any], factors: Any, depth: Any) -> None:
+                ahead = weights.at(fetched)
                 for i in k.range(depth):
-                    k.prefetch(weights.at(fetched).at(i * pace))
+                    k.prefetch(ahead.at(i * pace))
                     for total, source in zip(sums, sources, strict=True):
                         total.set(fma(source[i], factors.load(i * PANEL, PANEL), total))
                 fetched.set(fetched + depth * pace)

@@ -52,7 +52,7 @@ def recurrence(k: Tracer, inputs: Any, out: Any, last: Any, reverse: Any, *, cel
     k.team()
     for row in k.items():
         length = checked_length(k, lengths, row, steps)
-        for j, count in k.vectors(width):
+        for j, count in k.vectors(width, k.renderer.wide(2)):
             for part in parts:
                 last.store((part, row, j), state.load((part, row, j), count), count)
             for step in k.range(length, steps):
@@ -60,7 +60,7 @@ def recurrence(k: Tracer, inputs: Any, out: Any, last: Any, reverse: Any, *, cel
         for turn in k.range(length):
             step = where(reverse, length - 1 - turn, turn)
             k.barrier()
-            for j, count in k.vectors(width):
+            for j, count in k.vectors(width, k.renderer.wide(2)):
                 y = [k.var(bias.load(gate + j, count)) for gate in gates]
                 for unit in k.range(width):
                     for total, gate in zip(y, gates, strict=True):
@@ -72,7 +72,7 @@ def recurrence(k: Tracer, inputs: Any, out: Any, last: Any, reverse: Any, *, cel
                 for memory in others:
                     last.store((1, row, j), memory, count)
             k.barrier()
-            for j, count in k.vectors(width):
+            for j, count in k.vectors(width, k.renderer.wide(2)):
                 last.store((0, row, j), out.load((step, row, j), count), count)
 
 

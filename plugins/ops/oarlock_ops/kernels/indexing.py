@@ -159,3 +159,4 @@ def _(grad: Value, out: Value, x: Value, indices: Value, updates: Value, *, axis
 for _mode in ("assign", *_COMBINE):
     put_along.sample((2, 5), np.array([[4, 0, 0], [1, 3, 1]], "int64"), (2, 3), axis=1, mode=_mode)
     put_along.sample((4, 19), np.array([[2], [0], [2]], "int32"), (3, 19), axis=0, mode=_mode)
+put_along.sample((9, 2), np.arange(1200).reshape(600, 2) ** 2 % 9, (600, 2), axis=0, mode="assign")

@@ -182,6 +182,8 @@ for _cell, _gates in GATES.items():
         _shapes = (4, 3, _gates * _width), (_width, _gates * _width), (_gates * _width,)
         _state = _waves(2 if _cell == "lstm" else 1, 3, _width)
         recurrence.sample(*(_waves(*shape) for shape in _shapes), _state, _lengths, cell=_cell, reverse=_reverse)
+_wide = _waves(3, 2, 376), _waves(94, 376) / 8, _waves(376), _waves(2, 2, 94), np.array([2, 3], "int32")
+recurrence.sample(*_wide, cell="lstm", reverse=True)
 
 
 @kernel_spec(FLOATS, data_dependent=True)

@@ -112,3 +112,5 @@ def _(x: Value, *, axis: int) -> Value:
 arg_max.sample((3, 21), axis=1)
 arg_max.sample((2, 5, 19), axis=1)
 arg_max.sample(np.array([[np.nan, 1, 3, 3], [-np.inf, np.nan, -np.inf, np.nan]], "float32"), axis=1)
+for _shape in (2, 2500), (1, 150, 5):  # long enough to go in rounds, and with ties
+    arg_max.sample(lambda dtype, shape=_shape: np.resize(np.arange(2311) * 7 % 2311 // 20, shape).astype(dtype), axis=1)
