@@ -7,6 +7,7 @@ import numbers
 import reprlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -114,9 +115,10 @@ _BITS = {_T.INT: 32, _T.BLOCK: 32, _T.LONG: 64}
 _REQUIRED: Any = object()
 
 
-def _type_of(value: object) -> AttrType | None:
+@cache
+def _type_of(kind: type) -> AttrType | None:
     kinds = (bool, _T.BOOLEAN), (str, _T.STRING), (numbers.Integral, _T.INT), (float, _T.FLOAT), (complex, _T.SCALAR)
-    return next((attr_type for kind, attr_type in kinds if isinstance(value, kind)), None)
+    return next((attr_type for base, attr_type in kinds if issubclass(kind, base)), None)
 
 
 def _convert(value: Any, declared: AttrType) -> Any:
@@ -139,7 +141,7 @@ def _convert(value: Any, declared: AttrType) -> Any:
             raise TypeError
         return tuple(_convert(item, ELEMENT_TYPES[declared]) for item in value)
     convert, sources = _CONVERSIONS[declared]
-    if _type_of(value) not in sources:
+    if _type_of(value.__class__) not in sources:
         raise TypeError
     if declared in _BITS and not (abs(value + 0.5) <= 2 ** (_BITS[declared] - 1) and value == int(value)):
         raise TypeError

@@ -71,7 +71,9 @@ class OpenCLDevice(CompilingDevice):
         self.cache_folder = cache_folder(device)
         limits = min(device.max_work_group_size, device.max_work_item_sizes[0]), device.local_mem_size
         is_gpu = kind_of(device) != "CPU"
-        self.geometry = choose_geometry(is_gpu, device.max_compute_units, *limits, self.cache_folder, device.native_vector_width_float)
+        self.geometry = choose_geometry(
+            is_gpu, device.max_compute_units, *limits, self.cache_folder, device.native_vector_width_float
+        )
         self.largest_bytes = device.max_mem_alloc_size & -self.alignment
         self._staging = Staging(self.queue) if self.geometry.is_gpu else None
         self._pending, self._enqueueing = _Pending(), threading.Lock()
@@ -95,7 +97,7 @@ class OpenCLDevice(CompilingDevice):
 
     def _pinned(self, like: Tensor) -> Array | None:
         """Return an array in pinned memory, which is this thread's until it has waited."""
-        if (block := self._staging and self._staging.take(like.nbytes)) is None:
+        if self._staging is None or (block := self._staging.take(like.nbytes)) is None:
             return None
         self._pending.pinned.append(block)
         return np.ndarray(like.shape, like.dtype, block)

@@ -65,7 +65,14 @@ class Geometry:
 
     @cached_property
     def renderer(self) -> CRenderer:
-        return CRenderer(4 if self.is_gpu else 8, 16, self.group_size, "int32" if self.is_gpu else "int64", has_halves=True, dialect="opencl")
+        return CRenderer(
+            4 if self.is_gpu else 8,
+            16,
+            self.group_size,
+            "int32" if self.is_gpu else "int64",
+            has_halves=True,
+            dialect="opencl",
+        )
 
     @property
     def tiles(self) -> list[Tile]:
@@ -111,7 +118,9 @@ def geometry_of(call: BoundCall) -> Geometry:
     return geometry
 
 
-def choose_geometry(is_gpu: bool, compute_units: int, most_items: int, local_bytes: int, folder: Path, native_lanes: int = 8) -> Geometry:
+def choose_geometry(
+    is_gpu: bool, compute_units: int, most_items: int, local_bytes: int, folder: Path, native_lanes: int = 8
+) -> Geometry:
     """Return the geometry for a device, with the tiles that `oarlock tune` has stored in `folder`, if any."""
     shape = os.environ.get(_SHAPE_VARIABLE) or ("gpu" if is_gpu and most_items >= _LAST_RESORT.items else "cpu")
     if shape not in ("gpu", "cpu"):

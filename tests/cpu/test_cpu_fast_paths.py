@@ -12,17 +12,19 @@ from cpu.harness import THREADS, WIDTHS, build, compare, feed, noise, pairs, see
 from oarlock import OarlockError, ops
 from oarlock_cpu import host
 from oarlock_cpu.kernels import recurrence, winograd
+from oarlock_ops.toolkit.winograd import SIDES
 from support import check_outliers
 
 
-@pytest.fixture(params=winograd.SIDES)
+@pytest.fixture(params=SIDES)
 def side(request, monkeypatch):
     """Take Winograd's method, with patches of this side, whatever it costs. Its uses are counted."""
     uses, choice = [], winograd._choice
 
-    def forced(side, *args):
-        uses.append(side)
-        return choice(side, *args)._replace(cycles=100 if side == request.param else math.inf)
+    def forced(cuts, *args):
+        uses.append(cuts)
+        is_other = cuts[0].side != request.param and cuts[0] == cuts[1] and cuts[0][1:] == (3, 1)
+        return choice(cuts, *args)._replace(cycles=math.inf if is_other else 100)
 
     monkeypatch.setattr(winograd, "_choice", forced)
     return uses
@@ -39,6 +41,22 @@ def test_winograd(side, batch, inputs, outputs, image, paddings, threads):
 
     size = [length + 2 * padding - 2 for length, padding in zip(image, paddings, strict=True)]
     compare(function, [[noise(batch, inputs, *image), noise(batch, outputs, *size)]], threads)
+    assert side
+
+
+@pytest.mark.parametrize("side", [4], indirect=True)
+@pytest.mark.parametrize("window", [(3, 3), (5, 5), (9, 9), (7, 1), (1, 11), (4, 6)])
+@seeded(4)
+@given(st.sampled_from([16, 19]), st.sampled_from([16, 70]), pairs(1, 14), pairs(0, 5), pairs(1, 3), THREADS)
+def test_winograd_takes_large_dilated_and_flat_filters(
+    side, window, inputs, outputs, more, paddings, dilations, threads
+):
+    weight = noise(outputs, inputs, *window) / math.sqrt(math.prod(window))
+    image = [(taps - 1) * dilation + extra for taps, dilation, extra in zip(window, dilations, more, strict=True)]
+    spoilt = noise(2, inputs, *image)
+    spoilt[1, 3, 0, 0] = np.inf
+    feeds = [[noise(2, inputs, *image)], [spoilt]]
+    compare(lambda x: ops.conv2d(x, weight, paddings=paddings, dilations=dilations), feeds, threads)
     assert side
 
 

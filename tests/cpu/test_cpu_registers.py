@@ -11,6 +11,7 @@ from oarlock_cpu import host
 
 triple, cpu, host.LANES, host.REGISTERS = *sys.argv[1:3], *map(int, sys.argv[3:])
 host.TILES, host.HAS_AVX512 = host.TILES_BY_REGISTERS[host.REGISTERS], host.LANES == 16
+host.IS_X86 = triple.startswith("x86")
 host.VECTOR_REGISTER = {16: "v", 8: "", 4: "w"}[host.LANES]
 
 import oarlock

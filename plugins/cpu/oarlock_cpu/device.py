@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import oarlock
-from oarlock import Array
+from oarlock import Array, Tensor
 from oarlock_cpu import compiler, host
 from oarlock_cpu.jobs import Job
 from oarlock_cpu.walk import walk
@@ -27,6 +28,11 @@ class Memory(np.ndarray[Any, Any]):
         return memory
 
 
+_WORTH_SHARING = 2**16
+#: By size and a sample of the bytes.
+_weights: weakref.WeakValueDictionary[tuple[int, bytes], Memory] = weakref.WeakValueDictionary()
+
+
 class CpuDevice(CompilingDevice, oarlock.HostDevice):
     renderer = host.RENDERER
     roomy_bytes = 32 * 2**20
@@ -36,6 +42,16 @@ class CpuDevice(CompilingDevice, oarlock.HostDevice):
         block = super().allocate(nbytes + host.SLACK)
         block[nbytes:] = 0  # unused lanes would be a hundred times slower on denormal numbers
         return Memory.of(block)
+
+    def upload(self, array: Array) -> Tensor:
+        """Sessions, and a session's lowerings, share one copy of each large weight."""
+        tensor = super().upload(array)
+        if array.nbytes < _WORTH_SHARING or array.flags.writeable:
+            return tensor
+        content = np.asarray(tensor.memory)
+        known = _weights.setdefault((content.size, content[:: content.size // 251].tobytes()), tensor.memory)
+        is_known = known is not tensor.memory and np.array_equal(known, content)
+        return tensor._replace(memory=known) if is_known else tensor
 
     def compile(self, source: Source) -> int:
         return compiler.address_of(source, self.cache)

@@ -40,6 +40,22 @@ TILES = TILES_BY_REGISTERS[REGISTERS]
 
 #: Inline assembly's name for a vector register, where there are 32.
 VECTOR_REGISTER = "v" if HAS_AVX512 else "w" if IS_ARM and LANES == 4 else ""
+
+
+def _dot_instruction() -> str:
+    if HAS_AVX512 or (LANES == 8 and not _features.get("avx512f")):
+        has = _features.get("avx512vnni" if HAS_AVX512 else "avxvnni")
+        return ("" if HAS_AVX512 else "$(vex$) ") + "vpdpbusd $3, $2, $0" if has else ""
+    # Linux tells of it in a bit of AT_HWCAP, and all of Apple's processors have it.
+    has = IS_ARM and (
+        sys.platform == "darwin" or (sys.platform == "linux" and ctypes.CDLL(None).getauxval(16) >> 20 & 1)
+    )
+    return ".arch_extension dotprod\\0Asdot $0.4s, $2.16b, $3.16b" if has and LANES == 4 else ""
+
+
+#: The instruction that adds four products of bytes to each int32, if there is one. Else two of int16 are added.
+DOT = _dot_instruction()
+DOT_TERMS = 4 if DOT else 2
 #: Bytes after each allocation that may be read: four vectors of doubles.
 SLACK = 4 * 8 * LANES
 _HAS_HALVES = CPU in ("x86-64-v3", "x86-64-v4") or IS_ARM

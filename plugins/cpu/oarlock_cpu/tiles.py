@@ -15,7 +15,10 @@ from oarlock_cpu import host
 from oarlock_lang import Buffer, Part, Tracer
 from oarlock_lang.epilogues import Epilogue, Terms, cost
 
-routine = lang.routines_of("oarlock_cpu", settings=(host.TRIPLE, host.CPU, host.TILES, host.VECTOR_REGISTER))
+routine = lang.routines_of(
+    "oarlock_cpu",
+    settings=(host.TRIPLE, host.CPU, host.TILES, host.VECTOR_REGISTER, host.DOT),
+)
 
 #: Rows of variables, each a vector.
 Tile = list[list[Any]]
@@ -26,7 +29,8 @@ _CHEAP_CYCLES = 6
 
 
 def lanes_of(dtype: str) -> int:
-    return host.LANES * 4 // ITEM_SIZE[dtype]
+    """What is stored in under four bytes is computed in four."""
+    return host.LANES * 4 // max(ITEM_SIZE[dtype], 4)
 
 
 def scratch(k: Tracer) -> Buffer:
@@ -56,6 +60,26 @@ def _in_order(k: Tracer, x: Any) -> Any:
     return k.native(template, x.dtype, x, lanes=x.lanes)
 
 
+def dot(k: Tracer, factor: Any, vector: Any, total: Any) -> Any:
+    """Add the products of the `host.DOT_TERMS` integers that each int32 of the two holds. Nothing saturates."""
+    kind, factors = f"<{vector.lanes} x i32>", lang.splat(factor, vector.lanes)
+
+    def instruction(text: str, constraints: str, *operands: Any) -> Any:
+        listed = ", ".join(f"{{{n}}}" for n in range(len(operands)))
+        template = (
+            f'call {kind} asm sideeffect "{text}", "{constraints.replace("v", host.VECTOR_REGISTER or "x")}"({listed})'
+        )
+        return k.native(template, "int32", *operands, lanes=vector.lanes)
+
+    if host.DOT_TERMS == 4:
+        return instruction(host.DOT, "=v,0,v,v", total, factors, vector)
+    if host.IS_X86 and host.CPU not in ("x86-64", "x86-64-v2"):
+        return instruction(
+            "vpaddd $2, $1, $0", "=v,0,v", total, instruction("vpmaddwd $2, $1, $0", "=v,v,v", vector, factors)
+        )
+    return total + (factors << 16 >> 16) * (vector << 16 >> 16) + (factors >> 16) * (vector >> 16)
+
+
 def load_row(memory: Buffer, vectors: int) -> list[Any]:
     lanes = lanes_of(memory.dtype)
     return [memory.load(n * lanes, lanes) for n in range(vectors)]
@@ -64,6 +88,24 @@ def load_row(memory: Buffer, vectors: int) -> list[Any]:
 def store_dense(memory: Buffer, tile: Sequence[Sequence[Any]]) -> None:
     for n, vector in enumerate(x for row in tile for x in row):
         memory.store(n * vector.lanes, vector, vector.lanes)
+
+
+def load_dense(memory: Buffer, tile: Tile) -> None:
+    sums = [total for row in tile for total in row]
+    for total, vector in zip(sums, load_row(memory, len(sums)), strict=True):
+        total.set(vector)
+
+
+def claim(k: Tracer, out: Buffer, targets: Any, column: Any, rows: int, width: int) -> None:
+    """Fetch the cache lines that a tile will be stored in, while it is computed. Another core may have them."""
+    for r in range(rows):
+        for n in range(0, width, 64 // ITEM_SIZE[out.dtype]):
+            if host.IS_X86:
+                k.native(
+                    'call void asm sideeffect "prefetchw $0", "*m"(ptr elementtype(i8) {0.name})',
+                    None,
+                    out.at(targets[r] + column).at(n),
+                )
 
 
 def begin(k: Tracer, epilogue: Epilogue, column: Any, rows: int, vectors: int) -> Tile:
@@ -75,12 +117,16 @@ def zeros(k: Tracer, rows: int, vectors: int) -> Tile:
     return [[k.var(k.zeros()) for _ in range(vectors)] for _ in range(rows)]
 
 
-def _add_outer_product(k: Tracer, tile: Tile, rows: Sequence[Buffer], weights: Buffer, offset: int = 0) -> None:
+def add_outer_product(k: Tracer, tile: Tile, rows: Sequence[Buffer], weights: Buffer, offset: int = 0) -> None:
     vectors = load_row(weights, len(tile[0]))
     for sums, row in zip(tile, rows, strict=True):
         factor = row[offset]
         for total, vector in zip(sums, vectors, strict=True):
-            total.set(_in_order(k, lang.fma(factor, vector, total)))
+            total.set(
+                dot(k, factor, vector, total)
+                if vector.dtype == "int32"
+                else _in_order(k, lang.fma(factor, vector, total))
+            )
 
 
 def add_products(
@@ -96,7 +142,7 @@ def add_products(
         for step in range(_UNROLLED):
             if ahead and step % 2 == 0:
                 k.prefetch(ahead[0].at((i + step) * ahead[1]))
-            _add_outer_product(k, tile, [row.at(position) for row in rows], weights.at(step * width), step)
+            add_outer_product(k, tile, [row.at(position) for row in rows], weights.at(step * width), step)
     add_strided_products(k, tile, rows, 1, b.at(middle * width), depth - middle, start + middle)
 
 
@@ -105,7 +151,7 @@ def add_strided_products(
 ) -> None:
     for i in k.range(depth):
         position = opaque(k, start + i * stride)
-        _add_outer_product(k, tile, [row.at(position) for row in rows], b.at(i * len(tile[0]) * tile[0][0].lanes))
+        add_outer_product(k, tile, [row.at(position) for row in rows], b.at(i * len(tile[0]) * tile[0][0].lanes))
 
 
 def pace_for(width: int, tiles: Any) -> Any:
@@ -114,11 +160,19 @@ def pace_for(width: int, tiles: Any) -> Any:
 
 
 def finish(
-    k: Tracer, tile: Tile, epilogue: Epilogue, activation: Terms, out: Buffer, targets: Any, column: Any, columns: Any
+    k: Tracer,
+    tile: Tile,
+    epilogue: Epilogue,
+    activation: Terms,
+    out: Buffer,
+    targets: Any,
+    column: Any,
+    columns: Any,
+    grid: Any = None,
 ) -> None:
-    """Finish the epilogue, and store `columns` of row `r` at `targets[r] + column`. Of two, the first wins."""
+    """Finish the epilogue, and `store` the tile. For bytes, `grid` is their zero point and their ends less that."""
     sums, vectors, lanes = [x for row in tile for x in row], len(tile[0]), tile[0][0].lanes
-    starts, spilt = [targets[r] + column for r in range(len(tile))], k.local(out.dtype, len(sums) * lanes)
+    starts, spilt = [targets[r] + column for r in range(len(tile))], k.local(sums[0].dtype, len(sums) * lanes)
     epilogue.add_residual(k, sums, [start + n * lanes for start in starts for n in range(vectors)], [lanes] * len(sums))
     if cost(activation) <= _CHEAP_CYCLES:
         epilogue.activate(k, activation, sums)
@@ -129,21 +183,30 @@ def finish(
             row = list(map(k.var, load_row(spilt.at(start), some)))
             epilogue.activate(k, activation, row)
             store_dense(spilt.at(start), [row])
-        for total, vector in zip(sums, load_row(spilt, len(sums)), strict=True):
-            total.set(vector)
+        load_dense(spilt, tile)
+    if grid:
+        zero, low, high = grid  # adding 1.5 * 2**23 rounds to a whole number, which lands in the low bits
+        steps = [[lang.at_most(lang.where(x > low, x, low), high) + 1.5 * 2**23 for x in row] for row in tile]
+        tile = [[lang.bitcast(x, "int32") + zero for x in row] for row in steps]
+    store(k, tile, out, targets, column, columns)
 
-    def store(counts: Sequence[Any]) -> None:
+
+def store(k: Tracer, tile: Tile, out: Buffer, targets: Any, column: Any, columns: Any) -> None:
+    """Store `columns` of row `r` at `targets[r] + column`. Of two, the first wins."""
+    vectors, lanes, starts = len(tile[0]), tile[0][0].lanes, [targets[r] + column for r in range(len(tile))]
+
+    def store_all(counts: Sequence[Any]) -> None:
         for row, start in reversed(list(zip(tile, starts, strict=True))):
             for n, (total, count) in enumerate(zip(row, counts, strict=True)):
                 out.at(start).store(n * lanes, total, count)
 
     with k.when(columns >= vectors * lanes):
-        store([lanes] * vectors)
+        store_all([lanes] * vectors)
     with k.otherwise():
         if k.renderer.masks:
-            store([Part(lang.at_least(columns - n * lanes, 0), lanes) for n in range(vectors)])
+            store_all([Part(lang.at_least(columns - n * lanes, 0), lanes) for n in range(vectors)])
         else:
-            store_dense(spilt, tile)
+            store_dense(spilt := k.local(tile[0][0].dtype, len(tile) * vectors * lanes), tile)
             for n in k.range(0, columns, lanes):
                 for r in k.range(len(tile) - 1, -1, -1):
                     target, vector = targets[r] + column + n, spilt.load(r * vectors * lanes + n, lanes)

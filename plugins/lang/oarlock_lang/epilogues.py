@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oarlock import BoundCall, Kernel
-from oarlock_lang.fuser.formulas import SPECS, Terms, cost, evaluate, of_call
+from oarlock import BoundCall, Call, Kernel
+from oarlock_lang.fuser.formulas import Terms, cost, evaluate, is_known, of_call
 from oarlock_lang.kernels.common import HALF_AS_FLOAT
 from oarlock_lang.language.buffers import Count, lanes_of
 from oarlock_lang.language.functions import fma
@@ -19,7 +19,7 @@ from oarlock_lang.routines import flat
 from oarlock_ops.kernels import fused
 from oarlock_ops.toolkit.products import and_fused
 
-__all__ = ["Epilogue", "Terms", "cost", "operands", "with_fused"]
+__all__ = ["Epilogue", "Terms", "cost", "declines_epilogue", "operands", "with_fused"]
 
 
 class Epilogue(NamedTuple):
@@ -69,7 +69,16 @@ def operands(call: BoundCall) -> tuple[Any, Any, Epilogue, Terms]:
     return a, b, Epilogue(*tensors, numbers, *affine), terms
 
 
+def declines_epilogue(call: Call) -> str | None:
+    given = call.args["epilogue"]
+    return (
+        None
+        if given.activation is None or is_known(given.activation.name, given.activation_args)
+        else "its activation cannot be fused"
+    )
+
+
 def with_fused(name: str, bind: Callable[[BoundCall], Any], dtypes: Collection[str], **options: Any) -> list[Kernel]:
     """Return a kernel and its fused form. Unless `dtypes` has float16, they take that as float32."""
     kernel = Kernel(name, bind, dtypes, converts={} if "float16" in dtypes else HALF_AS_FLOAT, **options)
-    return and_fused(kernel, lambda name, _: name in SPECS)
+    return and_fused(kernel, is_known)

@@ -10,7 +10,9 @@ from oarlock_ops.toolkit.winograd import FAR, NEAR
 
 
 def to_points(d: Sequence[Expr]) -> list[Expr]:
-    """Turn 4 or 6 inputs into as many points."""
+    """Turn 1, 4 or 6 inputs into as many points."""
+    if len(d) == 1:
+        return list(d)
     if len(d) == 4:
         return [d[2] - d[0], d[2] + d[1], d[2] - d[1], d[3] - d[1]]
     first, last = (fma(d[n], (NEAR * FAR) ** 2, fma(d[n + 2], -(NEAR**2) - FAR**2, d[n + 4])) for n in (0, 1))
@@ -21,11 +23,16 @@ def to_points(d: Sequence[Expr]) -> list[Expr]:
     return [first, *middle, last]
 
 
-def from_points(m: Sequence[Expr]) -> list[Expr]:
-    """Turn the products at 4 or 6 points into two fewer outputs."""
+def from_points(m: Sequence[Expr], side: int) -> list[Expr]:
+    """Turn the products at 1, 4 or 6 points into `side` outputs."""
+    if len(m) == 1:
+        return list(m)
     even, odd = m[1] + m[2], m[1] - m[2]
     if len(m) == 4:
         return [m[0] + even, odd + m[3]]
-    far_even, far_odd = m[3] + m[4], m[3] - m[4]
-    middle = fma(odd, NEAR, far_odd * FAR), fma(even, NEAR**2, far_even * FAR**2)
-    return [m[0] + even + far_even, *middle, fma(odd, NEAR**3, fma(far_odd, FAR**3, m[5]))]
+    pairs = (even, m[3] + m[4]), (odd, m[3] - m[4])
+    found = [m[0] + even + pairs[0][1]]
+    for n in range(1, side):
+        near, far = pairs[n % 2]
+        found.append(fma(near, NEAR**n, fma(far, FAR**n, m[5]) if n == side - 1 else far * FAR**n))
+    return found

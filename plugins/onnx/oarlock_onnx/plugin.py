@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,11 @@ def oarlock_kernel_specs() -> list[oarlock.KernelSpec[Any]]:
     from oarlock_onnx import kernels
 
     return oarlock.collect(oarlock.KernelSpec, kernels)
+
+
+@oarlock.hookimpl
+def oarlock_kernels(backend: str) -> list[oarlock.Kernel]:
+    return importlib.import_module("oarlock_onnx.portable").KERNELS if backend == "portable" else []
 
 
 def _read(path: Path) -> oarlock.Program | None:

@@ -20,7 +20,7 @@ from oarlock_lang.winograd import from_points, to_points
 from oarlock_opencl.geometry import PANEL, SCRATCH_BYTES, Geometry, geometry_of
 from oarlock_opencl.kernels import products
 from oarlock_opencl.kernels.tiles import finish, routine
-from oarlock_ops.toolkit.winograd import MAX_CONTRAST, SIDES, declines_winograd, transform_filter
+from oarlock_ops.toolkit.winograd import MAX_CONTRAST, SIDES, Cut, declines_winograd, transform_filter
 
 if TYPE_CHECKING:
     from oarlock_opencl.device import OpenCLDevice
@@ -74,11 +74,11 @@ def leave(
             lanes, source = count.lanes, points.at(patch * points.shape[2] + channel)
             probe, most, is_sound = k.var(k.zeros(lanes=lanes)), k.var(k.zeros(lanes=lanes)), k.var(True)
             for i in k.range(span):
-                line = from_points([source.load((i * span + j) * point_step, lanes) for j in range(span)])
+                line = from_points([source.load((i * span + j) * point_step, lanes) for j in range(span)], side)
                 for j, part in enumerate(line):
                     half.store((i * side + j) * lanes, part, lanes)
             for j in k.range(side):
-                line = from_points([half.load((i * side + j) * lanes, lanes) for i in range(span)])
+                line = from_points([half.load((i * side + j) * lanes, lanes) for i in range(span)], side)
                 for i, value in enumerate(line):
                     done.store((i * side + j) * lanes, value, lanes)
                 probe += line[0] + line[-1]
@@ -108,7 +108,7 @@ def _transformed(packed: Tensor, side: int) -> Tensor:
     derived, key = packed.memory.derived, (packed.offset, packed.shape, side)
     if key not in derived:
         _, panels, _, _, inputs, _ = packed.shape
-        points = transform_filter(packed.numpy(), side)
+        points = transform_filter(packed.numpy(), [Cut(side, 3)] * 2)
         derived.setdefault(key, packed.device.upload(points.reshape(panels, -1, inputs, PANEL).swapaxes(0, 1)))
     tensor: Tensor = derived[key]
     return tensor

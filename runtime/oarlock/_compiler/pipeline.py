@@ -62,6 +62,8 @@ def compile_calls(
         calls = placer.optimize(needed_calls(arranger.calls, [*wanted.values()]), [*wanted.values()], arranged=True)
     schedule = make_schedule(placer, calls, wanted) if runnable else make_schedule(placer, [], {})
 
+    for origin in {call.origin for call in placer.choices}:  # the circle would keep stages of the weights in memory
+        origin.uses = [(None, use) for _, use in origin.uses]
     graph.tape.closed = True
     inputs = {name: value.type for name, value in graph.inputs.items()}
     return Compiled(inputs, graph.tape, graph.folder.sources, schedule, host_calls, subgraphs)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -46,7 +46,7 @@ def kernel_use(call: Call, device: str, how: str, plugin: Plugin, refusal: Refus
     return KernelUse(call.spec.name, device, how, text, cause, elements, plugin.package, plugin.name)
 
 
-Uses = list[tuple[Call, KernelUse]]
+Uses = list[tuple[Call | None, KernelUse]]
 Specs = tuple[KernelSpec[Any], ...]
 
 
@@ -147,7 +147,8 @@ class Placer:
             kernel, how = Kernel.from_numpy(spec.name, reference, spec.dtypes), "reference"
         plugin = target.kernels.owners[kernel] if how == "own" else self._owner(spec)
         self.choices[call] = Choice(target, kernel, plugin, reason)
-        return [call], [(call, kernel_use(call, str(target.place), how, plugin, reason))]
+        uses: Uses = [(call, kernel_use(call, str(target.place), how, plugin, reason))]
+        return [call], uses
 
     def _decompose(
         self, target: Target, call: Call, reason: Refusal | None, enclosing: Specs, kernel: Refusal, by_reference: bool
@@ -155,7 +156,8 @@ class Placer:
         """`kernel` is why the call has none."""
         spec = call.spec
         parts, replaced = self.graph.decompose(call)
-        calls, uses = [], [(call, kernel_use(call, str(target.place), "decomposed", self._owner(spec), reason))]
+        calls: list[Call] = []
+        uses: Uses = [(call, kernel_use(call, str(target.place), "decomposed", self._owner(spec), reason))]
         for part in parts:
             found = self._keep_on(target, part, reason, enclosing, by_reference)
             if isinstance(found, Refusal):
@@ -191,12 +193,20 @@ class Placer:
         return choice is not None and highest is not None and highest >= choice.rank
 
     def accepts(self, new: Call, call: Call) -> bool:
-        return self._choice_for(new, [call]) is not None
+        return bool(self._choices_for([new], [call]))
 
-    def adopt(self, new: Call, chain: Sequence[Call]) -> bool:
-        if (choice := self._choice_for(new, chain)) is None:
+    def traced(self, function: Callable[[], Value], chain: Sequence[Call]) -> list[Call]:
+        with self.graph.recording(chain[0].origin) as calls:
+            if (function(),) != calls[-1].outputs:
+                raise OarlockError("the last call of an expansion must give its result")
+        calls[-1].outputs = chain[-1].outputs
+        return calls
+
+    def adopt(self, calls: Sequence[Call], chain: Sequence[Call]) -> bool:
+        if not (choices := self._choices_for(calls, chain)):
             return False
-        self.choices[new] = choice
+        self.choices |= choices
+        new, choice = choices.popitem()
         about = {"name": new.spec.name, "how": "own", "package": choice.plugin.package, "plugin": choice.plugin.name}
         for origin in self.fuse([call.origin for call in chain]):
             origin.uses = [
@@ -205,15 +215,17 @@ class Placer:
             ]
         return True
 
-    def _choice_for(self, new: Call, chain: Sequence[Call]) -> Choice | None:
-        """Return how one call would run in place of several, unless that would swallow a kernel that outranks it."""
-        choices = [self.choices[call] for call in chain if call in self.choices]
-        if not choices or any(choice.target is not choices[0].target for choice in choices):
-            return None
-        kernel = choices[0].target.own_kernel(new)
-        if isinstance(kernel, Refusal) or any(choice.rank > choice.target.kernels.rank(kernel) for choice in choices):
-            return None
-        return choices[0]._replace(kernel=kernel, plugin=choices[0].target.kernels.owners[kernel])
+    def _choices_for(self, calls: Sequence[Call], chain: Sequence[Call]) -> dict[Call, Choice]:
+        """Return how some calls would run in place of others, unless that would swallow a kernel that outranks them."""
+        old = [self.choices[call] for call in chain if call in self.choices]
+        if len({choice.target for choice in old}) != 1:
+            return {}
+        target, found = old[0].target, {}
+        for call in (call for call in calls if not call.spec.view):
+            if isinstance(kernel := target.own_kernel(call), Refusal):
+                return {}
+            found[call] = old[0]._replace(kernel=kernel, plugin=target.kernels.owners[kernel])
+        return found if any(new.rank >= max(choice.rank for choice in old) for new in found.values()) else {}
 
     @staticmethod
     def fuse(origins: Sequence[Origin]) -> set[Origin]:

@@ -128,10 +128,16 @@ def op_function(op_type: str) -> Callable[..., Any]:
     seen = registry()
     #: None after the first call with a key, and False if it can have no shortcut.
     shortcuts: dict[Any, Any] = {}
+    first, second, *_ = [slot.name for slot in seen.operators[op_type].input_slots] + ["", ""]
     tracer, builder, quiet, array, encode = TRACER.get, BUILDER.get, _QUIET.copy, np.ndarray, marshal.dumps
 
     def function(x: Any = _ABSENT, y: Any = _ABSENT, /, *more: Any, **named: Any) -> Any:
         key: Any = None
+        if named and not more:  # inputs by name, from the next position on, go the same way as by position
+            if x is _ABSENT:
+                x = named.pop(first, _ABSENT)
+            if y is _ABSENT and x is not _ABSENT:
+                y = named.pop(second, _ABSENT)
         if type(x) is array and tracer() is None and builder() is None:
             try:
                 attrs = encode(named, 2) if named else None  # which tells 1 from 1.0 and True, and takes lists

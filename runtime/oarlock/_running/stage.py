@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from oarlock._compiler.pipeline import Compiled
 from oarlock._compiler.targets import Target
 from oarlock._running.binding import Action, Binder
-from oarlock._running.memory import Arena, OffsetAllocator
-from oarlock._stored import Stored, dtype_of, to_host
+from oarlock._running.memory import Arena, OffsetAllocator, trim_heap
+from oarlock._stored import Stored, dtype_of, read_only, to_host
 from oarlock_core.device import Device, Tensor
 from oarlock_core.dtypes import ITEM_SIZE, Array
 from oarlock_core.errors import OarlockError, blame
@@ -22,7 +22,7 @@ from oarlock_core.pool import DevicePool
 from oarlock_core.sizes import is_static
 from oarlock_core.stopping import check_stop
 
-MAX_PLANS = 64
+MAX_PLANS, _LARGE_BYTES = 64, 2**22
 
 
 class Resources(NamedTuple):
@@ -90,8 +90,10 @@ class Stage(Locked):
             index, array = next(iter(schedule.constants.items()))
             place = schedule.buffers[index].place
             with blame(f"cannot put the weights on {place}"):
-                self._constants[index] = pool.get(place).upload(array)
+                self._constants[index] = pool.get(place).upload(read_only(array))
             del schedule.constants[index]
+            if array.nbytes > _LARGE_BYTES:
+                trim_heap()
         devices = {place: pool.get(place) for place in {buffer.place for buffer in schedule.buffers}}
         allocators = {
             place: OffsetAllocator(x.alignment, x.roomy_bytes, x.largest_bytes) for place, x in devices.items()

@@ -15,7 +15,8 @@ from oarlock import BoundCall, Call, Kernel, likely
 from oarlock_cpu import tiles
 from oarlock_cpu.host import LANES, SCRATCH, TILES
 from oarlock_cpu.tiles import load_row, opaque, routine, store_dense
-from oarlock_lang import Launch, Tracer, at_least, at_most, ceil_div, flat, quick_exp, unravel
+from oarlock_lang import Launch, Tracer, at_least, at_most, ceil_div, flat, fma, quick_exp, unravel, where
+from oarlock_lang.kernels.reductions import softmax_row
 from oarlock_ops.shapes import Shape, permuted
 from oarlock_ops.toolkit.strides import strides_of
 
@@ -107,6 +108,27 @@ def attention(k: Tracer, matrices: Any, starts: Any, sizes: Any, scale: Any, has
                 target[index * out.across] = sums[index * QUERIES + query]
 
 
+@routine
+def attention_of_few(k: Tracer, matrices: Any, starts: Any, sizes: Any, scale: Any, has_mask: Any) -> None:
+    """An item is one query, as a decoder has. Its vectors run along the depth and the width, which must be dense."""
+    (queries, keys, depth, width), scores = sizes, tiles.scratch(k)
+    for item in k.items():
+        head, query = unravel(item, queries)
+        q, key, value, mask, out = (x._replace(memory=x.memory.at(starts[head, n])) for n, x in enumerate(matrices))
+        for row in k.range(keys):
+            total = k.var(k.zeros())
+            for j, count in k.vectors(depth):
+                own = q.memory.load(query * q.down + j, count) * scale
+                total.set(fma(own, key.memory.load(row * key.across + j, count), total))
+            scores[row] = k.sum(total) + where(has_mask, mask.memory[query * mask.down + row * mask.across], 0)
+        softmax_row(k, scores, scores, keys)
+        for j, count in k.vectors(width, k.renderer.widest):
+            total = k.var(k.zeros(lanes=k.renderer.widest))
+            for row in k.range(keys):
+                total.set(fma(scores[row], value.memory.load(row * value.down + j, count, None), total))
+            out.memory.store(query * out.down + j, total, count)
+
+
 def _declines(call: Call) -> str | None:
     """It may go by sizes, since the calls that it would replace run on this device too."""
     lengths = [call.operands[index].shape[call.args["orders"][index][-1]] for index in (0, 2)]
@@ -127,7 +149,12 @@ def _bind(call: BoundCall) -> list[Launch]:
     cycles = keys * VECTORS * ((depth + width) / 2 + 10) + (depth + width) * QUERIES * 1.5
     sizes, scale = (queries, keys, depth, width), float(call.args["scale"])
     args = matrices, starts.astype(np.int64), sizes, scale, tensors[3] is not None
-    return [attention(len(starts) * ceil_div(queries, QUERIES), cycles, *args)]
+    is_dense = matrices[0].across == matrices[1].down == matrices[2].across == matrices[4].across == 1
+    are_few = queries <= 2 and 0 < keys <= SCRATCH // 4 and is_dense
+    return [
+        attention(len(starts) * ceil_div(queries, QUERIES) * (not are_few), cycles, *args),
+        attention_of_few(len(starts) * queries * are_few, keys * (10 + (depth + width) / 4), *args),
+    ]
 
 
 KERNELS = [Kernel("attention", _bind, ("float32",), declines=_declines)]

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any
 
 from oarlock import BoundCall, Call, Kernel, Layout, Value, is_static, likely
 from oarlock_cpu.kernels import dense, depthwise, matmul, winograd
 from oarlock_lang import Launch
-from oarlock_lang.epilogues import operands, with_fused
+from oarlock_lang.epilogues import declines_epilogue, operands, with_fused
 from oarlock_ops.kernels import movement
 from oarlock_ops.toolkit import products
 from oarlock_ops.toolkit.products import Phase
@@ -31,6 +32,17 @@ def _bind_dense(call: BoundCall) -> list[Launch]:
     if call.args["groups"] == 1 and phase.vertical.is_pointwise and phase.horizontal.is_pointwise:
         return [matmul.product(*parts)]
     return [dense.launch(*parts, phase)]  # type: ignore[call-arg]
+
+
+def _prepare_joined(weight: Value, *others: Value | None, **args: Any) -> list[Value | None]:
+    return [matmul.pack(products.filter_matrix(weight, 1, transposed=False), depth_axes=3), *others]
+
+
+def _bind_joined(call: BoundCall) -> list[Launch]:
+    inputs: Any = call.inputs
+    (packed, bias, residual, x, *_), out = inputs, call.outputs[0]
+    *_, epilogue, activation = operands(call._replace(inputs=(x, packed, bias, residual)))
+    return [matmul.product(x, packed, out, epilogue, activation, parts=inputs[3:])]
 
 
 def _bind_winograd(call: BoundCall) -> list[Launch]:
@@ -84,8 +96,9 @@ def _kernels(
 
 
 KERNELS = [
+    Kernel("joined_conv2d", _bind_joined, matmul.DTYPES, Layout.NHWC, declines_epilogue, _prepare_joined),
     *_kernels("conv2d", depthwise.bind, depthwise.declines, depthwise.prepare),
-    *_kernels("conv2d", _bind_winograd, declines_winograd, _prepare_dense, ("float32",)),
+    *_kernels("conv2d", _bind_winograd, partial(declines_winograd, any_window=True), _prepare_dense, ("float32",)),
     *_kernels("conv2d", _bind_dense, None, _prepare_dense),
     *_kernels("conv2d_transpose", _bind_abutting, _declines_abutting, _prepare_abutting),
     *_kernels("conv2d_transpose", _bind_transposed, _declines_transposed, _prepare_transposed),

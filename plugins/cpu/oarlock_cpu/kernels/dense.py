@@ -84,6 +84,7 @@ def convolution(
         nothing, column, fetched = tiles.distance(k, source, zeros), group * outputs + panel * width, k.var(panel_size)
         for index in k.range(count):
             base, merged, is_inside = index * height, mergeable & wide[index], within[index]
+            tiles.claim(k, out, targets.at(base), column, height, width)
             depth, tile = where(merged, inputs * across.taps, inputs), tiles.begin(k, epilogue, column, height, vectors)
             for tap_x in k.range(where(merged, 1, across.taps)):
                 # With no edge to mind, the same rows serve all the way down the window.

@@ -10,7 +10,7 @@ from oarlock_cpu import tiles
 from oarlock_cpu.host import TILES
 from oarlock_cpu.kernels.matmul import MAX_BLOCK_TILES
 from oarlock_cpu.tiles import Tile, lanes_of, opaque, routine
-from oarlock_lang import Launch, Tracer, at_least, at_most, ceil_div, flat, fma, unravel, where
+from oarlock_lang import Launch, Tracer, at_least, at_most, cast, ceil_div, flat, fma, unravel, where
 from oarlock_lang.epilogues import Epilogue, Terms, cost, operands
 from oarlock_ops.toolkit import products
 
@@ -30,7 +30,9 @@ def _span(taps: int, stride: int, dilation: int) -> int:
     return (PIXELS - 1) * stride + (taps - 1) * dilation + 1
 
 
-def _slide(k: Tracer, tile: Tile, x: Any, pitch: Any, present: Any, weights: Any, window: tuple[int, int, int]) -> None:
+def _slide(
+    k: Tracer, tile: Tile, x: Any, pitch: Any, present: Any, weights: Any, window: tuple[int, int, int], zero: Any
+) -> None:
     """Add one row of the windows, loading each pixel once. If `present` is given, its bits say which pixels exist."""
     (taps, stride, dilation), lanes = window, lanes_of(x.dtype)
     for n, sums in enumerate(zip(*tile, strict=True)):
@@ -38,7 +40,11 @@ def _slide(k: Tracer, tile: Tile, x: Any, pitch: Any, present: Any, weights: Any
         pixel = opaque(k, x.at(n * lanes))
         for i in range(_span(*window)):
             with k.when(True if present is None else present & 1 << i != 0):
-                met = pixel.load(0, lanes)
+                met = (
+                    pixel.load(0, lanes)
+                    if zero is None
+                    else cast(cast(pixel.load(0, lanes), "int32") - zero, "float32")
+                )
                 for r, tap in itertools.product(range(PIXELS), range(taps)):
                     if r * stride + tap * dilation == i:
                         sums[r].set(fma(met, factors[tap], sums[r]))
@@ -47,12 +53,24 @@ def _slide(k: Tracer, tile: Tile, x: Any, pitch: Any, present: Any, weights: Any
 
 @routine
 def depthwise(
-    k: Tracer, tensors: Any, down: Any, across: Any, sizes: Any, epilogue: Epilogue, *, window: Any, activation: Terms
+    k: Tracer,
+    tensors: Any,
+    down: Any,
+    across: Any,
+    sizes: Any,
+    scaling: Any,
+    epilogue: Epilogue,
+    *,
+    window: Any,
+    activation: Terms,
 ) -> None:
-    """An item is one band of tiles, in one block of channels. `is_far` if the tensors are too large for any cache."""
+    """An item is one band of tiles, in one block of channels. `is_far` if the tensors are too large for any cache.
+
+    Bytes come with a `scaling`.
+    """
     (batch, channels, block_channels, bands, is_far), (taps, stride, _), span = sizes, window, _span(*window)
     targets, first_taps, end_taps = (k.local("index", size) for size in (MAX_BAND * PIXELS, MAX_BAND, MAX_BAND))
-    (x, weight, out), line = tensors, across.length * channels
+    (x, weight, out), line, zero = tensors, across.length * channels, scaling and scaling.zero[0]
     for item in k.items():
         block, image, band, column = unravel(item, batch, bands, ceil_div(across.size, PIXELS))
         y, end = (unravel((band + n) * down.size, bands)[0] for n in (0, 1))
@@ -80,15 +98,17 @@ def depthwise(
                     for n in range(PIXELS):
                         k.prefetch(ahead.at(n * WIDTH))
             for row in k.range(height):
-                tile = tiles.begin(k, epilogue, channel, PIXELS, WIDTH // lanes_of(x.dtype))
+                shape = PIXELS, WIDTH // lanes_of(x.dtype)
+                own = out, targets.at(row * PIXELS), channel, channels - channel
+                tile = tiles.zeros(k, *shape) if scaling else tiles.begin(k, epilogue, channel, *shape)
                 source, factors = corner.at(row * down.stride * line + channel), weight.at(channel * down.taps * taps)
                 for is_whole in True, False:
                     with k.when(present < 0) if is_whole else k.otherwise():
                         for tap in k.range(first_taps[row], end_taps[row]):
                             pixels = source.at(tap * down.dilation * line)
                             bits = None if is_whole else opaque(k, present)
-                            _slide(k, tile, pixels, channels, bits, factors.at(tap * WIDTH * taps), window)
-                tiles.finish(k, tile, epilogue, activation, out, targets.at(row * PIXELS), channel, channels - channel)
+                            _slide(k, tile, pixels, channels, bits, factors.at(tap * WIDTH * taps), window, zero)
+                (scaling or tiles).finish(k, tile, epilogue, activation, *own)
 
 
 def declines(call: Call) -> str | None:
@@ -104,7 +124,12 @@ def prepare(x: Value, weight: Value, *extras: Value | None, **args: Any) -> list
 
 
 def bind(call: BoundCall) -> list[Launch]:
-    (x, packed, epilogue, activation), (out,) = operands(call), call.outputs
+    return launches(call, None, *operands(call)[2:])
+
+
+def launches(call: BoundCall, scaling: Any, epilogue: Epilogue, activation: Terms) -> list[Launch]:
+    given: Any = (*call.inputs[:2], *call.outputs)
+    x, packed, out = given
     (panels, height, width, _), (batch, *_, channels) = packed.shape, x.shape
     down, across = products.conv_axes(call, x, (height, width), WIDTH)
     block = ceil_div(panels, _CHANNEL_BLOCKS) if out.size <= _FEW_PIXELS * channels else panels
@@ -119,4 +144,6 @@ def bind(call: BoundCall) -> list[Launch]:
     cycles = vectors * (height * width * 0.7 + 2 + cost(activation) / 2)
     tensors, sizes = (flat(x), flat(packed), flat(out)), (batch, channels, block * WIDTH, bands, int(is_far))
     window = width, across.stride, across.dilation if width > 1 else 1
-    return [depthwise(items, cycles, tensors, down, across, sizes, epilogue, window=window, activation=activation)]
+    return [
+        depthwise(items, cycles, tensors, down, across, sizes, scaling, epilogue, window=window, activation=activation)
+    ]

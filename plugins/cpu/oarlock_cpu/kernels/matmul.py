@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import oarlock
-from oarlock import BoundCall, Tensor, Value
+from oarlock import BoundCall, Call, Tensor, Value
+from oarlock.extend import ITEM_SIZE
 from oarlock_cpu import tiles
 from oarlock_cpu.host import TILES
-from oarlock_cpu.tiles import lanes_of, opaque, routine
-from oarlock_lang import Launch, Tracer, at_most, ceil_div, flat, unravel
+from oarlock_cpu.tiles import Tile, lanes_of, opaque, routine
+from oarlock_lang import Launch, Tracer, at_most, cast, ceil_div, flat, unravel
 from oarlock_lang.epilogues import Epilogue, Terms, cost, operands, with_fused
+from oarlock_ops.kernels.elementwise import as_dtype
 from oarlock_ops.kernels.packing import pack_panels
 from oarlock_ops.toolkit.products import batch_starts
 
@@ -46,7 +49,8 @@ class Blocking(NamedTuple):
         vectors = packed.shape[-1] // lanes_of(packed.dtype)
         count = ceil_div(rows, TILES[vectors])
         blocks = ceil_div(count, MAX_BLOCK_TILES)
-        if blocks > 1:  # so that threads take whole rows, as they do in the kernels before and after
+        panels = math.prod(packed.shape[:-1]) // max(depth, 1)
+        if blocks > 1 or (count > 1 and panels in (1, 3, 5)):  # so that two threads get equal shares, of whole rows
             blocks += blocks % 2
         return cls(vectors, blocks, count * TILES[vectors] / blocks * vectors * (depth / 2 + 2 + cost(activation) / 2))
 
@@ -57,44 +61,83 @@ def block_bounds(block: Any, blocks: Any, rows: Any, tile_rows: int) -> tuple[An
     return first * tile_rows, end - first
 
 
+def _add_one_row(k: Tracer, tile: Tile, a: Any, b: Any, depth: Any) -> None:
+    """Each row of the tile takes a stretch of the depth, since memory delivers several streams faster than one."""
+    width, each = len(tile[0]) * tile[0][0].lanes, unravel(depth, len(tile))[0]
+    for total in (total for row in tile[1:] for total in row):
+        total.set(0)
+    for i in k.range(each):
+        for r, row in enumerate(tile):
+            for n in range(0, width, 64 // ITEM_SIZE[b.dtype]):
+                k.prefetch(b.at((r * each + i + 3) * width + n))
+            tiles.add_outer_product(k, [row], [a.at(r * each + i)], b.at((r * each + i) * width))
+    done = each * len(tile)
+    tiles.add_strided_products(k, tile[:1], [a.at(done)], 1, b.at(done * width), depth - done)
+    for first, *others in zip(*tile, strict=True):
+        first.set(sum(others, first))
+
+
 @routine
 def gemm(
-    k: Tracer, a: Any, b: Any, out: Any, starts: Any, sizes: Any, epilogue: Epilogue, *, vectors: int, activation: Terms
+    k: Tracer, tensors: Any, starts: Any, parts: Any, sizes: Any, epilogue: Epilogue, *, vectors: int, activation: Terms
 ) -> None:
-    """`starts` says where `a` and `b` start, for each product in the batch."""
-    (rows, depth, columns, blocks), height, width = sizes, TILES[vectors], vectors * lanes_of(a.dtype)
-    sources, targets = (k.local("index", MAX_BLOCK_TILES * height) for _ in range(2))
-    panels, (start, stop) = ceil_div(columns, width), k.span()
+    """`starts` says where `a` and `b` start, for each product in the batch.
+
+    The columns of `a` may lie in several matrices. `parts` has each one's offset from `a`, and its width.
+    """
+    (a, b, out), (rows, depth, columns, blocks) = tensors, sizes
+    height, width = TILES[vectors], vectors * lanes_of(a.dtype)
+    panels, (start, stop), targets = ceil_div(columns, width), k.span(), k.local("index", MAX_BLOCK_TILES * height)
     item = k.var(start)
     with k.loop():
         k.stop(item >= stop)
         product, block, first_panel = unravel(item, blocks, panels)
         first, count = block_bounds(block, blocks, rows, height)
         for r in k.range(count * height):
-            row = at_most(first + r, rows - 1)
-            sources[r], targets[r] = starts[product, 0] + row * depth, (product * rows + row) * columns
+            targets[r] = (product * rows + at_most(first + r, rows - 1)) * columns
         pace, end_panel = tiles.pace_for(width, count), at_most(panels, first_panel + stop - item)
         for column in k.range(first_panel * width, end_panel * width, width):
-            weights = b.at(starts[product, 1] + column * depth)
             for index in k.range(count):
-                tile = tiles.begin(k, epilogue, column, height, vectors)
-                ahead = weights.at((width + index * pace) * depth)
-                lines = [opaque(k, a.at(sources[index * height + r])) for r in range(height)]
-                tiles.add_products(k, tile, lines, weights, depth, (ahead, pace))
+                tiles.claim(k, out, targets.at(index * height), column, height, width)
+                tile, done = tiles.begin(k, epilogue, column, height, vectors), k.var(0)
+                for part in k.range(parts.shape[0]):
+                    source, length = a.at(starts[product, 0] + parts[part, 0]), cast(parts[part, 1], "index")
+                    weights = b.at(starts[product, 1] + column * depth + done * width)
+                    with k.when((rows == 1) & (length == depth)):
+                        _add_one_row(k, tile, source, weights, depth)
+                    with k.otherwise():
+                        ahead = b.at(starts[product, 1] + (column + width + index * pace) * depth + done * pace)
+                        numbers = (at_most(first + index * height + r, rows - 1) for r in range(height))
+                        lines = [opaque(k, source.at(number * length)) for number in numbers]
+                        tiles.add_products(k, tile, lines, weights, length, (ahead, pace))
+                    done += length
                 tiles.finish(k, tile, epilogue, activation, out, targets.at(index * height), column, columns - column)
         item += end_panel - first_panel
 
 
 def product(
-    a: Tensor, packed: Tensor, out: Tensor, epilogue: Epilogue, activation: Terms, starts: Any = None
+    a: Tensor, packed: Tensor, out: Tensor, epilogue: Epilogue, activation: Terms, starts: Any = None, parts: Any = ()
 ) -> Launch:
-    starts = np.zeros((1, 2), np.int64) if starts is None else starts
-    depth, columns = a.shape[-1], out.shape[-1]
+    """If there are `parts`, they side by side are the left-hand side, and `a` is the first."""
+    starts, origin = np.zeros((1, 2), np.int64) if starts is None else starts, a.memory.address + a.offset
+    table = [((x.memory.address + x.offset - origin) // ITEM_SIZE[a.dtype], x.shape[-1]) for x in parts or [a]]
+    depth, columns = sum(length for _, length in table), out.shape[-1]
     rows = out.size // (columns * len(starts))
     vectors, blocks, cycles = Blocking.of(rows, depth, packed, activation)
     items, sizes = len(starts) * blocks * ceil_div(columns, packed.shape[-1]), (rows, depth, columns, blocks)
-    args = flat(a), flat(packed), flat(out), starts, sizes, epilogue
+    args = (flat(a), flat(packed), flat(out)), starts, np.array(table, np.int64), sizes, epilogue
     return gemm(items, cycles, *args, vectors=vectors, activation=activation)
+
+
+def _prepare_halved(a: Value, b: Value, *extras: Value | None, **args: Any) -> list[Value | None]:
+    return [a, as_dtype(pack(b), "bfloat16"), *extras]
+
+
+def _declines_halved(call: Call) -> str | None:
+    """It may go by sizes, since the general kernel comes next."""
+    (a, b, *_), most = call.operands, next(iter(TILES.values()))
+    waits = b.constant is not None and oarlock.likely(a.size <= most * b.shape[-2])
+    return None if waits else "only a product of few rows, which waits for its weights, gains by it"
 
 
 def _prepare(a: Value, b: Value, *extras: Value | None, **args: Any) -> list[Value | None]:
@@ -107,4 +150,5 @@ def _bind(call: BoundCall) -> list[Launch]:
     return [product(a, packed, out, *following, starts)]  # type: ignore[arg-type, call-arg]
 
 
-KERNELS = with_fused("matmul", _bind, DTYPES, prepare=_prepare)
+_HALVED: dict[str, Any] = {"declines": _declines_halved, "prepare": _prepare_halved, "precision": "bfloat16"}
+KERNELS = [*with_fused("matmul", _bind, ["float32"], **_HALVED), *with_fused("matmul", _bind, DTYPES, prepare=_prepare)]

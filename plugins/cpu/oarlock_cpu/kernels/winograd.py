@@ -1,4 +1,4 @@
-"""3x3 convolution by Winograd's method.
+"""Convolution by Winograd's method. A filter too large for one patch goes in pieces, whose products add up.
 
 A block of patches is transformed into the thread's scratch memory. Then, for each panel of weights, one small matrix
 product per point gives what the output transform needs. Whether that beats the direct method, and with which patch,
@@ -7,8 +7,8 @@ depends on the image's size, so weights are transformed when first needed.
 
 from __future__ import annotations
 
+import math
 import weakref
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,12 +16,12 @@ import numpy as np
 from oarlock import HostDevice, Tensor
 from oarlock_cpu import tiles
 from oarlock_cpu.host import LANES, SCRATCH, TILES
+from oarlock_cpu.kernels.patches import Patches, patches_along
 from oarlock_cpu.tiles import load_row, opaque, routine, store_dense
-from oarlock_lang import Launch, Tracer, any_, at_least, at_most, below, ceil_div, flat, fma, unravel, where
+from oarlock_lang import Launch, Tracer, at_most, ceil_div, flat, unravel, where
 from oarlock_lang.epilogues import Epilogue, Terms
-from oarlock_lang.winograd import from_points, to_points
 from oarlock_ops.toolkit.products import Phase
-from oarlock_ops.toolkit.winograd import MAX_CONTRAST, SIDES, transform_filter
+from oarlock_ops.toolkit.winograd import Cut, cuts_for, transform_filter
 
 #: An item has at most this many register tiles of patches.
 MAX_TILES = 4
@@ -29,127 +29,71 @@ MAX_TILES = 4
 _CACHED_BYTES, _BYTES_A_CYCLE = 400_000, 7
 
 
-class _Patches:
-    """Traces what is done to one patch."""
-
-    def __init__(self, k: Tracer, x: Any, zeros: Any, phase: Any, inputs: Any, side: int, vectors: int) -> None:
-        self._k, self._x, self._axes, self._inputs, self._side, self._vectors = k, x, phase[:2], inputs, side, vectors
-        self._nothing, self._offsets = tiles.distance(k, x, zeros), k.local("index", (side + 2) ** 2)
-
-    def corner(self, patch: Any) -> tuple[Any, Any, Any]:
-        image, y, x = unravel(patch, *(ceil_div(axis.size, self._side) for axis in self._axes))
-        return image, y * self._side, x * self._side
-
-    def _locate(self, patch: Any) -> None:
-        """Note where each pixel of a patch's inputs lies, or zeros if it is outside the image."""
-        (image, top, left), (down, across), span = self.corner(patch), self._axes, self._side + 2
-        for i in self._k.range(span):
-            for j in range(span):
-                y, x = top + i - down.before, left + j - across.before
-                offset = ((image * down.length + y) * across.length + x) * self._inputs
-                is_inside = below(y, down.length) & below(x, across.length)
-                self._offsets[i * span + j] = where(is_inside, offset, self._nothing)
-
-    def enter(self, patch: Any, target: Any, step: Any) -> None:
-        k, span = self._k, self._side + 2
-        half = k.local("float32", span * span * LANES)
-        self._locate(patch)
-        for channel in k.range(0, self._inputs, LANES):
-            for j in k.range(span):
-                line = to_points([self._x.at(channel).load(self._offsets.at(j)[i * span], LANES) for i in range(span)])
-                for i, point in enumerate(line):
-                    half.at(j * LANES).store(i * span * LANES, point, LANES)
-            for i in k.range(span):
-                for j, point in enumerate(to_points(load_row(half.at(i * span * LANES), span))):
-                    target.at(i * span * step + channel).store(j * step, point, LANES)
-
-    def leave(self, patch: Any, source: Any, step: Any, taps: Any) -> Any:
-        """Return the patch's outputs, in local memory."""
-        k, side, vectors, (_, top, left) = self._k, self._side, self._vectors, self.corner(patch)
-        span, width = side + 2, vectors * LANES
-        half, done = (k.local("float32", side * size * width) for size in (span, side))
-        probe, most = k.var(k.zeros()), k.var(k.zeros())
-        for j in k.range(span):
-            for n in range(0, width, LANES):
-                line = from_points([source.at((j + i * span) * step).load(n, LANES) for i in range(span)])
-                for i, part in enumerate(line):
-                    half.at(j * width).store(i * span * width + n, part, LANES)
-        for i in k.range(side):
-            for n in range(0, width, LANES):
-                line = from_points([half.at(i * span * width).load(j * width + n, LANES) for j in range(span)])
-                for j, value in enumerate(line):
-                    done.at(i * side * width).store(j * width + n, value, LANES)
-                probe += line[0] + line[-1]  # finite only if the whole line is
-                most.set(at_least(reduce(at_least, map(abs, line)), most))
-        # The probe makes the bound NaN, which nothing reaches, unless all are finite.
-        least, is_sound = k.max(fma(probe, 0, most)) * (1 / MAX_CONTRAST), k.var(True)
-        for i in k.range(at_most(self._axes[0].size - top, side)):
-            for j in k.range(at_most(self._axes[1].size - left, side)):
-                pixel = load_row(done.at((i * side + j) * width), vectors)
-                is_sound &= any_(reduce(at_least, map(abs, pixel)) >= least)
-        with k.when(~is_sound):
-            self._locate(patch)
-            for i in k.range(side):
-                tile = tiles.zeros(k, side, vectors)
-                for tap in k.range(9):
-                    down, across = unravel(tap, 3)
-                    lines = [self._x.at(self._offsets[(i + down) * span + across + j]) for j in range(side)]
-                    tiles.add_strided_products(k, tile, lines, 1, taps.at(tap * self._inputs * width), self._inputs)
-                store_dense(done.at(i * side * width), tile)
-        return done
-
-
 @routine
 def winograd(
-    k: Tracer, tensors: Any, phase: Any, sizes: Any, epilogue: Epilogue, *, side: int, vectors: int, activation: Terms
+    k: Tracer, tensors: Any, phase: Any, sizes: Any, epilogue: Epilogue, *, cuts: Any, vectors: int, activation: Terms
 ) -> None:
     (x, weight, taps, out, zeros), (down, across, *_) = tensors, phase
-    patches, inputs, outputs, block_patches, block_panels = sizes
-    height, width, points, entered = TILES[vectors], vectors * LANES, (side + 2) ** 2, k.var(-1)
-    panels, depth = ceil_div(outputs, width), inputs + LANES - 1 & -LANES
-    each = _Patches(k, x, zeros, phase, inputs, side, vectors)
+    counts, patches, inputs, outputs, block_patches, block_panels = sizes
+    height, width, points, entered = TILES[vectors], vectors * LANES, cuts[0].span * cuts[1].span, k.var(-1)
+    panels, depth, pieces = ceil_div(outputs, width), inputs + LANES - 1 & -LANES, cuts[0].pieces * cuts[1].pieces
+    each, tables = Patches(k, x, zeros, (down, across), counts, inputs, cuts), k.local("index", 5 * MAX_TILES * height)
     # The odd vectors between points keep them out of each other's cache sets.
     in_step, out_step = (block_patches * size + 2 * LANES for size in (depth, width))
-    products, targets = (scratch := tiles.scratch(k)).at(points * in_step), k.local("index", side)
+    scratch, targets = tiles.scratch(k), k.local("index", cuts[1].side)
     for item in k.items():
         block, share = unravel(item, ceil_div(panels, block_panels))
-        first = block * block_patches
-        count = at_most(block_patches, patches - first)
+        count, first_panel = at_most(block_patches, patches - block * block_patches), share * block_panels
         pace = tiles.pace_for(width, ceil_div(count, height))
-        for patch in k.range(where(block != entered, count, 0)):
-            each.enter(first + patch, scratch.at(patch * depth), in_step)
-        entered.set(block)
-        for panel in k.range(share * block_panels, at_most((share + 1) * block_panels, panels)):
-            for point in k.range(points):
-                weights = weight.at((panel * points + point) * inputs * width)
-                for index in k.range(ceil_div(count, height)):
-                    tile, ahead = tiles.zeros(k, height, vectors), weights.at((width + index * pace) * inputs)
-                    rows = (at_most(index * height + r, count - 1) for r in range(height))
-                    lines = [opaque(k, scratch.at(point * in_step + row * depth)) for row in rows]
-                    tiles.add_products(k, tile, lines, weights, inputs, (ahead, pace))
-                    store_dense(products.at(point * out_step + index * height * width), tile)
-            for patch in k.range(count):
-                column, (image, top, left) = panel * width, each.corner(first + patch)
-                done = each.leave(first + patch, products.at(patch * width), out_step, taps.at(column * 9 * inputs))
-                for i in k.range(at_most(down.size - top, side)):
-                    tile = tiles.begin(k, epilogue, column, side, vectors)
-                    for j, row in enumerate(tile):
-                        place = at_most(left + j, across.size - 1)
-                        targets[j] = ((image * down.size + top + i) * across.size + place) * outputs
-                        for total, value in zip(row, load_row(done.at((i * side + j) * width), vectors), strict=True):
-                            total += value
-                    tiles.finish(k, tile, epilogue, activation, out, targets, column, outputs - column)
+        for patch in k.range(count):
+            each.describe(block * block_patches + patch, tables.at(5 * patch))
+        for piece in k.range(pieces) if pieces > 1 else [0]:
+            top, left = (n * cut.taps for n, cut in zip(unravel(piece, cuts[1].pieces), cuts, strict=True))
+            for patch in k.range(count if pieces > 1 else where(block != entered, count, 0)):
+                each.enter(tables.at(5 * patch), top, left, scratch.at(patch * depth), in_step)
+            entered.set(block)
+            for panel in k.range(first_panel, at_most(first_panel + block_panels, panels)):
+                products = scratch.at(points * (in_step + (panel - first_panel) * out_step * (pieces > 1)))
+                for point in k.range(points):
+                    weights = weight.at(((piece * panels + panel) * points + point) * inputs * width)
+                    for index in k.range(ceil_div(count, height)):
+                        tile = tiles.zeros(k, height, vectors)
+                        sums = products.at(point * out_step + index * height * width)
+                        if pieces > 1:
+                            with k.when(piece > 0):
+                                tiles.load_dense(sums, tile)
+                        rows = (at_most(index * height + r, count - 1) for r in range(height))
+                        lines = [opaque(k, scratch.at(point * in_step + row * depth)) for row in rows]
+                        ahead = weights.at((width + index * pace) * inputs)
+                        tiles.add_products(k, tile, lines, weights, inputs, (ahead, pace))
+                        store_dense(sums, tile)
+                for patch in k.range(where(piece == pieces - 1, count, 0)):
+                    column, table = panel * width, tables.at(5 * patch)
+                    direct = taps.at(column * down.taps * across.taps * inputs)
+                    done = each.leave(table, products.at(patch * width), out_step, direct, vectors)
+                    for i in k.range(table[3]):
+                        tile = tiles.begin(k, epilogue, column, cuts[1].side, vectors)
+                        line = (table[0] * down.size + table[1] + i * down.dilation) * across.size + table[2]
+                        for j, row in enumerate(tile):
+                            targets[j] = (line + at_most(j, table[4] - 1) * across.dilation) * outputs
+                            for total, value in zip(
+                                row, load_row(done.at((i * len(tile) + j) * width), vectors), strict=True
+                            ):
+                                total += value
+                        tiles.finish(k, tile, epilogue, activation, out, targets, column, outputs - column)
 
 
 _transformed: dict[tuple[Any, ...], Tensor] = {}
 
 
-def _weights(packed: Tensor, side: int) -> Tensor:
-    key = id(packed.memory), packed.offset, packed.shape, side
+def _weights(packed: Tensor, cuts: tuple[Cut, ...]) -> Tensor:
+    key = id(packed.memory), packed.offset, packed.shape, cuts
     if key not in _transformed:
-        _, panels, _, _, inputs, width = packed.shape
-        result = packed.device.empty((panels, (side + 2) ** 2, inputs * width), "float32")
-        transform_filter(HostDevice.view(packed), side, out=HostDevice.view(result))
+        (_, panels, _, _, inputs, width), (down, across) = packed.shape, cuts
+        shape = down.pieces * across.pieces, panels, down.span * across.span, inputs * width
+        transform_filter(
+            HostDevice.view(packed), cuts, HostDevice.view(result := packed.device.empty(shape, "float32"))
+        )
         _transformed[key] = result
         weakref.finalize(packed.memory, _transformed.pop, key, None)
     return _transformed[key]
@@ -157,45 +101,43 @@ def _weights(packed: Tensor, side: int) -> Tensor:
 
 class _Choice(NamedTuple):
     cycles: float
-    side: int
-    patches: int
-    block_patches: int
-    block_panels: int
+    cuts: tuple[Cut, ...]
     items: int
+    sizes: tuple[Any, ...]
 
 
-def _choice(side: int, batch: int, phase: Phase, packed: Tensor) -> _Choice:
-    _, panels, _, _, inputs, width = packed.shape
-    points, rows = (side + 2) ** 2, TILES[width // LANES]
-    patches = batch * ceil_div(phase.vertical.size, side) * ceil_div(phase.horizontal.size, side)
-    count, nbytes = ceil_div(patches, rows), 4 * points * inputs * width * panels
-    room = (SCRATCH // 4 // points - 2 * LANES) // (inputs + LANES + width) // rows
+def _choice(cuts: tuple[Cut, ...], batch: int, phase: Phase, packed: Tensor, outputs: int) -> _Choice:
+    (_, panels, _, _, inputs, width), counts = packed.shape, tuple(map(patches_along, phase[:2], cuts))
+    points, pieces, rows = cuts[0].span * cuts[1].span, cuts[0].pieces * cuts[1].pieces, TILES[width // LANES]
+    count, nbytes = ceil_div(patches := batch * math.prod(counts), rows), 4 * pieces * points * inputs * width * panels
+    kept = min(panels, 4) if pieces > 1 else 1  # the panels whose sums wait for the next piece
+    room = (SCRATCH // 4 // points - 2 * LANES * (1 + kept)) // (inputs + LANES + kept * width) // rows
     # Small weights stay in the cache, and small blocks then keep the patches there too.
-    blocks = ceil_div(count, min(room, MAX_TILES if nbytes > _CACHED_BYTES else 2))
+    blocks = ceil_div(count, min(room, MAX_TILES if nbytes > _CACHED_BYTES or points < 16 else 2))
     block_patches = ceil_div(count, blocks) * rows
     blocks = ceil_div(patches, block_patches)
     # Few blocks are shared out by panels, and each share transforms the input again.
-    block_panels = ceil_div(panels, 1 if blocks > 5 or blocks % 2 == 0 else 2)
+    block_panels = min(ceil_div(panels, 1 if blocks > 5 or blocks % 2 == 0 else 2), kept if pieces > 1 else panels)
     shares = ceil_div(panels, block_panels)
-    products = count * rows * points * inputs * panels * width / LANES * 0.55
-    transforms = patches * points * (shares * inputs + panels * width) / LANES * 3.5
+    products = count * rows * pieces * points * (inputs + 4 * (pieces > 1)) * panels * width / LANES * 0.55
+    transforms = patches * points * (pieces * shares * inputs + panels * width) / LANES * (3.5 if points > 6 else 5)
     waiting = nbytes * (1 + blocks / 4) / _BYTES_A_CYCLE if nbytes > _CACHED_BYTES else 0
-    return _Choice(max(products, waiting) + transforms, side, patches, block_patches, block_panels, blocks * shares)
+    sizes = counts, patches, inputs, outputs, block_patches, block_panels
+    return _Choice(max(products, waiting) + transforms, cuts, blocks * shares, sizes)
 
 
 def launches(
     direct: Launch, x: Tensor, packed: Tensor, out: Tensor, epilogue: Epilogue, activation: Terms, phase: Phase
 ) -> list[Launch]:
     """Return a launch for each method. Only the fastest has items; the others are compiled for later sizes."""
-    choices, found = [_choice(side, x.shape[0], phase, packed) for side in SIDES], [direct]
-    best, zeros = min(choices), np.zeros(x.shape[-1], np.float32)
+    choices = [_choice(cuts, x.shape[0], phase, packed, out.shape[-1]) for cuts in cuts_for(packed.shape[2:4])]
+    best, zeros, found = min(choices), np.zeros(x.shape[-1], np.float32), [direct]
     if wins := best.cycles <= 0.95 * direct.items * direct.cycles:
         direct.items = 0
     for choice in choices:
         is_used = wins and choice is best
-        tensors = flat(x), flat(_weights(packed, choice.side) if is_used else packed), flat(packed), flat(out), zeros
-        sizes = choice.patches, x.shape[-1], out.shape[-1], choice.block_patches, choice.block_panels
-        constants = {"side": choice.side, "vectors": packed.shape[-1] // LANES, "activation": activation}
+        tensors = flat(x), flat(_weights(packed, choice.cuts) if is_used else packed), flat(packed), flat(out), zeros
+        constants = {"cuts": choice.cuts, "vectors": packed.shape[-1] // LANES, "activation": activation}
         work = choice.items * is_used, choice.cycles / choice.items
-        found.append(winograd(*work, tensors, phase, sizes, epilogue, **constants))
+        found.append(winograd(*work, tensors, phase, choice.sizes, epilogue, **constants))
     return found

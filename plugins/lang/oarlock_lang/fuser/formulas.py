@@ -15,7 +15,7 @@ from oarlock.extend import Tracer, to_array, tracing
 from oarlock_lang.language import functions, values
 from oarlock_lang.language.halves import computed_as, rounded
 from oarlock_lang.language.values import FLOATS, Expr, truncated_divmod, where
-from oarlock_ops.kernels import activations, elementwise, hyperbolic, logic, signs
+from oarlock_ops.kernels import activations, elementwise, fused, hyperbolic, logic, quantization, signs
 from oarlock_ops.kernels import functions as maths
 
 
@@ -56,9 +56,15 @@ _CHEAP = {*_SHORTCUTS, *_ONE_STEP.split()}
 #: Those that the fuser knows, by name.
 SPECS = {
     spec.name: spec
-    for spec in oarlock.collect(KernelSpec, activations, elementwise, hyperbolic, logic, maths, signs)
+    for spec in oarlock.collect(
+        KernelSpec, activations, elementwise, fused, hyperbolic, logic, maths, quantization, signs
+    )
     if spec.name in PRIMITIVES or (isinstance(spec, elementwise.Elementwise) and spec.decompose)
 }
+
+
+def is_known(name: str, args: Mapping[str, Any]) -> bool:
+    return name in SPECS and all(step.spec.name in SPECS for step in args.get("steps", ()))
 
 
 class Term(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -13,10 +14,10 @@ from oarlock_lang.cache import routine
 from oarlock_lang.devices import renderer_of
 from oarlock_lang.kernels.common import HALF_AS_FLOAT, PRECISE_FLOATS, each_line, line_items
 from oarlock_lang.language.buffers import Part
-from oarlock_lang.language.functions import fma, maximum, unravel
+from oarlock_lang.language.functions import below, floor, fma, maximum, unravel
 from oarlock_lang.language.halves import computed_as
 from oarlock_lang.language.tracer import Tracer
-from oarlock_lang.language.values import cast
+from oarlock_lang.language.values import cast, where
 from oarlock_lang.routines import Launch
 from oarlock_ops.kernels import pooling
 from oarlock_ops.kernels.movement import reshaped
@@ -93,12 +94,17 @@ def resize(
     k: Tracer, x: Any, out: Any, rows: Any, columns: Any, row_weights: Any, column_weights: Any, *, taps: int
 ) -> None:
     for (image, y, across), pieces in _each_pixel(k, out):
+        sources = [
+            (x.at((image, rows[y, i], columns[across, j], 0)), row_weights[y, i] * column_weights[across, j])
+            for i, j in np.ndindex(taps, taps)
+        ]
+        target = out.at((image, y, across, 0))
         for channel, count in pieces:
             result: Any = 0
-            for i, j in np.ndindex(taps, taps):
-                met = x.load((image, rows[y, i], columns[across, j], channel), count, None)
-                result = met if taps == 1 else fma(met, row_weights[y, i] * column_weights[across, j], result)
-            out.store((image, y, across, channel), result, count)
+            for source, weight in sources:
+                met = source.load(channel, count, None)
+                result = met if taps == 1 else fma(met, weight, result)
+            target.store(channel, result, count)
 
 
 def _bind_resize(call: BoundCall) -> list[Launch]:
@@ -107,7 +113,29 @@ def _bind_resize(call: BoundCall) -> list[Launch]:
     return [resize(*_work(call, taps**2), *call.inputs, *call.outputs, *indices, *weights, taps=taps)]
 
 
+@routine
+def read_bilinear(k: Tracer, x: Any, rows: Any, columns: Any, out: Any) -> None:
+    for point, pieces in each_line(k, x.shape[3]):
+        image, axes = unravel(point, rows.shape[1])[0], []
+        for position, length in (rows[point], x.shape[1]), (columns[point], x.shape[2]):
+            base, is_near = floor(position), (position >= -1) & (position < length)
+            index = where(is_near, cast(where(is_near, base, 0), "index"), -2)
+            axes.append([(index + n, length, part) for n, part in enumerate([1 - (position - base), position - base])])
+        for channel, count in pieces:
+            total = k.var(k.zeros(x.dtype, count.lanes))
+            for (y, height, down), (column, width, across) in itertools.product(*axes):
+                with k.when(below(y, height) & below(column, width)):
+                    total += x.load((image, y, column, channel), count, None) * (down * across)
+            out.store(point * x.shape[3] + channel, total, count)
+
+
+def _bind_reading(call: BoundCall) -> list[Launch]:
+    (out,), channels = call.outputs, call.outputs[0].shape[3]
+    return [read_bilinear(line_items(call, out.size // channels, channels), 40 + channels, *call.inputs, out)]
+
+
 KERNELS = [
+    Kernel("read_bilinear", _bind_reading, PRECISE_FLOATS, Layout.NHWC, converts=HALF_AS_FLOAT),
     *(
         Kernel(name, _bind_pool, ("float16", *PRECISE_FLOATS), Layout.NHWC, images.declines_rank)
         for name in ("pool", "adaptive_pool")

@@ -23,6 +23,9 @@ from oarlock_ops.kernels.repetition import check_repeats
 from oarlock_ops.shapes import Shape, permuted, replaced
 from oarlock_ops.toolkit.strides import strides_of
 
+# The host has to wait for the count anyway, and looks through this many elements sooner than a kernel starts.
+_FEW = 4096
+
 
 @routine
 def find(k: Tracer, x: Any, counts: Any, out: Any, span: Any, sizes: Any) -> None:
@@ -39,7 +42,9 @@ def find(k: Tracer, x: Any, counts: Any, out: Any, span: Any, sizes: Any) -> Non
             counts[block] = found
 
 
-def _found(call: BoundCall, x: Tensor) -> Tensor:
+def nonzero_of(call: BoundCall, x: Tensor) -> Tensor:
+    if x.size <= _FEW:
+        return call.device.upload(np.argwhere(x.numpy()).astype(np.int64))
     span = 64 if renderer_of(call).is_gpu else 4096
     counts = call.device.empty((ceil_div(x.size, span),), "int64")
     execute(call, find(counts.size, span, flat(x), counts, None, span, ()))
@@ -49,7 +54,7 @@ def _found(call: BoundCall, x: Tensor) -> Tensor:
     return out
 
 
-def _taken(call: BoundCall, x: Tensor, indices: Tensor, axis: int) -> Array:
+def taken(call: BoundCall, x: Tensor, indices: Tensor, axis: int) -> Array:
     out = call.device.empty(replaced(x.shape, axis, indices.size), x.dtype)
     sizes = math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :])
     execute(call, taking(call, x, flat(indices), out, *sizes))
@@ -68,12 +73,12 @@ def _masked_select(call: BoundCall) -> list[Array]:
     inputs: Any = call.inputs
     shape = np.broadcast_shapes(*(x.shape for x in inputs))
     x, mask = (_arranged(call, x, shape, strides_of((1,) * (len(shape) - len(x.shape)) + x.shape)) for x in inputs)
-    return [_taken(call, x, _found(call, mask), 0)]
+    return [taken(call, x, nonzero_of(call, mask), 0)]
 
 
 def _nonzero(call: BoundCall) -> list[Array]:
     x: Any = call.inputs[0]
-    return [_found(call, x).numpy()]
+    return [nonzero_of(call, x).numpy()]
 
 
 @routine
@@ -90,7 +95,7 @@ def _repeat(call: BoundCall) -> list[Array]:
     starts = np.concatenate([[0], counts.cumsum()], dtype=np.int64)
     owners = call.device.empty((int(starts[-1]),), "int64")
     execute(call, spread(counts.size, 5 + owners.size / max(counts.size, 1), starts, owners))
-    return [_taken(call, x, owners, call.args["axis"])]
+    return [taken(call, x, owners, call.args["axis"])]
 
 
 @routine
@@ -128,7 +133,7 @@ def _unique(call: BoundCall) -> list[Array]:
     grouping = group(1, x.size, rows, order, outer * inner, *found, total, ascending=bool(call.args["ascending"]))
     execute(call, *merging(call, rows, order, (1, length, 1, length), outer * inner, False), grouping)
     first, counts = (tensor._replace(shape=(int(total.numpy()[0]),)) for tensor in found[::2])
-    return [_taken(call, x, first, axis), first.numpy(), found[1].numpy(), counts.numpy()]
+    return [taken(call, x, first, axis), first.numpy(), found[1].numpy(), counts.numpy()]
 
 
 _RUNS = {"masked_select": _masked_select, "nonzero": _nonzero, "repeat": _repeat, "unique": _unique}

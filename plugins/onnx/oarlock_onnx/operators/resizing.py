@@ -107,6 +107,12 @@ def _by_kernel(x: Value, method: Method, sizes: dict[int, tuple[int, float]]) ->
         return resampling.resize(x, method="nearest", size=size, ratios=ratios, centred=False)
     if method.mode == "linear" and how in ("half_pixel", "asymmetric"):
         return resampling.resize(x, method="linear", size=size, ratios=ratios, centred=how == "half_pixel")
+    if method.mode == "linear" and how in ("align_corners", "pytorch_half_pixel"):
+        if not oarlock.likely((size[0] > 1) & (size[1] > 1) & (size[0] == exact[0]) & (size[1] == exact[1])):
+            return None
+        if how == "align_corners":
+            ratios = tuple((length - 1) / (n - 1) for length, n in zip(x.shape[2:], size, strict=True))
+        return resampling.resize(x, method="linear", size=size, ratios=ratios, centred=how != "align_corners")
     return None
 
 

@@ -3,44 +3,21 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 import oarlock
 from oarlock import Value, derive, require
+from oarlock_onnx.operators.common import wide
 from oarlock_onnx.operators.resizing import cubic
 from oarlock_onnx.operators.windows import geometry
 from oarlock_onnx.schemas import defines
 from oarlock_ops import array_api as xp
 from oarlock_ops.kernels import convolution, movement, regions
-from oarlock_ops.kernels.indexing import flat_offsets
+from oarlock_ops.kernels.sampling import read_linearly, read_taps
 from oarlock_ops.shapes import require_shape
-
-#: Along one axis: the pixels that make each result, with their weights. A pixel is a float, and may be outside.
-Taps = list[tuple[Value, Value | None]]
-
-
-def _linear(at: Value) -> Taps:
-    base = xp.floor(at)
-    return [(base, base + 1 - at), (base + 1, at - base)]
-
-
-def _read(x: Value, axes: Sequence[Taps]) -> Value:
-    """Return [batch, channels, points] from taps of [batch, 1, points]. Outside the image is zero."""
-    image, terms = x.shape[2:], []
-    flat = movement.reshaped(x, (*x.shape[:2], math.prod(image)))
-    for corner in itertools.product(*axes):
-        inside = functools.reduce(
-            xp.logical_and, [(at >= 0) & (at < n) for (at, _), n in zip(corner, image, strict=True)]
-        )
-        offsets = flat_offsets([xp.where(inside, at, 0).astype("int64") for at, _ in corner], image)
-        met = xp.where(inside, xp.take_along_axis(flat, offsets, axis=2), 0)
-        terms.append(functools.reduce(xp.multiply, [weight for _, weight in corner if weight is not None], met))
-    return functools.reduce(xp.add, terms)
 
 
 def _padded(at: Value, length: int, padding_mode: str, align_corners: int) -> Value:
@@ -59,7 +36,8 @@ def _(x: Value, grid: Value, *, mode: str, padding_mode: str, align_corners: int
     require(3 <= x.ndim <= 6 and x.ndim == grid.ndim, f"the grid {grid} does not fit {x}")
     require_shape(grid, "the grid", (x.shape[0], *grid.shape[1:-1], x.ndim - 2))
     real = x if x.dtype in oarlock.FLOATS or mode == "nearest" else x.astype("float32")
-    points, axes = grid.reshape(x.shape[0], 1, math.prod(grid.shape[1:-1]), x.ndim - 2), list[Taps]()
+    real = real if mode == "nearest" else wide(real)
+    points, axes = grid.reshape(x.shape[0], 1, math.prod(grid.shape[1:-1]), x.ndim - 2), list[Any]()
     for axis, length in enumerate(x.shape[2:]):
         at = points[..., x.ndim - 3 - axis].astype("float64" if x.dtype == "float64" else "float32") + 1
         at = at * ((length - 1) / 2) if align_corners else (at * length - 1) / 2
@@ -68,8 +46,9 @@ def _(x: Value, grid: Value, *, mode: str, padding_mode: str, align_corners: int
             pixels = [xp.floor(at) + offset for offset in (-1, 0, 1, 2)]
             axes.append([(padded(pixel), cubic(abs(pixel - at), -0.75, xp.where)) for pixel in pixels])
         else:
-            axes.append([(xp.round(padded(at)), None)] if mode == "nearest" else _linear(padded(at)))
-    return xp.astype(xp.reshape(_read(real, axes), (*x.shape[:2], *grid.shape[1:-1])), x.dtype)
+            axes.append([(xp.round(padded(at)), None)] if mode == "nearest" else padded(at))
+    found = (read_linearly if mode == "linear" else read_taps)(real, axes)
+    return xp.astype(xp.reshape(found, (*x.shape[:2], *grid.shape[1:-1])), x.dtype)
 
 
 def _tap_places(count: int, axis: int, window: Any, size: Any, stride: int, dilation: int, before: int) -> Any:
@@ -96,8 +75,8 @@ def _(
     moves, axes = offset.reshape(batch * offset_group, 1, taps, len(image), pixels), []
     for axis, steps in enumerate(zip(strides, dilations, before, strict=True)):
         places = movement.vector(_tap_places, taps * pixels, x.dtype, axis, window, size, *steps)
-        axes.append(_linear(moves[..., axis, :].reshape(batch * offset_group, 1, taps * pixels) + places))
-    columns = _read(x.reshape(batch * offset_group, channels // offset_group, *image), axes)
+        axes.append(moves[..., axis, :].reshape(batch * offset_group, 1, taps * pixels) + places)
+    columns = read_linearly(x.reshape(batch * offset_group, channels // offset_group, *image), axes)
     columns = columns if mask is None else columns * mask.reshape(batch * offset_group, 1, taps * pixels)
     result = convolution.filtered(columns.reshape(batch, channels, taps, pixels), weight, group, size)
     return result if bias is None else result + movement.along(bias, 1, x.ndim)

@@ -106,10 +106,19 @@ def _require_window(x: Value, weight: Value, kernel_shape: Shape | None) -> None
 
 
 @defines("Conv", (2, 3, 6, 7), (4, 3, 3, 3), (4,), pads=[1, 1, 1, 1])
-def convolve(x: Value, weight: Value, bias: Value | None, *, group: int, kernel_shape: Any, **attrs: Any) -> Value:
+def convolve(
+    x: Value,
+    weight: Value,
+    bias: Value | None,
+    conv2d: Any = convolution.conv2d,
+    *,
+    group: int,
+    kernel_shape: Any,
+    **attrs: Any,
+) -> Value:
     _require_window(x, weight, kernel_shape)
     _, strides, before, dilations, size, _ = geometry(x.shape[2:], weight.shape[2:], **attrs)
-    specs = {4: convolution.conv2d, 5: convolution.conv3d}
+    specs = {4: conv2d, 5: convolution.conv3d}
     return _biased(
         _convolved(specs, x, weight, group, strides=strides, before=before, dilations=dilations, size=size), bias
     )

@@ -34,4 +34,5 @@ def _(q: Value, k: Value, v: Value, mask: Value | None, *, scale: float, orders:
 _BY_HEAD = (0, 2, 1, 3), (0, 2, 3, 1), (0, 2, 1, 3), (0, 2, 1, 3)
 attention.sample((2, 19, 3, 8), (2, 13, 3, 8), (2, 13, 3, 5), None, scale=0.3, orders=_BY_HEAD)
 attention.sample((2, 5, 3, 4), (2, 7, 1, 4), (2, 7, 1, 9), (2, 1, 1, 7), scale=0.5, orders=_BY_HEAD)
+attention.sample((2, 1, 3, 19), (2, 9, 3, 19), (2, 9, 3, 70), (2, 1, 1, 9), scale=0.2, orders=_BY_HEAD)
 attention.sample((2, 17, 3), (1, 3, 300), (2, 300, 2), (1, 17, 300), scale=1.0, orders=((0, 1, 2),) * 4)

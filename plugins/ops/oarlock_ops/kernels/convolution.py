@@ -60,16 +60,18 @@ def decompose_conv(
     batch, pixels = x.shape[0], math.prod(size)
     taps = tap_values(x, weight.shape[2:], strides, before, dilations, size, 0)
     columns = movement.concat(*(reshape(met, shape=(batch, x.shape[1], 1, pixels)) for _, met in taps), axis=2)
-    return filtered(columns, weight, groups, size)
-
-
-def filtered(columns: Value, weight: Value, groups: int, size: Shape) -> Value:
-    """Finish a convolution, given what each tap meets in the order [batch, inputs, taps, *size]."""
-    batch, outputs, depth, pixels = columns.shape[0], weight.shape[0], math.prod(weight.shape[1:]), math.prod(size)
+    outputs, depth = weight.shape[0], math.prod(weight.shape[1:])
     factors = reshape(weight, shape=(1, groups, outputs // groups, depth))
     return reshape(
         matmul(factors, reshape(columns, shape=(batch, groups, depth, pixels))), shape=(batch, outputs, *size)
     )
+
+
+def filtered(columns: Value, weight: Value, groups: int, size: Shape) -> Value:
+    """Finish a convolution, given what each tap meets as [batch, inputs, taps, pixels]."""
+    plain = {"strides": (1, 1), "before": (0, 0), "dilations": (1, 1), "size": (1, columns.shape[3])}
+    found = conv2d(columns, reshape(weight, shape=(*weight.shape[:2], columns.shape[2], 1)), groups=groups, **plain)
+    return reshape(found, shape=(*found.shape[:2], *size))
 
 
 conv2d: KernelSpec[Value] = KernelSpec("conv2d", infer_conv, FLOATS)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oarlock import TensorType, Value, kernel_spec, require
+from oarlock import TensorType, Value, is_static, kernel_spec, require
 from oarlock_ops.kernels import movement
 from oarlock_ops.shapes import ceil_div
 
@@ -20,7 +20,9 @@ def pack_panels(matrix: Value, *, width: int, depth_axes: int = 1) -> TensorType
 def _(matrix: Value, *, width: int, depth_axes: int) -> Value:
     *outer, columns = matrix.shape
     panels, none = ceil_div(columns, width), (0,) * len(outer)
-    padded = movement.pad(matrix, before=(*none, 0), after=(*none, panels * width - columns))
+    # Without padding, packed constants stay views until the device copies them.
+    fits = is_static(columns) and columns % width == 0
+    padded = matrix if fits else movement.pad(matrix, before=(*none, 0), after=(*none, panels * width - columns))
     split = movement.reshape(padded, shape=(*outer, panels, width))
     return movement.moved_axis(split, len(outer), len(outer) - depth_axes)
 

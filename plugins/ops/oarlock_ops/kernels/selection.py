@@ -47,6 +47,9 @@ def nonzero(x: Value) -> TensorType:
     return TensorType((-1, x.ndim), "int64")
 
 
+nonzero.sample(lambda dtype: (np.arange(4200).reshape(2, 2100) % 701 == 0).astype(dtype))
+
+
 @nonzero.reference
 def _(x: Array) -> Array:
     return np.argwhere(x).astype(np.int64, copy=False)

@@ -7,10 +7,11 @@ from typing import Any
 import oarlock
 from oarlock import Call, Rewriter, Value
 from oarlock_ops.kernels.attention import attention
-from oarlock_ops.kernels.elementwise import add, multiply
+from oarlock_ops.kernels.elementwise import add, divide, multiply
 from oarlock_ops.kernels.linalg import matmul
 from oarlock_ops.kernels.movement import transpose
 from oarlock_ops.kernels.normalization import softmax
+from oarlock_ops.passes.patterns import scaling
 from oarlock_ops.shapes import Shape, permuted
 
 # A factor within these bounds can be applied at another step without making an infinity or a zero.
@@ -31,13 +32,11 @@ class _Match:
         return call if call and call.spec is spec and self._graph.only_reader(value) else None
 
     def unscaled(self, value: Value) -> Value:
-        if call := self.source(value, multiply):
-            for x, factor in call.operands, call.operands[::-1]:
-                number = float(factor.constant.item()) if factor.constant is not None and factor.size == 1 else 0
-                if _SMALLEST <= abs(self.scale * number) <= _LARGEST:
-                    self.scale *= number
-                    self.calls.append(call)
-                    return x
+        call = self.source(value, multiply) or self.source(value, divide)
+        if call and (scaled := scaling(call)) and _SMALLEST <= abs(self.scale * scaled[1]) <= _LARGEST:
+            self.scale *= scaled[1]
+            self.calls.append(call)
+            return scaled[0]
         return value
 
     def untransposed(self, value: Value, scaled: bool) -> tuple[Value, Shape]:

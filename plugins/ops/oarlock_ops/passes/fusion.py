@@ -9,12 +9,14 @@ import numpy as np
 import oarlock
 from oarlock import FLOATS, Array, Call, Rewriter, Value
 from oarlock_ops.kernels import convolution
-from oarlock_ops.kernels.elementwise import Elementwise, add, multiply
-from oarlock_ops.kernels.fused import FUSIONS, Epilogue
+from oarlock_ops.kernels.elementwise import Elementwise, add, divide, multiply
+from oarlock_ops.kernels.fused import FUSIONS, Epilogue, formula
+from oarlock_ops.kernels.quantization import to_steps
+from oarlock_ops.passes.patterns import scaling, spelled_out
 
 
 @dataclass(frozen=True)
-class _Chain:
+class Chain:
     """A call and some that follow it, as `epilogue(call * factors + bias + residual)`."""
 
     calls: tuple[Call, ...]
@@ -23,13 +25,20 @@ class _Chain:
     residual: Value | None = None
     epilogue: Epilogue = Epilogue()  # noqa: RUF009, frozen
 
-    def extended(self, call: Call) -> _Chain | None:
+    def extended(self, call: Call) -> Chain | None:
         """Return the chain with one more call, which reads its result, or None if that does not fit the form."""
         result, longer = self.calls[-1].outputs[0], replace(self, calls=(*self.calls, call))
         plain = self.epilogue == Epilogue()
         if isinstance(call.spec, Elementwise) and len(call.inputs) == 1:
-            fits = plain and call.outputs[0].dtype == result.dtype and oarlock.is_static(tuple(call.args.values()))
+            fits = (
+                call.spec is not to_steps
+                and plain
+                and call.outputs[0].dtype == result.dtype
+                and oarlock.is_static(tuple(call.args.values()))
+            )
             return replace(longer, epilogue=Epilogue(call.spec, call.args)) if fits else None
+        if call.spec is divide and (scaled := scaling(call)):
+            call = Call(multiply, (result, oarlock.constant(np.full((1,) * result.ndim, scaled[1]))), {}, call.outputs)
         if call.spec not in (add, multiply):
             return None
         other = next(value for value in call.operands if value is not result)
@@ -44,7 +53,7 @@ class _Chain:
             return replace(longer, residual=other)
         return None
 
-    def _folding(self, call: Call, result: Value, other: Value) -> _Chain | None:
+    def _folding(self, call: Call, result: Value, other: Value) -> Chain | None:
         """Take a constant with one element, or one per channel, into the weights or the bias."""
         head = self.calls[0]
         axis = FUSIONS[head.spec].channel_axis
@@ -84,16 +93,25 @@ def _scaled_weight(head: Call, factors: Array) -> Value:
     return oarlock.constant(weight * factors.astype(weight.dtype))
 
 
+def chains_from(graph: Rewriter, head: Call) -> list[Chain]:
+    """Return the chains that start at a product, shortest first."""
+    chains = [chain := Chain((head,))]
+    while True:
+        result = chain.calls[-1].outputs[0]
+        if (reader := graph.only_reader(result)) and (longer := chain.extended(reader)):
+            chains.append(chain := longer)
+        elif not reader and chain.epilogue == Epilogue() and (spelled := spelled_out(graph, result)):
+            calls, epilogue = (*chain.calls, *spelled[0]), Epilogue(formula, {"steps": spelled[1]})
+            chains.append(chain := replace(chain, calls=calls, epilogue=epilogue))
+        else:
+            return chains
+
+
 def _fuse(graph: Rewriter) -> None:
     for head in graph:
         if head.spec not in FUSIONS or head.dtype not in FLOATS or not graph.has_kernel(head, FUSIONS[head.spec].spec):
             continue
-        chains = [_Chain((head,))]
-        while (reader := graph.only_reader(chains[-1].calls[-1].outputs[0])) and (
-            longer := chains[-1].extended(reader)
-        ):
-            chains.append(longer)
-        for chain in reversed(chains[1:]):  # the longest that the device accepts
+        for chain in reversed(chains_from(graph, head)[1:]):  # the longest that the device accepts
             x, weight = head.inputs
             weight = weight if chain.factors is None else _scaled_weight(head, chain.factors)
             bias = None if chain.bias is None else oarlock.constant(chain.bias, head.dtype)

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from oarlock import Array, Call
@@ -15,21 +19,54 @@ NEAR, FAR = 0.625, 1.5
 MAX_CONTRAST = 32.0
 
 
-def declines_winograd(call: Call) -> str | None:
-    """Return why the method does not apply to a convolution, or None."""
+def declines_winograd(call: Call, any_window: bool = False) -> str | None:
+    """Return why the method does not apply to a convolution, or None. Else it must be 3x3, and not dilated."""
     weight, args = call.operands[1], call.args
-    if weight.constant is None or weight.shape[2:] != (3, 3) or args["groups"] != 1:
-        return "its filter is not constant, 3x3 and dense"
-    if (*args["strides"], *args["dilations"]) != (1, 1, 1, 1):
-        return "it is strided or dilated"
+    if weight.constant is None or args["groups"] != 1 or tuple(args["strides"]) != (1, 1):
+        return "it is strided, or its filter is not constant and dense"
+    fits = max(weight.shape[2:]) > 1 and all(taps == 1 or 3 <= taps <= 15 for taps in weight.shape[2:])
+    if not (fits if any_window else (*weight.shape[2:], *args["dilations"]) == (3, 3, 1, 1)):
+        return "its window does not suit the method"
     return None if all(16 <= channels <= 1024 for channels in weight.shape[:2]) else "its channels are too few or many"
 
 
-def transform_filter(packed: Array, side: int, out: Array | None = None) -> Array:
-    """Turn a filter of [1, panels, 3, 3, inputs, width] into [panels, points, inputs * width]."""
-    roots = np.array([0, 1, -1] if side == 2 else [0, NEAR, -NEAR, FAR, -FAR])
+class Cut(NamedTuple):
+    """One axis of a patch: it gives `side` outputs, and takes the filter in `pieces` of `taps` each."""
+
+    side: int
+    taps: int
+    pieces: int = 1
+
+    @property
+    def span(self) -> int:
+        return self.side + self.taps - 1
+
+
+def cuts_for(window: Sequence[int]) -> list[tuple[Cut, ...]]:
+    """Return the patches worth trying. Six points an axis are the most that keep float32's accuracy."""
+
+    def best(taps: int) -> Cut:
+        cuts = [Cut(7 - each, each, -(-taps // each)) for each in (5, 4, 3)]
+        return Cut(1, 1) if taps == 1 else min(cuts, key=lambda cut: cut.pieces / cut.side)
+
+    return [(Cut(side, 3),) * 2 for side in SIDES] if tuple(window) == (3, 3) else [tuple(map(best, window))]
+
+
+def _line(cut: Cut) -> Array:
+    roots = np.array({1: [], 4: [0, 1, -1], 6: [0, NEAR, -NEAR, FAR, -FAR]}[cut.span])
     divisors = (roots[:, None] - roots + np.eye(len(roots))).prod(1, keepdims=True)
-    line = np.vstack([roots[:, None] ** np.arange(3) / divisors, [0, 0, 1]])
-    matrix, taps = np.kron(line, line).astype(np.float32), packed.reshape(packed.shape[1], 9, -1)
-    with np.errstate(all="ignore"):  # einsum, unlike BLAS, starts no threads that would spin beside a device's
-        return np.einsum("pt,ntk->npk", matrix, taps, out=out)
+    return np.vstack([roots[:, None] ** np.arange(cut.taps) / divisors, np.eye(cut.taps)[-1]])
+
+
+def transform_filter(packed: Array, cuts: Sequence[Cut], out: Array | None = None) -> Array:
+    """Turn a filter of [1, panels, *window, inputs, width] into [pieces, panels, points, inputs * width]."""
+    (down, across), (_, panels, height, width, *rest) = cuts, packed.shape
+    matrix, taps = np.kron(_line(down), _line(across)).astype(np.float32), packed.reshape(panels, height, width, -1)
+    if out is None:
+        out = np.empty((down.pieces * across.pieces, panels, len(matrix), math.prod(rest)), np.float32)
+    for piece, (y, x) in zip(out, np.ndindex(down.pieces, across.pieces), strict=True):
+        some = taps[:, y * down.taps : (y + 1) * down.taps, x * across.taps : (x + 1) * across.taps]
+        columns = matrix.reshape(-1, down.taps, across.taps)[:, : some.shape[1], : some.shape[2]]
+        with np.errstate(all="ignore"):  # einsum, unlike BLAS, starts no threads that would spin beside a device's
+            np.einsum("pyx,nyxk->npk", columns, some, out=piece)
+    return out

@@ -15,6 +15,7 @@ import oarlock
 from oarlock import OarlockError, OpMaker, Value, require
 from oarlock_ops.kernels import activations, functions, movement, reductions
 from oarlock_ops.kernels.elementwise import less, maximum, minimum, where
+from oarlock_ops.kernels.quantization import Grid, to_steps
 from oarlock_ops.shapes import axis_of, require_floats
 
 
@@ -76,6 +77,13 @@ def quantized(x: Value, scale: Value, top: int, round_type: int) -> Value:
     require_floats(x)
     require_floats(scale, "the scale")
     factor = 1 / where(scale, scale + 1e-6, less(1e-30, scale)) * top
+    if (
+        x.dtype == scale.dtype == "float32"
+        and scale.constant is not None
+        and (scale.constant > 1e-20).all()
+        and top < 2**16
+    ):
+        return to_steps(x * factor, grid=Grid(x.dtype, 0, -top - (round_type == 0), top, away=round_type == 1))
     if round_type == 0:
         return activations.clip(functions.round_half_even(x * factor), low=-top - 1, high=top)
     return functions.round_half_away(minimum(maximum(x, -scale), scale) * factor)

@@ -2,65 +2,23 @@
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Sequence
-from functools import reduce
-from typing import NamedTuple
 
 import numpy as np
 
 import oarlock
 from oarlock import Array, OpMaker, TensorType, Value, require
 from oarlock_ops.kernels import convolution, movement
-from oarlock_ops.kernels.elementwise import add, as_dtype, less, maximum, minimum, multiply, where
+from oarlock_ops.kernels.elementwise import as_dtype, less, maximum, minimum, where
 from oarlock_ops.kernels.functions import abs_, floor
-from oarlock_ops.kernels.indexing import take_along
-from oarlock_ops.kernels.logic import bitwise_and, bitwise_or, less_equal
+from oarlock_ops.kernels.logic import bitwise_or, less_equal
+from oarlock_ops.kernels.sampling import read_linearly, read_taps
 from oarlock_ops.kernels.windows import span
 from oarlock_ops.shapes import Shape, replaced, require_floats, require_rank, require_same_dtype, require_shape
 from oarlock_paddle.operators.common import of_length
 from oarlock_paddle.operators.convolution import tap_positions
 from oarlock_paddle.operators.releases import V3_2, declare_version
 from oarlock_paddle.operators.windows import Padding, declare_steps, output_size
-
-
-class _Pixels(NamedTuple):
-    """One pixel for each position, along one axis. Outside the image, the offset and the weight are 0."""
-
-    offsets: Value
-    inside: Value
-    weights: Value
-
-
-def _neighbours(position: Value, length: int, stride: int, whole: bool) -> list[_Pixels]:
-    base = floor(position)
-    part = position - base
-    candidates = [(position, oarlock.constant(1, position.dtype))] if whole else [(base, 1 - part), (base + 1, part)]
-    neighbours = []
-    for index, weight in candidates:
-        inside = bitwise_and(less(-1, index), less(index, oarlock.constant(length, index.dtype)))
-        offsets = as_dtype(where(index, 0, inside), "int32") * oarlock.constant(stride, "int32")
-        neighbours.append(_Pixels(offsets, inside, where(weight, 0, inside)))
-    return neighbours
-
-
-def _sampled(x: Value, positions: Sequence[Value], whole: bool = False) -> Value:
-    """Return [batch, channels, points], given [batch, 1, points] in pixels for each axis. Outside are zeros.
-
-    It interpolates linearly, unless the positions are `whole` numbers.
-    """
-    image = x.shape[2:]
-    require(math.prod(image) > 0, f"cannot sample the empty images of {x}")
-    flat = movement.reshape(x, shape=(*x.shape[:2], math.prod(image)))
-    axes = [_neighbours(at, image[axis], math.prod(image[axis + 1 :]), whole) for axis, at in enumerate(positions)]
-    terms = []
-    for corner in itertools.product(*axes):
-        offsets, inside, weights = zip(*corner, strict=True)
-        indices = movement.broadcast_to(reduce(add, offsets), shape=(*x.shape[:2], positions[0].shape[2]))
-        met = where(take_along(flat, indices, axis=2), 0, reduce(bitwise_and, inside))  # a weight of 0 keeps a NaN
-        terms.append(met if whole else met * reduce(multiply, weights))
-    return reduce(add, terms)
 
 
 def _in_pixels(coordinate: Value, length: int, padding_mode: str, align_corners: bool) -> Value:
@@ -116,7 +74,8 @@ def _(x: Value, grid: Value, *, mode: str, padding_mode: str, align_corners: boo
         coordinate = movement.reshape(coordinate, shape=(batch, 1, math.prod(size)))
         position = _in_pixels(coordinate, length, padding_mode, align_corners)
         positions.append(_nearest(position, length, len(image), op_version >= V3_2) if mode == "nearest" else position)
-    return movement.reshape(_sampled(x, positions, mode == "nearest"), shape=(batch, channels, *size))
+    found = read_taps(x, [[(at, None)] for at in positions]) if mode == "nearest" else read_linearly(x, positions)
+    return movement.reshape(found, shape=(batch, channels, *size))
 
 
 grid_sampler.derive_gradient()
@@ -218,11 +177,13 @@ def _(
         )
         moves = movement.reshape(movement.narrowed(offset, 1, axis, 1), shape=(parts, *window, *size))
         positions.append(movement.reshape(moves + regular, shape=points))
-    columns = _sampled(movement.reshape(x, shape=(parts, channels // deformable_groups, *image)), positions)
+    columns = read_linearly(movement.reshape(x, shape=(parts, channels // deformable_groups, *image)), positions)
     if mask is not None:
         require_shape(mask, "Mask", (batch, deformable_groups * taps, *size))
         columns = columns * movement.reshape(mask, shape=points)
-    return convolution.filtered(movement.reshape(columns, shape=(batch, channels, points[2])), weight, groups, size)
+    return convolution.filtered(
+        movement.reshape(columns, shape=(batch, channels, taps, math.prod(size))), weight, groups, size
+    )
 
 
 deformable_conv.derive_gradient()

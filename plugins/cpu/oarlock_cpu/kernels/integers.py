@@ -1,0 +1,201 @@
+"""Products and convolutions of bytes, summed exactly in int32.
+
+A block of rows is first gathered into the scratch memory, in the form that the processor's instruction takes. An int32
+there and in the weights holds `DOT_TERMS` neighbours along the depth, so the tiles of floats serve as they are.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import oarlock
+from oarlock import BoundCall, Call, Kernel, Layout, Tensor, Value
+from oarlock_cpu import host, tiles
+from oarlock_cpu.host import DOT_TERMS, LANES, SCRATCH, TILES
+from oarlock_cpu.kernels import depthwise, matmul
+from oarlock_cpu.kernels.matmul import MAX_BLOCK_TILES, block_bounds
+from oarlock_cpu.tiles import opaque, routine
+from oarlock_lang import Buffer, Launch, Tracer, at_most, below, cast, ceil_div, flat, fma, pointer_to, unravel, where
+from oarlock_lang.epilogues import Epilogue, Terms, cost, declines_epilogue, operands
+from oarlock_ops.kernels import movement
+from oarlock_ops.kernels.elementwise import as_dtype
+from oarlock_ops.kernels.quantization import BYTES
+from oarlock_ops.kernels.reductions import reduce_sum
+from oarlock_ops.toolkit import products
+from oarlock_ops.toolkit.products import Axis
+
+#: What rows are gathered as.
+_GATHERED = "int16" if DOT_TERMS == 2 else "uint8" if host.IS_X86 else "int8"
+
+
+class Scaling(NamedTuple):
+    """The zero point of the input, the factors of the sums if they become floats, and `tiles.finish`'s grid."""
+
+    zero: Any
+    factors: Any
+    grid: Any
+
+    def finish(self, k: Tracer, sums: Any, epilogue: Epilogue, activation: Terms, *place: Any) -> None:
+        if self.factors is None:
+            tiles.store(k, [[cast(x, "int32") for x in row] for row in sums], *place)
+            return
+        column, vectors = place[2], len(sums[0])
+        biases = epilogue.begin(k, column, [LANES] * vectors)
+        pairs = list(zip(tiles.load_row(self.factors.at(column), vectors), biases, strict=True))
+        tile = [[k.var(fma(cast(x, "float32"), *pair)) for x, pair in zip(row, pairs, strict=True)] for row in sums]
+        tiles.finish(k, tile, epilogue, activation, *place, grid=self.grid)
+
+
+def _gather(k: Tracer, x: Any, axes: Any, channels: Any, place: Any, target: Any, zero: Any, shift: int) -> None:
+    """Copy one pixel's window. Whole vectors overrun what they should fill, and the next copy covers that."""
+    (down, across), (image, y, column), lanes = axes, place, LANES * DOT_TERMS
+    left = column * across.stride - across.before
+    is_whole = (across.dilation == 1) & (left >= 0) & (left + across.taps <= across.length)
+    run = where(is_whole, across.taps, 1)
+    for ty in k.range(down.taps):
+        row = y * down.stride - down.before + ty * down.dilation
+        for tx in k.range(0, across.taps, run):
+            at, start = left + tx * across.dilation, target.at((ty * across.taps + tx) * channels)
+            source = x.at(((image * down.length + row) * across.length + at) * channels)
+            with k.when(below(row, down.length) & below(at, across.length)):
+                for n in k.range(0, run * channels, lanes):
+                    found = source.load(n, lanes)
+                    start.store(n, cast(found, "uint8") ^ 128 if shift else found, lanes)
+            with k.otherwise():
+                for n in k.range(0, run * channels, lanes):
+                    start.store(n, zero, lanes)
+
+
+@routine
+def integer_product(
+    k: Tracer,
+    tensors: Any,
+    axes: Any,
+    sizes: Any,
+    scaling: Scaling,
+    epilogue: Epilogue,
+    *,
+    vectors: int,
+    activation: Terms,
+) -> None:
+    """`totals` are the sums of each column's weights, which take the zero point out of the products."""
+    (x, weight, totals, out), (rows, channels, depth, outputs, blocks) = tensors, sizes
+    height, width, scratch = TILES[vectors], vectors * LANES, tiles.scratch(k)
+    gathered, words = (
+        Buffer(k.native("bitcast {0} to ptr", pointer_to(dtype), scratch), dtype) for dtype in (_GATHERED, "int32")
+    )
+    shift = 0 if _GATHERED in ("int16", x.dtype) else 128 if x.dtype == "int8" else -128
+    zero, panels, pitch = scaling.zero[0] + shift, ceil_div(outputs, width), depth + LANES - 1 & -LANES | LANES
+    targets, described, count = k.local("index", MAX_BLOCK_TILES * height), k.var(-1), k.var(0)
+    for item in k.items():
+        block, panel = unravel(item, panels)
+        with k.when(block != described):
+            first, found = block_bounds(block, blocks, rows, height)
+            described.set(block)
+            count.set(found)
+            image, y, column = place = list(map(k.var, unravel(first, axes[0].size, axes[1].size)))
+            for r in k.range(found * height):
+                targets[r] = at_most(first + r, rows - 1) * outputs
+                with k.when(first + r < rows):
+                    _gather(k, x, axes, channels, place, gathered.at(r * pitch * DOT_TERMS), zero, shift)
+                column += 1
+                with k.when(column == axes[1].size):
+                    image += y + 1 == axes[0].size
+                    y.set(where(y + 1 == axes[0].size, 0, y + 1))
+                    column.set(0)
+        weights, pace = weight.at(panel * width * depth), tiles.pace_for(width, count)
+        for index in k.range(count):
+            own = out, targets.at(index * height), panel * width
+            tiles.claim(k, *own, height, width)
+            initial = [-zero * total for total in tiles.load_row(totals.at(panel * width), vectors)]
+            tile = [list(map(k.var, initial)) for _ in range(height)]
+            lines = [opaque(k, words.at((index * height + r) * pitch)) for r in range(height)]
+            tiles.add_products(k, tile, lines, weights, depth, (weights.at((width + index * pace) * depth), pace))
+            scaling.finish(k, tile, epilogue, activation, *own, outputs - panel * width)
+
+
+def _prepared(x: Value, matrix: Value, others: Any) -> list[Value | None]:
+    """Pack weights of [depth, outputs] as [panels, depth / DOT_TERMS, width, DOT_TERMS]."""
+    depth, outputs = matrix.shape
+    padded = movement.pad(matrix, before=(0, 0), after=(-depth % DOT_TERMS, 0))
+    packed = matmul.pack(movement.reshape(padded, shape=(ceil_div(depth, DOT_TERMS), DOT_TERMS, outputs)), depth_axes=2)
+    packed = as_dtype(movement.moved_axis(packed, 2, 3), "int8" if DOT_TERMS == 4 else "int16")
+    return [x, packed, *others, reduce_sum(as_dtype(matrix, "int32"), axes=(0,))]
+
+
+def _prepare_matmul(x: Value, weight: Value, *others: Value | None, **args: Any) -> list[Value | None]:
+    return _prepared(x, weight, others)
+
+
+def _prepare_dense(x: Value, weight: Value, *others: Value | None, **args: Any) -> list[Value | None]:
+    matrix = movement.reshape(weight, shape=(weight.shape[0], math.prod(weight.shape[1:])))
+    # The window's shape, which the packed weights no longer have.
+    return [
+        *_prepared(x, movement.moved_axis(matrix, 0, 1), others),
+        oarlock.constant(np.empty((*weight.shape[1:3], 0), "int8")),
+    ]
+
+
+def _following(call: BoundCall) -> tuple[Scaling, Epilogue, Terms]:
+    inputs: Any = call.inputs
+    (x, _, zero, factors, bias, residual), grid = inputs[:6], call.args["grid"]
+    *_, epilogue, activation = operands(call._replace(inputs=(x._replace(dtype="float32"), None, bias, residual)))
+    ends = grid and (np.int32(grid.zero), float(grid.low - grid.zero), float(grid.high - grid.zero))
+    return Scaling(flat(zero), factors, ends), epilogue, activation
+
+
+def _bind(call: BoundCall) -> list[Launch]:
+    inputs: Any = call.inputs
+    (x, packed, *_), (out,), following = inputs, call.outputs, _following(call)
+    (panels, depth, width, _), outputs = packed.shape, out.shape[-1]
+    rows, vectors = out.size // outputs, width // LANES
+    axes = [Axis(1, 1, 1, 1, 1, 0, 0, 0), Axis(rows, rows, 1, 1, 1, 0, 0, 0)]
+    if inputs[7:]:
+        axes = products.conv_axes(call, x, inputs[7].shape[:2], 0)
+    count = ceil_div(rows, TILES[vectors])
+    most = min(MAX_BLOCK_TILES, SCRATCH // 4 // (depth + 3 * LANES) // TILES[vectors])
+    blocks = min(count, (found := ceil_div(count, most)) + found % 2 * (found > 1))
+    cycles = (
+        count * TILES[vectors] / blocks * (vectors * (depth * 2 / DOT_TERMS + 4 + cost(following[2]) / 2) + 20 / panels)
+    )
+    tensors = (
+        flat(x),
+        Tensor(packed.device, packed.memory, packed.offset, (packed.nbytes // 4,), "int32"),
+        flat(inputs[6]),
+        flat(out),
+    )
+    args = tensors, tuple(axes), (rows, x.shape[-1], depth, outputs, blocks), *following[:2]
+    return [integer_product(blocks * panels, cycles, *args, vectors=vectors, activation=following[2])]
+
+
+def _declines(call: Call) -> str | None:
+    if call.args.get("groups", 1) != 1 or not oarlock.is_static(call.operands[1].shape):
+        return "it has groups, or weights of unknown size"
+    return declines_epilogue(call)
+
+
+def _prepare_depthwise(x: Value, weight: Value, *others: Value | None, **args: Any) -> list[Value | None]:
+    """Its sums are short enough to be exact in float32."""
+    return depthwise.prepare(x, as_dtype(weight, "float32"), *others)
+
+
+def _declines_depthwise(call: Call) -> str | None:
+    is_long = oarlock.is_static(shape := call.operands[1].shape) and math.prod(shape[1:]) > 256
+    return "its window is too large" if is_long else depthwise.declines(call) or declines_epilogue(call)
+
+
+KERNELS = [
+    Kernel("integer_matmul", _bind, BYTES, declines=_declines, prepare=_prepare_matmul),
+    Kernel(
+        "integer_conv2d",
+        lambda call: depthwise.launches(call, *_following(call)),
+        BYTES,
+        Layout.NHWC,
+        _declines_depthwise,
+        _prepare_depthwise,
+    ),
+    Kernel("integer_conv2d", _bind, BYTES, Layout.NHWC, _declines, _prepare_dense),
+]

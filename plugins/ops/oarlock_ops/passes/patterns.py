@@ -1,0 +1,46 @@
+"""What several passes look for."""
+
+from __future__ import annotations
+
+from oarlock import FLOATS, Call, Rewriter, Value, is_static
+from oarlock_ops.kernels.elementwise import Elementwise, divide, multiply
+from oarlock_ops.kernels.fused import Step
+
+_MAX_STEPS = 16
+
+
+def number_in(value: Value) -> float | None:
+    return float(value.constant.item()) if value.constant is not None and value.size == 1 else None
+
+
+def scaling(call: Call) -> tuple[Value, float] | None:
+    """Return the tensor and the factor, if a call multiplies or divides floats by one number."""
+    if call.spec in (multiply, divide) and call.dtype in FLOATS:
+        for x, other in [call.operands, call.operands[::-1]][: 1 + (call.spec is multiply)]:
+            if number := number_in(other):
+                return x, number if call.spec is multiply else 1 / number
+    return None
+
+
+def spelled_out(graph: Rewriter, x: Value) -> tuple[list[Call], tuple[Step, ...]] | None:
+    """Return the calls that are all of a tensor's readers and make one function of it, as exporters write GELU."""
+    calls, steps, positions = list[Call](), list[Step](), {x: 0}
+
+    def fits(call: Call) -> bool:
+        known = all(y in positions or number_in(y) is not None for y in call.operands)
+        plain = isinstance(call.spec, Elementwise) and call.outputs[0].dtype == x.dtype
+        return call not in calls and plain and known and is_static(tuple(call.args.values()))
+
+    while len(calls) < _MAX_STEPS and (
+        call := next(filter(fits, (c for y in positions for c in graph.readers(y))), None)
+    ):
+        if (scaled := scaling(call)) and 1e-4 < abs(scaled[1]) < 1e4:  # a division is slow
+            steps.append(Step(multiply, (positions[scaled[0]], scaled[1])))
+        else:
+            operands = tuple(positions[y] if y in positions else float(y.constant.item()) for y in call.operands)  # type: ignore[union-attr]
+            steps.append(Step(call.spec, operands, tuple(call.args.items())))
+        calls.append(call)
+        if all(graph.is_read_only_by(y, calls) for y in positions):
+            return calls, tuple(steps)
+        positions[call.outputs[0]] = len(positions)
+    return None
