@@ -58,6 +58,7 @@ def pretend(monkeypatch, *platforms):
             "profile": "FULL_PROFILE",
             "version": f"OpenCL {version} Acme",
         }
+        about |= dict.fromkeys(discovery._LIMITS, 256) | {"driver_version": "1"}
         flags = {"available": True, "compiler_available": True, "host_unified_memory": unified}
         return FakeDevice(name=name, type=getattr(cl.device_type, kind), extensions=extensions, **about, **flags)
 
@@ -72,9 +73,9 @@ def test_devices_of_every_platform_are_listed_gpus_first_and_chosen_by_name(monk
         row for row in json.loads(CliRunner().invoke(main, ["devices", "--json"]).stdout) if "opencl" in row["name"]
     ]
     assert [row["description"].split(",")[0] for row in rows] == ["Radeon", "Iris", "Core"]
-    assert (rows[1]["description"], rows[1]["details"]) == (
+    assert (rows[1]["description"], rows[1]["details"]["extensions"]) == (
         "Iris, Acme, GPU, 2.0 GiB, P",
-        {"extensions": ["cl_khr_fp16"]},
+        ["cl_khr_fp16"],
     )
     assert Session(build(ops.relu, x=(1,)), "opencl:iris").device == "opencl:1"
     for name, dtypes in {"opencl": oarlock.FLOATS - {"float64"}, "opencl:2": oarlock.FLOATS}.items():
