@@ -1,4 +1,4 @@
-"""What is measured: a model, its inputs, and how close to Paddle's plain result a runtime must come."""
+"""What is measured: a model, its inputs, and how close to the expected result a runtime must come."""
 
 import json
 import subprocess
@@ -26,9 +26,9 @@ class Case:
     rtol: float = 1e-3
     atol: float = 1e-5
 
-    def describe_inputs(self) -> str:
+    def first_shape(self) -> str:
         with np.load(self.inputs) as arrays:
-            return ", ".join("x".join(map(str, array.shape)) for array in arrays.values())
+            return "x".join(map(str, next(iter(arrays.values())).shape))
 
 
 def ocr_case(name: str) -> Case:
@@ -56,9 +56,9 @@ def zoo_folders(*names: str) -> list[Path]:
 
 def folder_case(folder: Path) -> Case:
     """A folder with a model and `inputs.npz`, and optionally a `case.json` that gives `rtol` and `atol`."""
-    models = [path for path in (folder / "model.pdmodel", folder / "model.json") if path.exists()]
+    models = [path for path in (folder / f"model.{end}" for end in ("pdmodel", "json", "onnx")) if path.exists()]
     if not models or not (folder / "inputs.npz").exists():
-        raise FileNotFoundError(f"{folder}: expected model.pdmodel or model.json, and inputs.npz")
+        raise FileNotFoundError(f"{folder}: expected model.pdmodel, model.json or model.onnx, and inputs.npz")
     settings = json.loads((folder / "case.json").read_text()) if (folder / "case.json").exists() else {}
     tolerances = {key: settings[key] for key in ("rtol", "atol") if key in settings}
     return Case(folder.resolve().name, models[0], folder / "inputs.npz", **tolerances)

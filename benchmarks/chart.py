@@ -2,6 +2,7 @@
 
 import html
 from pathlib import Path
+from statistics import geometric_mean
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "performance.md"
 LEFT, UNIT, TOP, ROW = 170, 400, 46, 20
@@ -10,7 +11,8 @@ LEFT, UNIT, TOP, ROW = 170, 400, 46, 20
 def ratios() -> dict[str, float]:
     table = next(part for part in PAGE.read_text(encoding="utf-8").split("\n\n") if part.startswith("|"))
     rows = [[cell.strip() for cell in line.strip("|").split("|")] for line in table.splitlines()[2:]]
-    return {row[0].partition(" (")[0]: float(row[-1]) for row in rows}
+    found = {row[0].partition(" (")[0]: float(row[-1]) for row in rows}
+    return found | {"Geometric mean": geometric_mean(found.values())}
 
 
 def render() -> str:
@@ -20,7 +22,7 @@ def render() -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}"',
         'font-family="sans-serif" font-size="12">',
         f'<rect width="{width}" height="{height}" fill="white"/>',
-        '<text x="10" y="18" font-weight="bold">Time on cpu, as a share of the faster of OpenVINO and Paddle</text>',
+        '<text x="10" y="18" font-weight="bold">Time on cpu, as a share of the fastest peer</text>',
         f'<line x1="{LEFT + UNIT}" x2="{LEFT + UNIT}" y1="{TOP - 4}" y2="{height - 8}" stroke="#999"/>',
         f'<text x="{LEFT + UNIT}" y="{TOP - 9}" text-anchor="middle">as fast</text>',
     ]

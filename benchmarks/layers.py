@@ -17,22 +17,17 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import argparse
 import math
 import re
-import timeit
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 from runtimes import openvino_request
+from work import peak_gflops
 
 import oarlock
 
 ROUNDS = 30
 WEIGHTED = {"conv2d", "depthwise_conv2d", "conv2d_transpose", "matmul", "matmul_v2", "mul"}
-
-
-def peak_gflops() -> float:
-    square = np.ones((768, 768), np.float32)
-    return 2 * 768**3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=20)) / 1e9
 
 
 def weight_of(op: oarlock.Op, program: oarlock.Program) -> np.ndarray | None:
@@ -88,7 +83,7 @@ def main() -> None:
     parser.add_argument("cases", type=Path, nargs="+", help="folders with a model.pdmodel and inputs.npz")
     parser.add_argument("--top", type=int, default=10, help="how many of the largest losses to show")
     args = parser.parse_args()
-    print(f"peak: {(peak := peak_gflops()):.0f} GFLOP/s")
+    print(f"peak: {(peak := peak_gflops(1)):.0f} GFLOP/s")
     for case in args.cases:
         compare(case, args.top, peak)
 

@@ -15,8 +15,12 @@ from typing import Any
 import numpy as np
 from cases import CACHE, Case
 
-DISTRIBUTIONS = {"oarlock": "oarlock", "paddle": "paddlepaddle", "openvino": "openvino"}
-REQUIREMENTS = {"paddle": ["paddlepaddle==3.3.1", "setuptools"], "openvino": ["openvino==2026.5.1"]}
+DISTRIBUTIONS = {"oarlock": "oarlock", "paddle": "paddlepaddle", "openvino": "openvino", "onnxruntime": "onnxruntime"}
+REQUIREMENTS = {
+    "paddle": ["paddlepaddle==3.3.1", "setuptools"],
+    "openvino": ["openvino==2026.5.1"],
+    "onnxruntime": ["onnxruntime==1.32.0"],
+}
 
 
 def peer_python(peer: str) -> str:

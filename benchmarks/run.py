@@ -1,8 +1,9 @@
-"""Times Oarlock, Paddle and OpenVINO on the same threads, checks their results, and prints Markdown tables.
+"""Times Oarlock and its peers on the same threads, checks their results, and prints Markdown tables.
 
-Each runtime has a process of its own. They take short turns, so that a machine's noise reaches all alike, and the last
-result of every turn is compared with Paddle's plain one (no oneDNN, no IR passes). The exit status is 1 if a result
-differs or Oarlock fails. A runtime that gets a model wrong, or cannot run it, is reported and gets no time for it.
+Each runtime has a process of its own. They take short turns, so that a machine's noise reaches all alike. The last
+result of every turn is compared with that of the format's own runtime, Paddle or ONNX Runtime, without optimizations.
+A runtime that gets a model wrong, or cannot run it, is reported and gets no time for it. If that is Oarlock, the exit
+status is 1.
 """
 
 import argparse
@@ -21,9 +22,10 @@ from statistics import geometric_mean, median
 import numpy as np
 from cases import OCR_SIZES, Case, difference, folder_case, ocr_case
 from processes import REQUIREMENTS, Turn, Worker, WorkerError, peer_python, version
-from runtimes import CONTENDERS, ENGINES, ORACLE
+from runtimes import CONTENDERS, ENGINES, ORACLES
+from work import gigaflop, peak_gflops
 
-TITLES = {"oarlock": "Oarlock", "paddle": "Paddle", "openvino": "OpenVINO", "faster": "the faster"}
+TITLES = {"oarlock": "Oarlock", "paddle": "Paddle", "openvino": "OpenVINO", "onnxruntime": "ONNX Runtime"}
 TURN_SECONDS = 0.5
 PAUSE_SECONDS = 0.25  # Intel's OpenMP threads spin for 0.2 s after their work, and would slow the next runtime.
 STARTS = 3
@@ -47,7 +49,7 @@ class Bench:
         samples = defaultdict(list)
         with ExitStack() as stack:
             workers = {}
-            for contender in self._contenders():
+            for contender in self._contenders(case):
                 with self._reporting_failure(contender):
                     workers[contender] = stack.enter_context(self._worker(contender, case))
             for _ in range(rounds):
@@ -66,7 +68,7 @@ class Bench:
         self._consult_oracle(case)
         seconds, megabytes = defaultdict(list), defaultdict(list)
         for _ in range(starts):
-            for contender in self._contenders():
+            for contender in self._contenders(case):
                 with self._reporting_failure(contender), self._worker(contender, case) as worker:
                     if peak := self._checked_turn(worker, case, 0).peak_megabytes:
                         megabytes[contender].append(peak)
@@ -86,22 +88,23 @@ class Bench:
             self._checked_turn(worker, case, 0)
             return {"oarlock": worker.seconds_to_first_result}
 
-    def _contenders(self) -> list[Contender]:
+    def _contenders(self, case: Case) -> list[Contender]:
         variants = {**CONTENDERS, "oarlock": [self.device]}
-        return [(runtime, variant) for runtime in self.runtimes for variant in variants[runtime]]
+        foreign = {runtime for runtime, _ in ORACLES.values()} - {ORACLES[case.model.suffix][0]}
+        return [(name, variant) for name in self.runtimes if name not in foreign for variant in variants[name]]
 
     def _worker(self, contender: Contender, case: Case, env: dict[str, str] | None = None) -> Worker:
         return Worker(self.pythons[contender[0]], *contender, case, self.threads, env)
 
     def _consult_oracle(self, case: Case) -> None:
         if case not in self._expected:
-            with self._worker(ORACLE, case) as worker:
+            with self._worker(ORACLES[case.model.suffix], case) as worker:
                 self._expected[case] = worker.take_turn(0).outputs
 
     def _checked_turn(self, worker: Worker, case: Case, seconds: float) -> Turn:
         turn = worker.take_turn(seconds)
         if problem := difference(case, turn.outputs, self._expected[case]):
-            raise WrongResultError(f"{worker.name} differs from Paddle's plain result: {problem}")
+            raise WrongResultError(f"{worker.name} differs from the expected result: {problem}")
         return turn
 
     @contextmanager
@@ -110,7 +113,7 @@ class Bench:
             yield
         except (WorkerError, WrongResultError) as error:
             print(error, file=sys.stderr)
-            self.failed |= contender[0] == "oarlock" or isinstance(error, WrongResultError)
+            self.failed |= contender[0] == "oarlock"
 
 
 class WrongResultError(Exception):
@@ -136,27 +139,27 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
 
 
 def report_run_times(bench: Bench, cases: list[Case], rounds: int) -> None:
-    peers = [runtime for runtime in bench.runtimes if runtime != "oarlock"] if "oarlock" in bench.runtimes else []
-    peers += ["faster"] * (len(peers) > 1)
-    rows, columns = [], defaultdict(list)
+    peak = peak_gflops(bench.threads)
+    print(f"Peak: {peak:.0f} GFLOP/s")
+    rows, ratios = [], defaultdict(list)
     for case in cases:
         print(f"Timing {case.name}", file=sys.stderr)
         times = bench.run_time(case, rounds)
-        if others := [times[peer] for peer in peers if peer in times]:
-            times["faster"] = min(others)
-        ratios = {peer: times["oarlock"] / times[peer] for peer in peers if {"oarlock", peer} <= times.keys()}
-        for peer, ratio in ratios.items():
-            columns[peer].append(ratio)
-        figures = [*map(times.get, bench.runtimes), *map(ratios.get, peers)]
-        rows.append([f"{case.name} ({case.describe_inputs()})", *map(cell, figures)])
-    if peers:
-        means = [geometric_mean(columns[peer]) if columns[peer] else None for peer in peers]
-        rows.append(["Geometric mean", *[""] * len(bench.runtimes), *map(cell, means)])
-    titles = [f"{TITLES[runtime]}, ms" for runtime in bench.runtimes] + [f"Oarlock / {TITLES[peer]}" for peer in peers]
-    print_table(["Model", *titles], rows)
+        rows.append([f"{case.name} ({case.first_shape()})", *(cell(times.get(name)) for name in bench.runtimes)])
+        ours, peers = times.pop("oarlock", None), {TITLES[name]: taken for name, taken in times.items()}
+        if ours and peers:
+            for peer, taken in {**peers, "the fastest": min(peers.values())}.items():
+                ratios[peer].append(ours / taken)
+        share = f"{gigaflop(case) / peak / (ours / 1000):.0%}" if ours else "-"
+        rows[-1] += [share, cell(ratios["the fastest"][-1] if ours and peers else None)]
+    titles = [f"{TITLES[runtime]}, ms" for runtime in bench.runtimes]
+    print_table(["Model", *titles, "Share of peak", "Oarlock / the fastest"], rows)
+    means = (f"{geometric_mean(found):.2f} of {peer} ({len(found)} models)" for peer, found in ratios.items())
+    print(f"\nGeometric means: {', '.join(means)}")
 
 
-def report_startup(bench: Bench) -> None:
+def report_startup(bench: Bench, cases: list[Case]) -> None:
+    """Start-up and memory with the OCR models, and memory with some more."""
     print("Measuring start-up and memory", file=sys.stderr)
     rec, det = ocr_case("rec"), ocr_case("det")
     bench.warm_caches(rec)
@@ -164,10 +167,16 @@ def report_startup(bench: Bench) -> None:
     rows = [("First recogniser result, s", bench.fresh_processes(rec, STARTS)[0], 2)]
     if "oarlock" in bench.runtimes:
         rows.append(("The same with a cold kernel cache, s", bench.cold_start(rec), 2))
-    rows.append(("Peak memory with the detector, MB", bench.fresh_processes(det, 1)[1], 0))
+    rows.append(("First detector result, s", (found := bench.fresh_processes(det, STARTS))[0], 2))
+    if "oarlock" in bench.runtimes:
+        rows.append(("The same with a cold kernel cache, s", bench.cold_start(det), 2))
+    rows.append(("Peak memory with the detector, MB", found[1], 0))
+    for case in cases:
+        rows.append((f"Peak memory with {case.name}, MB", bench.fresh_processes(case, 1)[1], 0))
+    runtimes = [runtime for runtime in bench.runtimes if any(runtime in row for _, row, _ in rows)]
     print_table(
-        ["New process", *(TITLES[runtime] for runtime in bench.runtimes)],
-        [[title, *(cell(row.get(runtime), digits) for runtime in bench.runtimes)] for title, row, digits in rows],
+        ["New process", *map(TITLES.get, runtimes)],
+        [[title, *(cell(row.get(runtime), digits) for runtime in runtimes)] for title, row, digits in rows],
     )
 
 
@@ -187,6 +196,7 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=8, help="turns for each runtime and model (default: 8)")
     parser.add_argument("--only", default=",".join(CONTENDERS), help="the runtimes to time (default: %(default)s)")
     parser.add_argument("--skip-startup", action="store_true", help="leave out start-up time and peak memory")
+    parser.add_argument("--memory", nargs="*", default=[], metavar="NAME", help="also give these models' peak memory")
     for peer in REQUIREMENTS:
         parser.add_argument(f"--{peer}-python", metavar="PYTHON", help=f"an interpreter that has {TITLES[peer]}")
     args = parser.parse_args()
@@ -200,7 +210,9 @@ def main() -> int:
         parser.error(str(error))
 
     runtimes = [runtime for runtime in CONTENDERS if runtime in args.only.split(",")]
-    peers = [peer for peer in REQUIREMENTS if peer in (*runtimes, ORACLE[0])]
+    oracles = {ORACLES[case.model.suffix][0] for case in cases} | (set() if args.skip_startup else {"paddle"})
+    runtimes = [runtime for runtime in runtimes if runtime in oracles or runtime not in dict(ORACLES.values())]
+    peers = [peer for peer in REQUIREMENTS if peer in (*runtimes, *oracles)]
     pythons = {"oarlock": sys.executable} | {peer: vars(args)[f"{peer}_python"] or peer_python(peer) for peer in peers}
     versions = ", ".join(f"{TITLES[runtime]} {version(runtime, pythons[runtime])}" for runtime in runtimes)
     device = f"{args.device}+{args.engine}" if args.engine else args.device
@@ -211,7 +223,7 @@ def main() -> int:
     try:
         report_run_times(bench, cases, args.rounds)
         if not args.skip_startup:
-            report_startup(bench)
+            report_startup(bench, [case for case in cases if case.name in args.memory])
     except (WorkerError, WrongResultError) as error:
         print(error, file=sys.stderr)
         return 1

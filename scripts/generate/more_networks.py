@@ -8,6 +8,7 @@ import paddle.nn.functional as F
 import zoo
 from paddle import Tensor, nn
 from paddle.vision import models
+from paddle.vision import ops as vision
 from zoo import Model, images
 
 
@@ -82,7 +83,55 @@ def small_dense() -> nn.Layer:
     return nn.Sequential(nn.Flatten(), nn.Linear(3 * 8 * 8, 128), *layers)
 
 
+class PPYolo(nn.Layer):
+    """PP-YOLO's shape: ResNet-50 with a deformable last stage, three heads of 80 classes, and matrix NMS."""
+
+    ANCHORS = [116, 90, 156, 198, 373, 326], [30, 61, 62, 45, 59, 119], [10, 13, 16, 30, 33, 23]
+
+    class Deformable(nn.Layer):
+        def __init__(self, stride: int) -> None:
+            super().__init__()
+            self.moves, self.conv = nn.Conv2D(512, 27, 3, stride, 1), vision.DeformConv2D(512, 512, 3, stride, 1)
+
+        def forward(self, x: Tensor) -> Tensor:
+            offsets, mask = self.moves(x).split([18, 9], 1)
+            return self.conv(x, offsets, F.sigmoid(mask))
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.base = models.resnet50(num_classes=0, with_pool=False)
+        for number, block in enumerate(self.base.layer4):
+            block.conv2 = self.Deformable(1 if number else 2)
+        sizes = (2048, 512), (1280, 256), (640, 128)
+        self.necks = nn.LayerList(
+            nn.Sequential(unit(i, n), unit(n, 2 * n, 3), unit(2 * n, n), unit(n, 2 * n, 3), unit(2 * n, n))
+            for i, n in sizes
+        )
+        self.heads = nn.LayerList(nn.Sequential(unit(n, 2 * n, 3), nn.Conv2D(2 * n, 255, 1)) for _, n in sizes)
+        self.routes = nn.LayerList(nn.Sequential(unit(n, n // 2), nn.Upsample(scale_factor=2)) for _, n in sizes[:2])
+
+    def forward(self, image: Tensor) -> Tensor:
+        """Return the scores only, since detections with nearly one score may swap."""
+        base, boxes, scores = self.base, [], []
+        fine = base.layer2(base.layer1(base.maxpool(base.relu(base.bn1(base.conv1(image))))))
+        middle = base.layer3(fine)
+        x, size = base.layer4(middle), paddle.full([paddle.shape(image)[0], 2], 608, "int32")
+        for level, skipped in enumerate([middle, fine, None]):
+            x = self.necks[level](x)
+            found = vision.yolo_box(self.heads[level](x), size, self.ANCHORS[level], 80, 0.005, 32 >> level)
+            boxes.append(found[0])
+            scores.append(found[1].transpose([0, 2, 1]))
+            if skipped is not None:
+                x = paddle.concat([self.routes[level](x), skipped], 1)
+        if self.training:
+            return paddle.concat(scores, 2)
+        return vision.matrix_nms(
+            paddle.concat(boxes, 1), paddle.concat(scores, 2), 0.01, 0.01, 1000, 100, normalized=False
+        )[0][:, 1]
+
+
 zoo.MODELS = {
+    "ppyolo": Model(PPYolo, images(608, 608)),
     "densenet121": Model(models.densenet121, images(224, 224)),
     "inception_v3": Model(models.inception_v3, images(299, 299)),
     "resnext50": Model(models.resnext50_32x4d, images(161, 193)),
