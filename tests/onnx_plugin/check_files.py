@@ -1,8 +1,10 @@
 """Files as people export and damage them, and the ways in besides `oarlock.load`."""
 
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -15,6 +17,7 @@ import oarlock
 import oarlock_onnx
 from oarlock import OarlockError
 
+ROOT = Path(__file__).resolve().parents[2]
 X = np.float32([[1, 2, 3], [4, 5, 7]])
 
 
@@ -161,6 +164,18 @@ def test_the_commands_and_a_client_of_onnx_runtime(tmp_path):
     assert command("check", "m.onnx", "-d", "opencl", "--deny", "MatMul").returncode == 1
     listed = json.loads(command("ops", "--format", "onnx", "-d", "reference", "--json").stdout)
     assert "float32" in listed["Conv"] and "conv2d" not in listed
+
+
+def test_the_readmes_model_gives_what_the_readme_shows_and_what_paddles_form_gives():
+    shown = re.search(r"^\$ oarlock (run .*)\n(.*)", (ROOT / "README.md").read_text("utf-8"), re.M)
+    command = [sys.executable, "-m", "oarlock", *shown[1].split()]
+    found = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.splitlines()[0]
+    (head, numbers), (wanted_head, wanted) = found.rsplit("[", 1), shown[2].rsplit("[", 1)
+    assert head == wanted_head
+    np.testing.assert_allclose(*(np.float32(x[:-1].split()) for x in (numbers, wanted)), 1e-3, 1e-4)
+    images = np.load(ROOT / "examples/digits/samples.npz")["images"]
+    both = (oarlock.Session(oarlock.load(ROOT / "examples" / name), "cpu") for name in ("onnx", "digits/model"))
+    np.testing.assert_allclose(*(session.run(images)[0] for session in both), rtol=1e-4, atol=1e-7)
 
 
 def test_a_long_integer_product_is_exact():
