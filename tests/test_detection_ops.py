@@ -63,7 +63,7 @@ def test_bad_regions_are_refused(op, regions, counts, message):
         getattr(ops, op)(IMAGES, regions, np.array(counts, "int32"))
 
 
-@pytest.mark.parametrize(("scale", "sampling_ratio"), [(1e8, -1), (1.0, 2**30)])
+@pytest.mark.parametrize(("scale", "sampling_ratio"), [(1e8, -1), (1.0, 2**30), (1.0, 50_000)])
 def test_roi_align_limits_its_samples(scale, sampling_ratio):
     with pytest.raises(OarlockError, match="limit"):
         ops.roi_align(IMAGES[:1], REGIONS, spatial_scale=scale, sampling_ratio=sampling_ratio)

@@ -19,8 +19,8 @@ from oarlock_ops.shapes import Shape, require_rank, require_same_dtype, require_
 PRECISE_FLOATS = frozenset({"float32", "float64"})
 #: The most bins along an axis.
 MAX_BINS = 2**12
-#: The most samples of one region along an axis.
-MAX_SAMPLES = 2**20
+#: The most samples along an axis of a region; and of a bin, if their number is given, since all may then be inside.
+MAX_SAMPLES, _MAX_IN_BIN = 2**20, 256
 #: How far from the origin a scaled region may reach.
 MAX_COORDINATE = 2**30
 
@@ -69,9 +69,7 @@ def region_mean(
     If `aligned`, regions move back by half a pixel; if not, they are at least one pixel across. A sample up to one
     pixel outside the image takes the border's value, and one further out is 0. A bin with no samples is NaN.
     """
-    require(
-        0 <= samples * max(size) <= MAX_SAMPLES, f"{samples} samples per bin pass the limit of {MAX_SAMPLES} in all"
-    )
+    require(0 <= samples <= _MAX_IN_BIN, f"{samples} samples along a bin pass the limit of {_MAX_IN_BIN}")
     return _infer(x, regions, counts, size)
 
 
