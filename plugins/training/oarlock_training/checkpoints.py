@@ -121,10 +121,7 @@ def _check_fit(params: Mapping[str, Array], program: Program) -> None:
     for name, array in params.items():
         if (variable := declared.get(name)) is None:
             faults.append(f"the program has no persistable {name!r}")
-            continue
-        sizes = zip(variable.shape, array.shape, strict=False)
-        same_shape = array.ndim == len(variable.shape) and all(size in (-1, found) for size, found in sizes)
-        if not same_shape or array.dtype != variable.dtype:
+        elif not variable.admits(array.shape) or array.dtype != variable.dtype:
             expected = f"{variable.dtype}{list(variable.shape)}"
             faults.append(f"{name!r} is {array.dtype.name}{list(array.shape)}, expected {expected}")
     if faults:

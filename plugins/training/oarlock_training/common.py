@@ -1,12 +1,16 @@
-"""What optimizers, schedules and clipping share."""
+"""What gradients, optimizers, schedules and clipping share."""
 
 from __future__ import annotations
 
+import copy
+import dataclasses
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Real
 from typing import Any
 
-from oarlock import OarlockError, Traced, dtype_code, ops
+from oarlock import OarlockError, Program, dtype_code, ops
 
 
 def check_range(low: float, high: float = math.inf, /, *, above: bool = False, **settings: object) -> None:
@@ -19,8 +23,20 @@ def check_range(low: float, high: float = math.inf, /, *, above: bool = False, *
             raise OarlockError(f"{name} must be {' and '.join(['a finite number', *limits])}, found {value!r}")
 
 
-def name_of(variable: str | Traced) -> str:
-    return variable.name if isinstance(variable, Traced) else variable
+def name_of(variable: Any) -> str:
+    return variable if isinstance(variable, str) else str(getattr(variable, "name", variable))
+
+
+@contextmanager
+def extending(program: Program) -> Iterator[Program]:
+    """Give a copy to add to, whose additions reach `program` only if all goes well."""
+    draft = dataclasses.replace(program, blocks=copy.deepcopy(program.blocks), params=dict(program.params))
+    yield draft
+    for block, drafted in zip(program.blocks, draft.blocks, strict=False):  # a builder holds on to its block
+        block.ops[:] = drafted.ops
+        block.variables.update(drafted.variables)
+    program.blocks += draft.blocks[len(program.blocks) :]
+    program.params.update(draft.params)
 
 
 def as_dtype(x: Any, dtype: str) -> Any:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import abc
-import copy
 import dataclasses
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -17,7 +16,7 @@ import oarlock
 from oarlock import Builder, OarlockError, OpRole, Program, Traced, ops
 from oarlock_training import schedules
 from oarlock_training.clipping import Clip
-from oarlock_training.common import as_dtype, check_range, name_of
+from oarlock_training.common import as_dtype, check_range, extending, name_of
 from oarlock_training.dataflow import role_of
 
 
@@ -37,18 +36,6 @@ class _Rule(NamedTuple):
     #: The first value of each state slot: a number fills the parameter's shape, and a list stands for itself.
     state: Mapping[str, float | list[float]]
     attrs: Mapping[str, Any]
-
-
-@contextmanager
-def _extending(program: Program) -> Iterator[Program]:
-    """Give a copy to add to, whose additions reach `program` only if all goes well."""
-    draft = dataclasses.replace(program, blocks=copy.deepcopy(program.blocks), params=dict(program.params))
-    yield draft
-    for block, drafted in zip(program.blocks, draft.blocks, strict=False):  # a builder holds on to its block
-        block.ops[:] = drafted.ops
-        block.variables.update(drafted.variables)
-    program.blocks += draft.blocks[len(program.blocks) :]
-    program.params.update(draft.params)
 
 
 @contextmanager
@@ -98,7 +85,7 @@ class Optimizer(abc.ABC):
         no_grad_set: Collection[str | Traced] = (),
     ) -> Update:
         """`oarlock.append_backward`, then `apply_gradients`: each run of the program is then a training step."""
-        with _extending(program) as draft:
+        with extending(program) as draft:
             return self._append(draft, oarlock.append_backward(draft, loss, parameters, no_grad_set))
 
     def apply_gradients(self, program: Program, gradients: Sequence[tuple[str | Traced, str | Traced]]) -> Update:
@@ -106,7 +93,7 @@ class Optimizer(abc.ABC):
 
         Raises `OarlockError`, and then leaves the program as it was.
         """
-        with _extending(program) as draft:
+        with extending(program) as draft:
             return self._append(draft, [(name_of(param), name_of(grad)) for param, grad in gradients])
 
     @abc.abstractmethod

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import copy
-import dataclasses
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import oarlock
 from oarlock import FLOATS, GRAD, GradContext, GradOps, OarlockError, Op, OpRole, Program
 from oarlock.extend import CheckedProgram
+from oarlock_training.common import extending, name_of
 from oarlock_training.gradients import plumbing
 from oarlock_training.gradients.reversal import Reversal, run_maker
 
@@ -28,10 +27,6 @@ def make_grad_op_descs(
     return list(map(oarlock.serialize_op, ops)), grad_to_var
 
 
-def _name_of(variable: Any) -> str:
-    return variable if isinstance(variable, str) else str(getattr(variable, "name", variable))
-
-
 def append_backward(
     program: Program, loss: Any, parameters: Sequence[Any] | None = None, no_grad_set: Collection[Any] = ()
 ) -> list[tuple[str, str]]:
@@ -46,31 +41,25 @@ def append_backward(
     >>> oarlock.append_backward(builder.program, loss)
     [('w', 'w@GRAD')]
     """
-    checked, loss = CheckedProgram(program), _name_of(loss)
+    checked, loss = CheckedProgram(program), name_of(loss)
     target, forward = checked.declared(loss, "the loss"), checked.blocks[0]
     if loss + GRAD in checked.variables[0] or any(op.attrs["op_role"] == OpRole.LOSS_BACKWARD for op in forward):
         raise OarlockError("the program has a backward pass already")
     if target.dtype not in FLOATS:
         raise OarlockError(f"the loss {loss!r} must be a floating-point tensor, found {target.dtype}")
-    stopped = {checked.declared(_name_of(name).removesuffix(GRAD), "no_grad_set:").name for name in no_grad_set}
-    draft = dataclasses.replace(program, blocks=copy.deepcopy(program.blocks))
-    walk = Reversal(draft, checked, stopped)
+    stopped = {checked.declared(name_of(name).removesuffix(GRAD), "no_grad_set:").name for name in no_grad_set}
     free = list(dict.fromkeys([*checked.free[0], *checked.inputs, *checked.persistables]))
-    named = None if parameters is None else [checked.declared(_name_of(x), "the parameter").name for x in parameters]
-    sources = [name for name in (free if named is None else named) if name in free and walk.differentiable(name)]
-
-    walk.add(plumbing.seed(target, loss + GRAD), OpRole.LOSS_BACKWARD, wrt=[loss])
-    for op in [op for op in forward if loss in op.writes][-1:]:
-        draft.blocks[0].ops[op.index].attrs["op_role"] = int(OpRole.LOSS)
-    reached = walk.walk(sources)
-    pairs = [(name, name + GRAD) for name in reached if named is not None or name in checked.persistables]
-    writers = {name: op for op in walk.ops for name in op.output_names}
-    for name, grad in pairs:
-        writers[grad].attrs.setdefault("op_role_var", []).extend([name, grad])
-
-    CheckedProgram(draft)
-    for block, drafted in zip(program.blocks, draft.blocks, strict=False):  # a builder holds on to its block
-        block.ops[:] = drafted.ops
-        block.variables.update(drafted.variables)
-    program.blocks += draft.blocks[len(program.blocks) :]
+    named = None if parameters is None else [checked.declared(name_of(x), "the parameter").name for x in parameters]
+    with extending(program) as draft:
+        walk = Reversal(draft, checked, stopped)
+        sources = [name for name in (free if named is None else named) if name in free and walk.differentiable(name)]
+        walk.add(plumbing.seed(target, loss + GRAD), OpRole.LOSS_BACKWARD, wrt=[loss])
+        for op in [op for op in forward if loss in op.writes][-1:]:
+            draft.blocks[0].ops[op.index].attrs["op_role"] = int(OpRole.LOSS)
+        reached = walk.walk(sources)
+        pairs = [(name, name + GRAD) for name in reached if named is not None or name in checked.persistables]
+        writers = {name: op for op in walk.ops for name in op.output_names}
+        for name, grad in pairs:
+            writers[grad].attrs.setdefault("op_role_var", []).extend([name, grad])
+        CheckedProgram(draft)
     return pairs
