@@ -49,11 +49,11 @@ def rusticl() -> Driver:
 def main() -> int:
     drivers = {driver.__name__: driver for driver in (pocl, intel, rusticl)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="DRIVER", help="default: intel and rusticl")
+    parser.add_argument("names", nargs="*", metavar="DRIVER", help="default: all")
     parser.add_argument("--checks", nargs="+", default=["conformance", "det", "rec", "cls"], help="see checks.py")
     parser.add_argument("--shapes", nargs="+", default=["gpu", "cpu"])
     args, failed = parser.parse_args(), False
-    for name in args.names or ["intel", "rusticl"]:
+    for name in args.names or drivers:
         before, settings, device = drivers[name]()
         for shape in args.shapes:
             print(f"{name}, in the {shape} shape:", flush=True)

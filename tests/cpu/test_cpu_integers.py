@@ -85,3 +85,9 @@ def test_a_model_of_paddles_runs_in_integers_only_if_its_weights_are_on_a_grid(i
 
     session = compare(layer, [[noise(2, 19, 6, 7)]])
     assert (("integer_conv2d", "own") in kernels_used(session)) == is_quantized
+
+
+def test_an_infinite_weight_spoils_only_its_own_column():
+    weight = extremes("int8", 70, 9).clip(-127).astype("float32")
+    weight[50, 2] = np.inf
+    compare(lambda x: ops.matmul_v2(on_a_grid(x, 3), weight), [[noise(4, 70)]])

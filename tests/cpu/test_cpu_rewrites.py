@@ -1,6 +1,7 @@
 """The passes that save a trip through memory, shared weights, and weights in bfloat16."""
 
 import ml_dtypes
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -85,3 +86,22 @@ def test_equal_weights_are_kept_once_and_others_apart(monkeypatch):
         assert_close(sessions[-1].run(x)[0], x @ each)
         counts.append(len({id(tensor.memory) for tensor in uploaded}))
     assert counts == [1, 1, 2]
+
+
+def test_a_division_before_a_floor_stays_exact():
+    x = np.arange(800, dtype="float32").reshape(40, 20) * 41
+
+    def layers(x):
+        y, z = (ops.matmul_v2(x, np.eye(20, dtype="float32") * n) for n in (1, 2))
+        return [ops.floor(y / 41.0), z - ops.floor(z / 41.0) * 41.0]
+
+    quotients, remainders = oarlock.Session(build(layers, [x]), "cpu").run(x)
+    assert quotients.ravel().tolist() == list(range(800)) and not remainders.any()
+
+
+def test_a_constant_condition_is_no_number_of_an_activation():
+    def layer(x):
+        y = ops.matmul_v2(x, noise(5, 7))
+        return ops.where(np.array([[False]]), y, y * 2.0)
+
+    compare(layer, [[noise(3, 5)]])

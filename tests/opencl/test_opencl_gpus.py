@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import oarlock
-from oarlock import Session, ops
+from oarlock import Session, ops, testing
 from oarlock_opencl import discovery, nvidia
 from oarlock_opencl.device import OpenCLDevice
 from oarlock_opencl.geometry import ITEMS_A_UNIT
@@ -64,6 +64,17 @@ def test_float16_rounds_what_is_stored_and_sums_in_float32(device):
     assert found.dtype == "float32"
     assert_array_equal(found, (halves[0] @ halves[1]).astype("float16"))
     assert_allclose(session_of(lambda x: ops.matmul_v2(x, weight), x).run(x)[0], x @ weight, rtol=1e-5)
+
+
+@pytest.mark.parametrize("factor", [1e5, 1e-7])
+def test_float16_leaves_weights_that_it_cannot_hold(device, factor):
+    x, weight = noise(3, 40) / np.float32(factor * 9), noise(40, 5)
+    (found,) = session_of(lambda x: ops.matmul_v2(x, weight) * factor, x, precision="float16").run(x)
+    assert_allclose(found, x @ weight * factor, rtol=0, atol=1e-5)
+
+
+def test_recurrent_layers_that_take_a_launch_a_step(device):
+    assert {result.status for result in testing.conform("opencl", ["recurrence"], ["float32"])} == {"passed"}
 
 
 def test_results_outlive_the_pinned_memory_that_brought_them(device):

@@ -159,6 +159,14 @@ def pace_for(width: int, tiles: Any) -> Any:
     return lang.at_most(lang.ceil_div(width, tiles), 8)
 
 
+def _to_step(x: Any, zero: Any, low: Any, high: Any, nudge: Any) -> Any:
+    """The step is the result's low byte. The ends are less `zero`. Halves go to even steps, unless there is a nudge."""
+    x = lang.at_most(lang.where(x > low, x, low), high)
+    if nudge is not None:
+        return lang.cast(x + lang.copysign(nudge, x), "int32") + zero
+    return lang.bitcast(x + 1.5 * 2**23, "int32") + zero  # the sum is rounded to a whole number, in its low bits
+
+
 def finish(
     k: Tracer,
     tile: Tile,
@@ -170,7 +178,7 @@ def finish(
     columns: Any,
     grid: Any = None,
 ) -> None:
-    """Finish the epilogue, and `store` the tile. For bytes, `grid` is their zero point and their ends less that."""
+    """Finish the epilogue, and `store` the tile. For bytes, `grid` has the arguments of `_to_step`."""
     sums, vectors, lanes = [x for row in tile for x in row], len(tile[0]), tile[0][0].lanes
     starts, spilt = [targets[r] + column for r in range(len(tile))], k.local(sums[0].dtype, len(sums) * lanes)
     epilogue.add_residual(k, sums, [start + n * lanes for start in starts for n in range(vectors)], [lanes] * len(sums))
@@ -185,9 +193,7 @@ def finish(
             store_dense(spilt.at(start), [row])
         load_dense(spilt, tile)
     if grid:
-        zero, low, high = grid  # adding 1.5 * 2**23 rounds to a whole number, which lands in the low bits
-        steps = [[lang.at_most(lang.where(x > low, x, low), high) + 1.5 * 2**23 for x in row] for row in tile]
-        tile = [[lang.bitcast(x, "int32") + zero for x in row] for row in steps]
+        tile = [[_to_step(x, *grid) for x in row] for row in tile]
     store(k, tile, out, targets, column, columns)
 
 

@@ -7,6 +7,8 @@ in the scratch memory. A second launch adds those up, always in the same order.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from oarlock import Tensor
@@ -154,34 +156,43 @@ def add_up(k: Tracer, g: Problem, split: Split, *, activation: Terms) -> None:
         _finish(k, g, activation, product, target, vector * k.lanes, total)
 
 
+class _Way(NamedTuple):
+    """A kernel, with the rows and columns that each team of so many work-items takes."""
+
+    launch: Callable[..., Launch]
+    rows: int
+    columns: int
+    team: int
+
+
+def _choose(ways: list[_Way], g: Problem, depth: int, wanted: int, most_parts: int) -> tuple[_Way, int, int]:
+    """Return the first way that has the `wanted` work-items and wastes little, its teams, and the parts of its sums."""
+    products = g.starts.shape[0]
+    for way in ways:
+        teams = products * ceil_div(g.rows, way.rows) * ceil_div(g.outputs, way.columns)
+        worthwhile = depth if way is ways[-1] else depth // _WORTHWHILE_DEPTH
+        parts = max(1, min(ceil_div(wanted, teams * way.team), most_parts, worthwhile))
+        is_full = products * g.rows * g.outputs >= 0.6 * teams * way.rows * way.columns
+        if is_full and teams * way.team * parts >= wanted:
+            break
+    return way, teams, parts
+
+
 def launches(device: Any, g: Problem, activation: Terms, is_matrix: bool, may_split: bool) -> list[Launch]:
     """Only one way has items. The others are built, so that no later size has to wait."""
     geometry: Geometry = device.geometry
     products, depth, dtype = g.starts.shape[0], g.down.taps * g.across.taps * g.inputs, computed_as(g.x.dtype)
     wanted, size = geometry.compute_units * ITEMS_A_UNIT, products * g.rows * ceil_div(g.outputs, PANEL) * PANEL
     most_parts = SCRATCH_BYTES // ITEM_SIZE[dtype] // size if may_split else 1
-    ways = [(tile, tile.rows, tile.columns, tile.items) for tile in dict.fromkeys(geometry.tiles)]
-    ways += [(None, FEW_ROWS, PANEL, geometry.group_size)] * is_matrix  # type: ignore[list-item]
-    candidates = ways[-1:] if is_matrix and g.rows <= FEW_ROWS else ways[: len(ways) - is_matrix]
-    for way in candidates:
-        _, rows, columns, team = way
-        teams, is_last = products * ceil_div(g.rows, rows) * ceil_div(g.outputs, columns), way is candidates[-1]
-        parts = max(
-            1, min(ceil_div(wanted, teams * team), most_parts, depth if is_last else depth // _WORTHWHILE_DEPTH)
-        )
-        if teams * team * parts >= wanted and products * g.rows * g.outputs >= 0.6 * teams * rows * columns:
-            break
+    tiled = [_Way(partial(product_on_gpu, tile=x), x.rows, x.columns, x.items) for x in dict.fromkeys(geometry.tiles)]
+    thin = [_Way(product_of_few_rows, FEW_ROWS, PANEL, geometry.group_size)] if is_matrix else []
+    chosen, teams, parts = _choose(thin if thin and g.rows <= FEW_ROWS else tiled, g, depth, wanted, most_parts)
     stretch = max(depth // parts // PANEL, 1) * PANEL if parts > 1 else depth
     stretch = max(stretch, ceil_div(depth, max(most_parts, 1) * PANEL) * PANEL)
     parts = ceil_div(depth, stretch) if parts > 1 else 1
     split = Split(parts, stretch, Tensor(device, device.scratch(), 0, (size * parts * (parts > 1),), dtype))
-    cycles, found = math.prod((products, g.rows, g.outputs, depth)) / (teams * parts), []
-    for other in ways:
-        work = teams * parts * (other is way), cycles, g, split
-        if other[0] is None:
-            found.append(product_of_few_rows(*work, activation=activation))
-        else:
-            found.append(product_on_gpu(*work, tile=other[0], activation=activation))
+    cycles = math.prod((products, g.rows, g.outputs, depth)) / (teams * parts)
+    found = [x.launch(teams * parts * (x is chosen), cycles, g, split, activation=activation) for x in tiled + thin]
     vectors = products * g.rows * ceil_div(g.outputs, geometry.renderer.lanes)
     found.append(add_up(vectors * (parts > 1), parts, g, split, activation=activation))
     found[-1].follows = True

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from oarlock import BoundCall, Kernel
-from oarlock_lang import Launch, Part, Tracer, ceil_div, fma, unravel, where
+from oarlock_lang import Launch, Part, Tracer, below, cast, ceil_div, fma, unravel, where
 from oarlock_lang.kernels import sequences
 from oarlock_lang.kernels.common import HALF_AS_FLOAT, PRECISE_FLOATS
 from oarlock_opencl.geometry import PANEL, geometry_of
@@ -23,7 +23,8 @@ def recurrent_step(k: Tracer, inputs: Any, out: Any, last: Any, reverse: Any, tu
     me, lanes, gates, parts = k.team(), k.lanes, range(GATES[cell]), range(2 if cell == "lstm" else 1)
     (row, panel), (share, vector) = unravel(k.span()[0], ceil_div(width, PANEL)), unravel(me, PANEL // lanes)
     shares, j = k.renderer.team * lanes // PANEL, panel * PANEL + vector * lanes
-    length, count = sequences.checked_length(k, lengths, row, steps), Part(width - j, lanes)
+    length = steps if lengths is None else cast(where(below(lengths[row], steps + 1), lengths[row], 0), "index")
+    count = Part(width - j, lanes)
     step = where(reverse & (turn < length), length - 1 - turn, turn)
     h = out.at((step + where(reverse, 1, -1), row, 0)).unless((turn == 0) | (turn >= length), state.at((0, row, 0)))
     sums = [k.var(k.zeros(x.dtype)) for _ in gates]
@@ -34,6 +35,7 @@ def recurrent_step(k: Tracer, inputs: Any, out: Any, last: Any, reverse: Any, tu
     for gate, total in enumerate(sums):
         shared.store((gate * shares + share) * PANEL + vector * lanes, total, lanes)
     k.barrier()
+    sequences.checked_length(k, lengths, row, steps)  # PoCL miscompiles a return that comes before a barrier
     with k.when((share == 0) & (j < width)):
         held = [
             k.var(last.unless(turn == 0, state).load((part * out.shape[1] + row) * width + j, count)) for part in parts

@@ -29,6 +29,8 @@ from oarlock_ops.toolkit.products import Axis
 
 #: What rows are gathered as.
 _GATHERED = "int16" if DOT_TERMS == 2 else "uint8" if host.IS_X86 else "int8"
+# Adding a whole half would also take the float below 0.5 to 1.
+_NEARLY_HALF = float(np.nextafter(np.float32(0.5), np.float32(0)))
 
 
 class Scaling(NamedTuple):
@@ -84,9 +86,8 @@ def integer_product(
     """`totals` are the sums of each column's weights, which take the zero point out of the products."""
     (x, weight, totals, out), (rows, channels, depth, outputs, blocks) = tensors, sizes
     height, width, scratch = TILES[vectors], vectors * LANES, tiles.scratch(k)
-    gathered, words = (
-        Buffer(k.native("bitcast {0} to ptr", pointer_to(dtype), scratch), dtype) for dtype in (_GATHERED, "int32")
-    )
+    gathered = Buffer(k.native("bitcast {0} to ptr", pointer_to(_GATHERED), scratch), _GATHERED)
+    words = Buffer(k.native("bitcast {0} to ptr", pointer_to("int32"), scratch), "int32")
     shift = 0 if _GATHERED in ("int16", x.dtype) else 128 if x.dtype == "int8" else -128
     zero, panels, pitch = scaling.zero[0] + shift, ceil_div(outputs, width), depth + LANES - 1 & -LANES | LANES
     targets, described, count = k.local("index", MAX_BLOCK_TILES * height), k.var(-1), k.var(0)
@@ -132,43 +133,36 @@ def _prepare_matmul(x: Value, weight: Value, *others: Value | None, **args: Any)
 
 def _prepare_dense(x: Value, weight: Value, *others: Value | None, **args: Any) -> list[Value | None]:
     matrix = movement.reshape(weight, shape=(weight.shape[0], math.prod(weight.shape[1:])))
-    # The window's shape, which the packed weights no longer have.
-    return [
-        *_prepared(x, movement.moved_axis(matrix, 0, 1), others),
-        oarlock.constant(np.empty((*weight.shape[1:3], 0), "int8")),
-    ]
+    window = oarlock.constant(np.empty((*weight.shape[1:3], 0), "int8"))  # its shape, which packing loses
+    return [*_prepared(x, movement.moved_axis(matrix, 0, 1), others), window]
 
 
 def _following(call: BoundCall) -> tuple[Scaling, Epilogue, Terms]:
     inputs: Any = call.inputs
-    (x, _, zero, factors, bias, residual), grid = inputs[:6], call.args["grid"]
+    (x, _, zero, factors, bias, residual, *_), grid, rounding = inputs, call.args["grid"], None
     *_, epilogue, activation = operands(call._replace(inputs=(x._replace(dtype="float32"), None, bias, residual)))
-    ends = grid and (np.int32(grid.zero), float(grid.low - grid.zero), float(grid.high - grid.zero))
-    return Scaling(flat(zero), factors, ends), epilogue, activation
+    if grid:
+        ends = float(grid.low - grid.zero), float(grid.high - grid.zero)
+        rounding = np.int32(grid.zero), *ends, _NEARLY_HALF if grid.away else None
+    return Scaling(flat(zero), factors, rounding), epilogue, activation
 
 
 def _bind(call: BoundCall) -> list[Launch]:
     inputs: Any = call.inputs
-    (x, packed, *_), (out,), following = inputs, call.outputs, _following(call)
+    (x, packed, _, _, _, _, totals, *window), (out,) = inputs, call.outputs
     (panels, depth, width, _), outputs = packed.shape, out.shape[-1]
-    rows, vectors = out.size // outputs, width // LANES
+    rows, vectors, (scaling, epilogue, activation) = out.size // outputs, width // LANES, _following(call)
     axes = [Axis(1, 1, 1, 1, 1, 0, 0, 0), Axis(rows, rows, 1, 1, 1, 0, 0, 0)]
-    if inputs[7:]:
-        axes = products.conv_axes(call, x, inputs[7].shape[:2], 0)
+    if window:
+        axes = products.conv_axes(call, x, window[0].shape[:2], 0)
     count = ceil_div(rows, TILES[vectors])
     most = min(MAX_BLOCK_TILES, SCRATCH // 4 // (depth + 3 * LANES) // TILES[vectors])
     blocks = min(count, (found := ceil_div(count, most)) + found % 2 * (found > 1))
-    cycles = (
-        count * TILES[vectors] / blocks * (vectors * (depth * 2 / DOT_TERMS + 4 + cost(following[2]) / 2) + 20 / panels)
-    )
-    tensors = (
-        flat(x),
-        Tensor(packed.device, packed.memory, packed.offset, (packed.nbytes // 4,), "int32"),
-        flat(inputs[6]),
-        flat(out),
-    )
-    args = tensors, tuple(axes), (rows, x.shape[-1], depth, outputs, blocks), *following[:2]
-    return [integer_product(blocks * panels, cycles, *args, vectors=vectors, activation=following[2])]
+    row_cycles = vectors * (depth * 2 / DOT_TERMS + 4 + cost(activation) / 2) + 20 / panels
+    words = Tensor(packed.device, packed.memory, packed.offset, (packed.nbytes // 4,), "int32")
+    args = (flat(x), words, flat(totals), flat(out)), tuple(axes), (rows, x.shape[-1], depth, outputs, blocks)
+    work = blocks * panels, count * TILES[vectors] / blocks * row_cycles
+    return [integer_product(*work, *args, scaling, epilogue, vectors=vectors, activation=activation)]
 
 
 def _declines(call: Call) -> str | None:

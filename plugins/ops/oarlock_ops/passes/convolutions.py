@@ -70,28 +70,27 @@ def _pointwise(parts: list[Value], weights: list[Any], bias: Any, residual: Any,
     return joined_conv2d(weight, bias, residual, *parts, epilogue=epilogue)
 
 
+def _enlargement(graph: Rewriter, x: Value) -> Call | None:
+    source = graph.producer(x)
+    is_resized = source and source.spec is resize and graph.only_reader(x)
+    return source if source and is_resized and likely(x.size >= 4 * source.operands[0].size) else None
+
+
 def _apart(graph: Rewriter, call: Call, join: Call) -> Value:
-    """A part that was enlarged is convolved first, while it is small."""
-    _, weight, bias, residual = (*call.inputs, None, None)[:4]
-    ends = [*itertools.accumulate(estimate(x.shape[1]) for x in join.operands)]
+    """A part that was enlarged is convolved first, while it is small, unless that gives many more channels."""
+    weight: Any = call.operands[1].constant
+    bias, residual = call.inputs[2:] or (None, None)
+    ends = [*itertools.accumulate(int(estimate(x.shape[1])) for x in join.operands)]
     plain: list[Any] = []
-    added = [residual] * (residual is not None)
-    for x, factors in zip(join.operands, np.split(weight.constant, ends[:-1], 1), strict=True):  # type: ignore[union-attr, arg-type]
-        source = graph.producer(x)
-        is_enlarged = source and source.spec is resize and graph.only_reader(x) and len(factors) <= 2 * factors.shape[1]
-        if (
-            source
-            and is_enlarged
-            and (plain or x is not join.operands[-1])
-            and likely(x.size >= 4 * source.operands[0].size)
-        ):
+    added = [] if residual is None else [residual]
+    for x, factors in zip(join.operands, np.split(weight, ends[:-1], 1), strict=True):
+        must_stay = len(factors) > 2 * factors.shape[1] or (x is join.operands[-1] and not plain)
+        if not must_stay and (source := _enlargement(graph, x)):
             added.append(resize(_pointwise(source.operands, [factors], None, None, Epilogue()), **source.args))
         else:
             plain.append((x, factors))
-    total = functools.reduce(add, added) if added else None
-    return _pointwise(
-        [x for x, _ in plain], [w for _, w in plain], bias, total, call.args.get("epilogue") or Epilogue()
-    )
+    total, epilogue = functools.reduce(add, added) if added else None, call.args.get("epilogue") or Epilogue()
+    return _pointwise([x for x, _ in plain], [factors for _, factors in plain], bias, total, epilogue)
 
 
 def _read_parts(graph: Rewriter) -> None:
@@ -100,24 +99,15 @@ def _read_parts(graph: Rewriter) -> None:
         if join is None or join.spec is not movement.concat or join.args["axis"] != 1:
             continue
         (x, weight, *_), args = call.operands, call.args
-        if (
-            weight.constant is None
-            or not graph.has_kernel(call, joined_conv2d)
-            or not graph.has_kernel(join, joined_conv2d)
-        ):
-            continue
-        if (weight.shape[2:], args["strides"], args["groups"]) != ((1, 1), (1, 1), 1):
+        if weight.constant is None or (weight.shape[2:], args["strides"], args["groups"]) != ((1, 1), (1, 1), 1):
             continue
         widths = [estimate(part.shape[1]) for part in join.operands]
-        unpadded = (
-            (args["before"][0] == 0)
-            & (args["before"][1] == 0)
-            & (call.outputs[0].size * x.shape[1] == x.size * len(weight.constant))
-        )
-        known = functools.reduce(
-            operator.and_, [part.shape[1] == width for part, width in zip(join.operands, widths, strict=True)]
-        )
-        if min(widths) >= _MIN_CHANNELS and sum(widths) == weight.shape[1] and likely(unpadded & known):
+        if min(widths) < _MIN_CHANNELS or not all(graph.has_kernel(each, joined_conv2d) for each in (call, join)):
+            continue
+        conditions = [part.shape[1] == width for part, width in zip(join.operands, widths, strict=True)]
+        conditions += [before == 0 for before in args["before"]]
+        conditions.append(call.outputs[0].size * x.shape[1] == x.size * len(weight.constant))
+        if sum(widths) == weight.shape[1] and likely(functools.reduce(operator.and_, conditions)):
             graph.expand([join, call] if graph.only_reader(x) else [call], functools.partial(_apart, graph, call, join))
 
 

@@ -25,19 +25,17 @@ class Chain:
     residual: Value | None = None
     epilogue: Epilogue = Epilogue()  # noqa: RUF009, frozen
 
-    def extended(self, call: Call) -> Chain | None:
+    def extended(self, graph: Rewriter, call: Call) -> Chain | None:
         """Return the chain with one more call, which reads its result, or None if that does not fit the form."""
         result, longer = self.calls[-1].outputs[0], replace(self, calls=(*self.calls, call))
         plain = self.epilogue == Epilogue()
         if isinstance(call.spec, Elementwise) and len(call.inputs) == 1:
-            fits = (
-                call.spec is not to_steps
-                and plain
-                and call.outputs[0].dtype == result.dtype
-                and oarlock.is_static(tuple(call.args.values()))
-            )
+            is_activation = call.spec is not to_steps and call.outputs[0].dtype == result.dtype
+            fits = plain and is_activation and oarlock.is_static(tuple(call.args.values()))
             return replace(longer, epilogue=Epilogue(call.spec, call.args)) if fits else None
-        if call.spec is divide and (scaled := scaling(call)):
+        # Only a quantizer's division becomes a product. Another may have to be exact, as before a `floor`.
+        after = graph.only_reader(call.outputs[0])
+        if call.spec is divide and after and after.spec is to_steps and (scaled := scaling(call)):
             call = Call(multiply, (result, oarlock.constant(np.full((1,) * result.ndim, scaled[1]))), {}, call.outputs)
         if call.spec not in (add, multiply):
             return None
@@ -98,7 +96,7 @@ def chains_from(graph: Rewriter, head: Call) -> list[Chain]:
     chains = [chain := Chain((head,))]
     while True:
         result = chain.calls[-1].outputs[0]
-        if (reader := graph.only_reader(result)) and (longer := chain.extended(reader)):
+        if (reader := graph.only_reader(result)) and (longer := chain.extended(graph, reader)):
             chains.append(chain := longer)
         elif not reader and chain.epilogue == Epilogue() and (spelled := spelled_out(graph, result)):
             calls, epilogue = (*chain.calls, *spelled[0]), Epilogue(formula, {"steps": spelled[1]})

@@ -63,13 +63,14 @@ def _rewrite(graph: Rewriter) -> None:
         if head.spec not in OF_BYTES or head.dtype != "float32" or not (source := _steps_of(graph, head.operands[0])):
             continue
         (before, scale), weight, axis = source, head.operands[1].constant, 0 if head.spec is convolution.conv2d else -1
-        if weight is None or weight.ndim not in (2, 4) or not 0 < weight.size <= MAX_TERMS * weight.shape[axis]:
+        if weight is None or weight.ndim != (2 if axis else 4) or not 0 < weight.size <= MAX_TERMS * weight.shape[axis]:
             continue
         if (
-            (axis and weight.ndim > 2)
-            or not graph.has_kernel(head, OF_BYTES[head.spec])
-            or not (found := _on_grid(weight, axis))
+            not graph.has_kernel(head, OF_BYTES[head.spec])
+            or not np.isfinite([scale, weight.min(), weight.max()]).all()
         ):
+            continue
+        if not (found := _on_grid(weight, axis)):
             continue
         chain, first = chains_from(graph, head)[-1], before[0]
         calls, grid, last = list(chain.calls), None, graph.only_reader(chain.calls[-1].outputs[0])

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from oarlock import FLOATS, Call, Rewriter, Value, is_static
-from oarlock_ops.kernels.elementwise import Elementwise, divide, multiply
+from oarlock_ops.kernels.activations import sigmoid
+from oarlock_ops.kernels.elementwise import Elementwise, divide, exp, multiply
+from oarlock_ops.kernels.functions import erf, tanh
 from oarlock_ops.kernels.fused import Step
 
 _MAX_STEPS = 16
+# What they give hardly depends on their operand's last bit. That is not so of `floor` or a comparison.
+_SMOOTH = erf, exp, sigmoid, tanh
 
 
 def number_in(value: Value) -> float | None:
@@ -28,14 +32,15 @@ def spelled_out(graph: Rewriter, x: Value) -> tuple[list[Call], tuple[Step, ...]
 
     def fits(call: Call) -> bool:
         known = all(y in positions or number_in(y) is not None for y in call.operands)
-        plain = isinstance(call.spec, Elementwise) and call.outputs[0].dtype == x.dtype
+        plain = isinstance(call.spec, Elementwise) and all(y.dtype == x.dtype for y in (*call.operands, *call.outputs))
         return call not in calls and plain and known and is_static(tuple(call.args.values()))
 
     while len(calls) < _MAX_STEPS and (
         call := next(filter(fits, (c for y in positions for c in graph.readers(y))), None)
     ):
-        if (scaled := scaling(call)) and 1e-4 < abs(scaled[1]) < 1e4:  # a division is slow
-            steps.append(Step(multiply, (positions[scaled[0]], scaled[1])))
+        reader = graph.only_reader(call.outputs[0])
+        if reader and reader.spec in _SMOOTH and (scaled := scaling(call)) and 1e-4 < abs(scaled[1]) < 1e4:
+            steps.append(Step(multiply, (positions[scaled[0]], scaled[1])))  # a division is slow
         else:
             operands = tuple(positions[y] if y in positions else float(y.constant.item()) for y in call.operands)  # type: ignore[union-attr]
             steps.append(Step(call.spec, operands, tuple(call.args.items())))
