@@ -163,7 +163,7 @@ def test_the_commands_and_a_client_of_onnx_runtime(tmp_path):
     assert command("diff", "m.onnx", "-d", "cpu").returncode == 0
     assert command("check", "m.onnx", "-d", "opencl", "--deny", "MatMul").returncode == 1
     listed = json.loads(command("ops", "--format", "onnx", "-d", "reference", "--json").stdout)
-    assert "float32" in listed["Conv"] and "conv2d" not in listed
+    assert "float32" in listed["Conv"] and "float32" in listed["GroupNormalization"] and "conv2d" not in listed
 
 
 def test_the_readmes_model_gives_what_the_readme_shows_and_what_paddles_form_gives():

@@ -13,7 +13,7 @@ def site(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("checks", ["check_nodes.py", "check_files.py"])
+@pytest.mark.parametrize("checks", ["check_nodes.py", "check_files.py", "check_meanings.py"])
 def test_with_the_plugin(site, checks):
     here = ROOT / "tests" / "onnx_plugin"
     done = python("-m", "pytest", "-q", "--noconftest", "-p", "no:cacheprovider", here / checks, path=site, cwd=ROOT)

@@ -32,20 +32,30 @@ def _in_folder(folder: Path) -> Path | None:
     return found[0] if found else None
 
 
+def _head(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(64)
+
+
+def contents(file: Path) -> bytes:
+    """Return the bytes of a file that is meant to be a model, or say what it is instead."""
+    if not file.is_file():
+        raise OarlockError("there is no such file")
+    head = _head(file)
+    for start, what in () if re.match(_START, head) else _LOOKALIKES.items():
+        if re.match(start, head):
+            raise OarlockError(f"{file.name!r} is {what}")
+    if file.stat().st_size > MAX_BYTES:
+        raise OarlockError(f"{file.name!r} is past protobuf's limit of 2 GiB; save its weights as external data")
+    return file.read_bytes()
+
+
 def read(path: Path) -> Program | None:
     file = _in_folder(path) if path.is_dir() else path
     if file is None or not file.is_file():
         return None
-    with file.open("rb") as stream:
-        head = stream.read(64)
-    if not re.match(_START, head):
-        if file.suffix.lower() != ".onnx":
-            return None
-        for start, what in _LOOKALIKES.items():
-            if re.match(start, head):
-                raise OarlockError(f"{file.name!r} is {what}")
-    if file.stat().st_size > MAX_BYTES:
-        raise OarlockError(f"{file.name!r} is past protobuf's limit of 2 GiB; save its weights as external data")
+    if file.suffix.lower() != ".onnx" and not re.match(_START, _head(file)):
+        return None
     from oarlock_onnx.translation import parse, translate
 
-    return translate(parse(file.read_bytes()), file.parent)
+    return translate(parse(contents(file)), file.parent)

@@ -13,6 +13,7 @@ import onnx
 
 import oarlock
 from oarlock import Array, OarlockError, blame
+from oarlock_onnx.files import contents
 from oarlock_onnx.translation import parse, translate
 
 __all__ = ["ExecutionMode", "GraphOptimizationLevel", "InferenceSession", "NodeArg", "RunOptions", "SessionOptions"]
@@ -31,7 +32,9 @@ ExecutionMode = enum.Enum("ExecutionMode", "ORT_SEQUENTIAL ORT_PARALLEL")
 class SessionOptions:
     """Only `intra_op_num_threads` has an effect. The other settings change no result, and are taken as they come."""
 
-    intra_op_num_threads = 0
+    intra_op_num_threads = inter_op_num_threads = 0
+    graph_optimization_level = GraphOptimizationLevel["ORT_ENABLE_ALL"]
+    execution_mode = ExecutionMode["ORT_SEQUENTIAL"]
 
     def add_session_config_entry(self, key: str, value: str) -> None:
         """These too only tune ONNX Runtime."""
@@ -64,6 +67,12 @@ def _described(info: onnx.ValueInfoProto) -> NodeArg:
     return NodeArg(info.name, f"tensor({onnx.TensorProto.DataType.Name(kind.elem_type).lower()})", shape)
 
 
+def _require_provider(providers: Sequence[Any] | None) -> None:
+    names = [each if isinstance(each, str) else each[0] for each in providers or [_PROVIDER]]
+    if _PROVIDER not in names:
+        raise OarlockError(f"the providers {names} are not available; choose a device with `oarlock exec --device`")
+
+
 def get_available_providers() -> list[str]:
     return [_PROVIDER]
 
@@ -90,16 +99,17 @@ class InferenceSession:
         provider_options: Any = None,
         *,
         device: str | None = None,
+        disabled_optimizers: Any = None,
     ) -> None:
-        names = [each if isinstance(each, str) else each[0] for each in providers or [_PROVIDER]]
         device = device or os.environ.get(_DEVICE_VARIABLE)
-        if _PROVIDER not in names and not device:
-            raise OarlockError(f"the providers {names} are not available; choose a device with `oarlock exec --device`")
+        if not device:
+            _require_provider(providers)
         path = None if isinstance(path_or_bytes, bytes) else Path(path_or_bytes)
         with blame(f"cannot load {str(path)!r}" if path else "cannot load the model"):
-            model = parse(path.read_bytes() if path else bytes(path_or_bytes))  # type: ignore[arg-type]
+            model = parse(contents(path) if path else bytes(path_or_bytes))  # type: ignore[arg-type]
             program = translate(model, path and path.parent)
-        threads = min(max(getattr(sess_options, "intra_op_num_threads", 0), 0), oarlock.usable_cores())
+        self._options = sess_options or SessionOptions()
+        threads = min(max(self._options.intra_op_num_threads, 0), oarlock.usable_cores())
         self.session = oarlock.Session(program, device, threads=threads or None)
         self._inputs = [_described(info) for info in model.graph.input if info.name not in program.params]
         self._outputs = list(map(_described, model.graph.output))
@@ -120,5 +130,17 @@ class InferenceSession:
     def get_modelmeta(self) -> ModelMetadata:
         return self._metadata
 
+    def get_session_options(self) -> SessionOptions:
+        return self._options
+
     def get_providers(self) -> list[str]:
         return [_PROVIDER]
+
+    def get_provider_options(self) -> dict[str, dict[str, str]]:
+        return {_PROVIDER: {}}
+
+    def set_providers(self, providers: Sequence[Any] | None = None, provider_options: Any = None) -> None:
+        _require_provider(providers)
+
+    def disable_fallback(self) -> None:
+        """There is no other provider to fall back to."""

@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from onnx import defs, helper
+from onnx import defs
 
 import oarlock
 from oarlock import AttrType, OarlockError, Operator, OpMaker
+from oarlock_onnx.tensors import attribute_value
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -83,11 +84,9 @@ def _declare(op: OpMaker, schema: Any, definition: Definition, newest: bool) -> 
                 slot.dispensable()
     for name, attribute in schema.attributes.items():
         if attribute.type.name in _KINDS:
-            kind, absent = _KINDS[attribute.type.name]
-            declared = op.attr(name, kind, f"ONNX's {name}.")
+            declared = op.attr(name, _KINDS[attribute.type.name][0], f"ONNX's {name}.")
             if not attribute.required:
-                stored = attribute.default_value
-                declared.default(_text(helper.get_attribute_value(stored)) if stored.type else absent)
+                declared.default(_default(attribute))
     op.attr("num_results", int, "How many outputs the node has.").default(len(schema.outputs)).at_least(0)
     if newest and (definition.inputs or definition.attrs):
         needed = [x for x in schema.inputs if x.option.name != "Optional"]
@@ -99,19 +98,46 @@ def _declare(op: OpMaker, schema: Any, definition: Definition, newest: bool) -> 
         )
 
 
-def _text(value: Any) -> Any:
-    return value.decode() if isinstance(value, bytes) else [*map(_text, value)] if isinstance(value, list) else value
+def _default(attribute: Any) -> Any:
+    stored = attribute.default_value
+    return attribute_value(stored, None) if stored.type else _KINDS[attribute.type.name][1]
 
 
-def _given(value: Any) -> Any:
+def _given(value: Any, attribute: Any) -> Any:
+    """Return None for what stands for an attribute that is not given."""
     if isinstance(value, np.ndarray):
         return value if value.size else None
-    return None if value in ((), "", _NO_NUMBER) or value != value else value
+    if value != value:
+        return value if attribute.default_value.type else None
+    return None if value in ((), "", _NO_NUMBER) else value
 
 
 @functools.cache
 def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
     return inspect.signature(function).parameters
+
+
+def _arguments(schema: Any, attrs: dict[str, Any]) -> dict[str, Any]:
+    """Return what an op's definition takes by name."""
+    parameters, declared = _parameters(DEFINITIONS[schema.name].function), schema.attributes
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    found = {name: _given(value, declared[name]) for name, value in attrs.items() if name != "num_results"}
+    for name in [] if takes_any else found.keys() - parameters.keys():
+        raise OarlockError(f"its attribute {name!r} is not supported")
+    extras = {"op_version": schema.since_version, "num_results": attrs["num_results"]}
+    return found | {name: value for name, value in extras.items() if name in parameters}
+
+
+def applied(schema: Any, inputs: list[Any], attrs: dict[str, Any], num_results: int) -> Any:
+    """Return a sequence of the outputs of a node in a function's body."""
+    count = len(schema.inputs)
+    if count and schema.inputs[-1].option.name == "Variadic":
+        inputs = [*inputs[: count - 1], inputs[count - 1 :]]
+    attrs = {name: _default(attribute) for name, attribute in schema.attributes.items()} | attrs
+    attrs = {name: tuple(value) if isinstance(value, list) else value for name, value in attrs.items()}
+    arguments = _arguments(schema, attrs | {"num_results": num_results})
+    results = DEFINITIONS[schema.name].function(*inputs, *[None] * (count - len(inputs)), **arguments)
+    return results if isinstance(results, tuple | list) else [results]
 
 
 def _operator(schema: Any, definition: Definition, newest: bool) -> Operator:
@@ -121,22 +147,13 @@ def _operator(schema: Any, definition: Definition, newest: bool) -> Operator:
         lambda op: _declare(op, schema, definition, newest), name=schema.name, doc=doc, since=since
     )
 
-    def arguments(attrs: dict[str, Any]) -> dict[str, Any]:
-        parameters = _parameters(function)
-        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-        found = {name: _given(value) for name, value in attrs.items() if name != "num_results"}
-        for name in [] if takes_any else found.keys() - parameters.keys():
-            raise OarlockError(f"its attribute {name!r} is not supported")
-        extras = {"op_version": since, "num_results": attrs["num_results"]}
-        return found | {name: value for name, value in extras.items() if name in parameters}
-
     def execute(scope: oarlock.Scope, **attrs: Any) -> None:
         held = [[scope.get(name) for name in scope.inputs(slot.name)] for slot in operator.input_slots]
         inputs = [
             items if slot.is_list else (items or [None])[0]
             for slot, items in zip(operator.input_slots, held, strict=True)
         ]
-        results = function(scope, *inputs, **arguments(attrs)) if definition.is_control else inputs
+        results = function(scope, *inputs, **_arguments(schema, attrs)) if definition.is_control else inputs
         names = [name for slot in operator.info.outputs for name in scope.outputs(slot)]
         oarlock.require(len(names) <= len(results), f"it has {len(names)} outputs, but gives {len(results)}")
         for name, result in zip(names, results, strict=False):
@@ -145,7 +162,7 @@ def _operator(schema: Any, definition: Definition, newest: bool) -> Operator:
     if definition.is_control or schema.name == "Identity":  # which also passes on sequences
         operator.control(execute)
     if not definition.is_control:
-        operator.signature(lambda *inputs, **attrs: function(*inputs, **arguments(attrs)))
+        operator.signature(lambda *inputs, **attrs: function(*inputs, **_arguments(schema, attrs)))
     return operator
 
 

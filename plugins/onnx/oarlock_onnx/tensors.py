@@ -1,4 +1,4 @@
-"""ONNX's element types and stored tensors."""
+"""ONNX's element types, stored tensors and attributes."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, numpy_helper
+from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
-from oarlock import Array, OarlockError, blame
+from oarlock import Array, OarlockError, blame, require
 from oarlock.extend import check_shape
 
 _NAMES = {"FLOAT": "float32", "DOUBLE": "float64"}
@@ -41,8 +41,9 @@ def _mapped(tensor: TensorProto, dtype: str, folder: Path | None) -> Array:
         raise OarlockError(f"its data file {location!r} is outside the model's folder")
     if not path.is_file():
         raise OarlockError(f"its data file {location!r} is missing")
+    require(all(about.get(key, "0").isdecimal() for key in ("offset", "length")), "its offset or length is not a count")
     offset, size = int(about.get("offset", 0)), math.prod(tensor.dims) * np.dtype(dtype).itemsize
-    if offset < 0 or int(about.get("length", size)) != size or offset + size > path.stat().st_size:
+    if int(about.get("length", size)) != size or offset + size > path.stat().st_size:
         raise OarlockError(
             f"its data file {location!r} is truncated, or is another model's: expected {size} bytes at {offset}"
         )
@@ -65,14 +66,38 @@ def _whole_file(path: Path) -> Array:
     return np.asarray(mapped)
 
 
+def _embedded(tensor: TensorProto) -> Array:
+    try:
+        return numpy_helper.to_array(tensor)
+    except ValueError as error:
+        raise OarlockError(f"its data is truncated, or does not fit its shape {list(tensor.dims)}") from error
+
+
 def array_of(tensor: TensorProto, folder: Path | None) -> Array:
     """Return a stored tensor, read-only. `folder` is the only place where its data may be, if that is external."""
     with blame(f"the tensor {tensor.name!r}"):
         dtype = dtype_of(tensor.data_type)
         check_shape(tuple(tensor.dims))
         external = tensor.data_location == TensorProto.EXTERNAL
-        array = _mapped(tensor, dtype, folder) if external else numpy_helper.to_array(tensor)
+        array = _mapped(tensor, dtype, folder) if external else _embedded(tensor)
         if dtype == "bool":  # any other byte than 0 and 1 would upset compiled code
             array = np.asarray(array.view(np.uint8) != 0)
         array.setflags(write=False)
         return array
+
+
+def attribute_value(attribute: AttributeProto, folder: Path | None) -> Any:
+    if attribute.type == AttributeProto.TENSOR:
+        return array_of(attribute.t, folder)
+    value = helper.get_attribute_value(attribute)
+    if attribute.type == AttributeProto.STRINGS:
+        return [item.decode() for item in value]
+    return value.decode() if attribute.type == AttributeProto.STRING else value
+
+
+def constant_of(name: str, value: Any) -> Array:
+    """Return what a `Constant` node holds, from its one attribute."""
+    if name == "value" and isinstance(value, np.ndarray):
+        return value
+    require(name in ("value_float", "value_floats", "value_int", "value_ints"), f"{name!r} is not supported")
+    return np.array(value, "float32" if "float" in name else "int64")

@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from google.protobuf.message import DecodeError
-from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, ValueInfoProto, defs, helper, inliner
+from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, ValueInfoProto, defs
 
 import oarlock
 from oarlock import Array, Block, OarlockError, Op, Program, Variable, VarKind, blame
 from oarlock.extend import listing
+from oarlock_onnx.inlining import DEFAULT_DOMAINS, inlined, nodes_of, schema_of
 from oarlock_onnx.schemas import DEFINITIONS, NEWEST, OLDEST
-from oarlock_onnx.tensors import array_of, dtype_of
+from oarlock_onnx.tensors import array_of, attribute_value, constant_of, dtype_of
 
-_DEFAULT_DOMAINS = ("", "ai.onnx")
-# Ops that ONNX defines by other ops may use more of their kind.
-_MAX_EXPANSIONS = 4
-_MAX_NODES = 2_000_000
 #: What ONNX Runtime wrote in the default domain before ONNX had it: the op that it became, and that op's first opset.
 _EARLY = {"LayerNormalization": ("LayerNormalization", 17), "SimplifiedLayerNormalization": ("RMSNormalization", 23)}
 _CONTAINER_OPS = {
@@ -43,16 +38,8 @@ def parse(data: bytes) -> ModelProto:
         raise OarlockError(f"the ONNX model is truncated or damaged ({error}); download or export it again") from error
 
 
-def _nodes(graph: Any) -> Iterator[NodeProto]:
-    for node in graph.node:
-        yield node
-        for attribute in node.attribute:
-            for inner in [attribute.g] if attribute.HasField("g") else attribute.graphs:
-                yield from _nodes(inner)
-
-
 def _opset(model: ModelProto) -> int:
-    versions = [entry.version for entry in model.opset_import if entry.domain in _DEFAULT_DOMAINS]
+    versions = [entry.version for entry in model.opset_import if entry.domain in DEFAULT_DOMAINS]
     if not model.HasField("graph") or not model.opset_import:
         raise OarlockError("the ONNX model is truncated or damaged: it has no graph, or no opset")
     newest = min(NEWEST, defs.onnx_opset_version())
@@ -61,52 +48,16 @@ def _opset(model: ModelProto) -> int:
     return int(version)
 
 
-def _require_modest_functions(model: ModelProto) -> None:
-    """Functions that call each other could expand for ever, or to billions of nodes."""
-    functions = {(each.domain, each.name, each.overload): each for each in model.functions}
-    sizes: dict[Any, int] = {}
-
-    def size(graph: Any, depth: int) -> int:
-        total = 0
-        for key in ((node.domain, node.op_type, node.overload) for node in _nodes(graph)):
-            if key in functions and key not in sizes:
-                oarlock.require(depth < 64, f"its function {key[1]!r} calls itself, or is nested too deep")
-                sizes[key] = size(functions[key], depth + 1)
-            total += sizes.get(key, 1)
-        return total
-
-    oarlock.require(size(model.graph, 0) <= _MAX_NODES, f"it has over {_MAX_NODES:,} nodes")
-
-
-def _schema(op_type: str, opset: int) -> Any:
-    try:
-        return defs.get_schema(op_type, opset)
-    except (defs.SchemaError, TypeError):
-        return None
-
-
-def _expanded(model: ModelProto, opset: int) -> ModelProto:
-    """Inline the model's own functions, and the ops that have a function body and no definition here."""
-    _require_modest_functions(model)
-    with blame("its functions cannot be expanded"):
-        model = inliner.inline_local_functions(model, convert_version=True) if model.functions else model
-        for _ in range(_MAX_EXPANSIONS):
-            used = {node.op_type for node in _nodes(model.graph) if node.domain in _DEFAULT_DOMAINS}
-            schemas = filter(None, (_schema(name, opset) for name in used - DEFINITIONS.keys()))
-            if not (bodies := [("", x.name) for x in schemas if x.has_function or x.has_context_dependent_function]):
-                break
-            model = inliner.inline_selected_functions(model, bodies, inline_schema_functions=True)
-    return model
-
-
 def translate(model: ModelProto, folder: Path | None = None) -> Program:
     """Return a model as a program. `folder` is where its external data is."""
     import oarlock_onnx.operators  # noqa: F401  (it fills DEFINITIONS)
 
     opset = _opset(model)
-    model = _expanded(model, opset)
-    ours = {node.op_type for node in _nodes(model.graph) if node.domain in _DEFAULT_DOMAINS} - {"Constant"}
-    if unknown := [name for name in ours if name not in _EARLY and not (name in DEFINITIONS and _schema(name, opset))]:
+    model = inlined(model, opset)
+    ours = {node.op_type for node in nodes_of(model.graph) if node.domain in DEFAULT_DOMAINS} - {"Constant"}
+    if unknown := [
+        name for name in ours if name not in _EARLY and not (name in DEFINITIONS and schema_of(name, opset))
+    ]:
         raise OarlockError(
             f"these ONNX ops are not supported in opset {opset}: {listing(sorted(map(str, unknown)), 500)}"
         )
@@ -179,18 +130,14 @@ class _Translation:
             self.program.blocks.append(Block(parent=block))
             self.graph(attribute.g, inner := len(self.program.blocks) - 1, names)
             return inner
-        if attribute.type == AttributeProto.TENSOR:
-            return array_of(attribute.t, self._folder)
-        value = helper.get_attribute_value(attribute)
-        if attribute.type in (AttributeProto.STRING, AttributeProto.STRINGS):
-            return value.decode() if isinstance(value, bytes) else [item.decode() for item in value]
-        return value
+        return attribute_value(attribute, self._folder)
 
     def _node(self, node: NodeProto, block: int, names: Names) -> None:
         attrs = {attribute.name: self._attribute(attribute, block, names) for attribute in node.attribute}
-        if node.domain in _DEFAULT_DOMAINS and node.op_type == "Constant":
+        oarlock.require(len(attrs) == len(node.attribute), "an attribute is given twice")
+        if node.domain in DEFAULT_DOMAINS and node.op_type == "Constant":
             oarlock.require(len(attrs) == len(node.output) == 1, "it must have one attribute and one output")
-            self._weight(node.output[0], _constant(*attrs.popitem()), block, names)
+            self._weight(node.output[0], constant_of(*attrs.popitem()), block, names)
             return
         read = [self._find(name, names) if name else None for name in node.input]
         op_type = self._op_type(node, attrs)
@@ -205,7 +152,7 @@ class _Translation:
         self.program.blocks[block].ops.append(Op(op_type, inputs, _slots(written, info and info.outputs, "Out"), attrs))
 
     def _op_type(self, node: NodeProto, attrs: dict[str, Any]) -> str:
-        if node.domain in _DEFAULT_DOMAINS:
+        if node.domain in DEFAULT_DOMAINS:
             oarlock.require(not {"op_version", "num_results"} & attrs.keys(), "an attribute's name is reserved")
             op_type, since = _EARLY.get(node.op_type, (node.op_type, OLDEST))
             attrs |= {"op_version": max(self._opset, since), "num_results": len(node.output)}
@@ -237,18 +184,11 @@ class _Translation:
         return kinds + [VarKind.TENSOR] * len(node.output)
 
 
-def _constant(name: str, value: Any) -> Array:
-    if name == "value" and isinstance(value, np.ndarray):
-        return value
-    oarlock.require(name in ("value_float", "value_floats", "value_int", "value_ints"), f"{name!r} is not supported")
-    return np.array(value, "float32" if "float" in name else "int64")
-
-
 def _slots(names: list[str], declared: Any, stem: str) -> dict[str, list[str]]:
     """Give variables to slots by position. An op that is not installed gets numbered ones."""
-    slots = [slot for slot in declared.values() if not slot.is_auxiliary] if declared is not None else []
     if declared is None:
         return {f"{stem}{number}": [name] for number, name in enumerate(names) if name}
+    slots = [slot for slot in declared.values() if not slot.is_auxiliary]
     if slots and slots[-1].is_list:
         rest = [name or oarlock.EMPTY_NAME for name in names[len(slots) - 1 :]]
         return {slot.name: [name] for slot, name in zip(slots[:-1], names, strict=False) if name} | {

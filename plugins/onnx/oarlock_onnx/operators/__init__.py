@@ -1,13 +1,17 @@
-"""What each of ONNX's operators computes. An op with a function body and no definition here is expanded on loading."""
+"""What each of ONNX's operators computes. An op with a function body and no definition here is inlined on loading."""
 
 from __future__ import annotations
 
 from oarlock_onnx.operators import (  # noqa: F401
+    attention,
+    bodies,
     control,
     elementwise,
     indexing,
     layers,
     microsoft,
+    microsoft_attention,
+    microsoft_quantized,
     quantization,
     recurrent,
     reductions,

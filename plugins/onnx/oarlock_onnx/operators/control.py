@@ -33,6 +33,7 @@ def _(scope: Scope, condition: Any, *, then_branch: int, else_branch: int) -> li
 
 @controls("Loop")
 def _(scope: Scope, count: Any, condition: Any, carried: list[Any], *, body: int, num_results: int) -> list[Any]:
+    require(count is not None or condition is not None, "with no trip count and no condition it would never end")
     steps = range(1) if scope.dry else itertools.count() if count is None else range(_number(scope, count))
     going, kept = np.array(True) if condition is None else condition, len(carried)
     collected: list[list[Any]] = [[] for _ in range(num_results - kept)]

@@ -131,7 +131,9 @@ def _(x: Value, *, to: int) -> Value:
 
 
 @defines("Dropout")
-def _(x: Value, rate: Any = None, training: Any = None, *, ratio: Any = None, seed: Any = None) -> tuple[Value, Value]:
+def _(
+    x: Value, rate: Any = None, training: Any = None, *, op_version: int, ratio: Any = None, seed: Any = None
+) -> tuple[Value, Value]:
     trains = training is not None and oarlock.scalar(training) and (0.5 if rate is None else oarlock.scalar(rate)) != 0
     require(not trains, "training_mode is not supported")
-    return x, movement.full(x.shape, True, "bool")
+    return x, movement.full(x.shape, True, "bool" if op_version >= 10 else x.dtype)

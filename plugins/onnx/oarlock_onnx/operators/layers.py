@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock import Value, require
+from oarlock import Value, likely, require
 from oarlock_onnx.operators.common import wide
 from oarlock_onnx.schemas import defines
 from oarlock_onnx.tensors import dtype_of
@@ -31,6 +31,8 @@ def _hardmax(x: Value) -> Value:
 def _along_an_axis(function: Callable[[Value], Value]) -> Callable[..., Value]:
     def apply(x: Value, *, axis: int, op_version: int) -> Value:
         axis = axis_of(axis, x.ndim)
+        if not likely(math.prod(x.shape[axis:]) > 0):
+            return x
         if op_version >= 13 or axis == x.ndim - 1:
             return xp.moveaxis(function(xp.moveaxis(x, axis, -1)), -1, axis)
         return xp.reshape(function(movement.reshaped(x, (*x.shape[:axis], math.prod(x.shape[axis:])))), x.shape)
@@ -38,7 +40,7 @@ def _along_an_axis(function: Callable[[Value], Value]) -> Callable[..., Value]:
     return apply
 
 
-defines("Softmax")(_along_an_axis(normalization.softmax))
+softmax = defines("Softmax")(_along_an_axis(normalization.softmax))
 defines("LogSoftmax")(_along_an_axis(_log_softmax))
 defines("Hardmax")(_along_an_axis(_hardmax))
 
@@ -104,7 +106,7 @@ def _(
 
 
 @defines("RMSNormalization", (2, 3), (3,))
-def _(x: Value, scale: Value, *, axis: int, epsilon: float, stash_type: int) -> Any:
+def rms_normalised(x: Value, scale: Value, *, axis: int, epsilon: float, stash_type: int) -> Any:
     precise = x.astype("float64") if dtype_of(stash_type) == "float64" else wide(x)
     squares = xp.mean(precise * precise, range(axis_of(axis, x.ndim), x.ndim), keepdims=True)
     return (precise / xp.sqrt(squares + epsilon)).astype(scale.dtype) * scale

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,28 +9,31 @@ import numpy as np
 
 import oarlock
 from oarlock import Operator, OpMaker, Value, require
-from oarlock_onnx.operators.common import wide
+from oarlock_onnx.operators.layers import rms_normalised
 from oarlock_onnx.operators.quantization import dynamically_quantized, integer_product
 from oarlock_ops import array_api as xp
 from oarlock_ops.kernels import activations
-from oarlock_ops.kernels.normalization import layer_norm, softmax
+from oarlock_ops.kernels.normalization import layer_norm
 
 OPERATORS: list[Operator] = []
 _ROWS, _WEIGHT, _IDS = (2, 3, 4), np.arange(8, dtype="uint8").reshape(4, 2), np.array([[1, 0, 2]], "int32")
 _SCALE = np.array(0.1, "float32")
 
 
-def _defines(name: str, inputs: str, outputs: str, example: tuple[Any, ...], **defaults: Any) -> Callable[[Any], Any]:
-    """`inputs` and `outputs` have a word for each slot, which ends in "?" if that is optional."""
+def defines(name: str, inputs: str, outputs: str, example: tuple[Any, ...], **defaults: Any) -> Callable[[Any], Any]:
+    """`inputs` and `outputs` have a word for each slot, which ends in "?" if that is optional, or "*" for a list."""
 
     def declare(op: OpMaker) -> None:
         for add, words in (op.input, inputs), (op.output, outputs):
             for word in words.split():
-                slot = add(word.rstrip("?"), f"ONNX Runtime's {word.rstrip('?')}.")
-                slot.flags |= {"dispensable"} if word.endswith("?") else set()
+                slot = add(word.rstrip("?*"), f"ONNX Runtime's {word.rstrip('?*')}.")
+                if word.endswith("?"):
+                    slot.dispensable()
+                if word.endswith("*"):
+                    slot.duplicable()
         for attr, value in defaults.items():
             op.attr(attr, list[int] if value == () else type(value), f"ONNX Runtime's {attr}.").default(value)
-        op.example(**{word.rstrip("?"): x for word, x in zip(inputs.split(), example, strict=False) if x is not None})
+        op.example(**{word.rstrip("?*"): x for word, x in zip(inputs.split(), example, strict=False) if x is not None})
 
     def decorate(function: Any) -> Any:
         OPERATORS.append(oarlock.operator(declare, name=f"com.microsoft.{name}", doc=f"ONNX Runtime's {name}."))
@@ -40,17 +42,17 @@ def _defines(name: str, inputs: str, outputs: str, example: tuple[Any, ...], **d
     return decorate
 
 
-def _plus(x: Value, *others: Value | None) -> Value:
+def plus(x: Value, *others: Value | None) -> Value:
     return sum((other for other in others if other is not None), x)
 
 
-_defines("Gelu", "X", "Y", (_ROWS,))(lambda x: activations.gelu(x))
-_defines("BiasGelu", "A B", "C", (_ROWS, (4,)))(lambda x, bias: activations.gelu(x + bias))
-_defines("FastGelu", "X bias?", "Y", (_ROWS,))(lambda x, bias: activations.gelu_tanh(_plus(x, bias)))
-_defines("QuickGelu", "X", "Y", (_ROWS,), alpha=1.702)(lambda x, *, alpha: x * activations.sigmoid(x * alpha))
+defines("Gelu", "X", "Y", (_ROWS,))(lambda x: activations.gelu(x))
+defines("BiasGelu", "A B", "C", (_ROWS, (4,)))(lambda x, bias: activations.gelu(x + bias))
+defines("FastGelu", "X bias?", "Y", (_ROWS,))(lambda x, bias: activations.gelu_tanh(plus(x, bias)))
+defines("QuickGelu", "X", "Y", (_ROWS,), alpha=1.702)(lambda x, *, alpha: x * activations.sigmoid(x * alpha))
 
 
-@_defines("FusedMatMul", "A B", "Y", (_ROWS, (4, 2)), alpha=1.0, transA=0, transB=0, transBatchA=0, transBatchB=0)
+@defines("FusedMatMul", "A B", "Y", (_ROWS, (4, 2)), alpha=1.0, transA=0, transB=0, transBatchA=0, transBatchB=0)
 def _(a: Value, b: Value, *, alpha: float, transA: int, transB: int, transBatchA: int, transBatchB: int) -> Value:
     a, b = (xp.moveaxis(x, 0, -2) if moved else x for x, moved in ((a, transBatchA), (b, transBatchB)))
     a, b = (x.mT if turned and x.ndim > 1 else x for x, turned in ((a, transA), (b, transB)))
@@ -60,27 +62,21 @@ def _(a: Value, b: Value, *, alpha: float, transA: int, transB: int, transBatchA
 _SKIP_OUTPUTS = "output mean? inv_std_var? input_skip_bias_sum?"
 
 
-@_defines("SkipLayerNormalization", "input skip gamma beta? bias?", _SKIP_OUTPUTS, (_ROWS, _ROWS, (4,)), epsilon=1e-12)
+@defines("SkipLayerNormalization", "input skip gamma beta? bias?", _SKIP_OUTPUTS, (_ROWS, _ROWS, (4,)), epsilon=1e-12)
 def _(x: Value, skip: Value, gamma: Value, beta: Any, bias: Any, *, epsilon: float) -> Any:
-    total = _plus(x, bias, skip)
+    total = plus(x, bias, skip)
     return layer_norm(total, gamma, xp.zeros_like(gamma) if beta is None else beta, epsilon=epsilon), None, None, total
 
 
-@_defines(
+@defines(
     "SkipSimplifiedLayerNormalization", "input skip gamma bias?", _SKIP_OUTPUTS, (_ROWS, _ROWS, (4,)), epsilon=1e-12
 )
 def _(x: Value, skip: Value, gamma: Value, bias: Any, *, epsilon: float) -> Any:
-    total = _plus(x, bias, skip)
-    precise = wide(total)
-    return (
-        (precise / xp.sqrt((precise**2).mean(-1, keepdims=True) + epsilon)).astype(x.dtype) * gamma,
-        None,
-        None,
-        total,
-    )
+    total = plus(x, bias, skip)
+    return rms_normalised(total, gamma, axis=-1, epsilon=epsilon, stash_type=1), None, None, total
 
 
-@_defines(
+@defines(
     "EmbedLayerNormalization",
     "input_ids segment_ids? words positions segments? gamma beta mask? position_ids?",
     "output mask_index? embedding_sum?",
@@ -97,64 +93,22 @@ def _(
         "expected a matrix of ids, and segments with theirs",
     )
     places = positions[xp.arange(ids.shape[1]) if position_ids is None else position_ids]
-    total = _plus(words[ids], places, None if segments is None else segments[segment_ids])
+    total = plus(words[ids], places, None if segments is None else segments[segment_ids])
     lengths = xp.zeros(ids.shape[0], dtype="int32") if mask is None else xp.sum(mask == 1, 1, dtype="int32")
     return layer_norm(total, gamma, beta, epsilon=epsilon), lengths, total
 
 
-def _visible(mask: Value, batch: int, steps: int) -> Any:
-    """Return which keys each query may see, from a length for each sequence or from ones and zeros."""
-    require(mask.ndim in (1, 2, 3), f"a mask_index of rank {mask.ndim} is not supported")
-    require(mask.shape[0] == batch, f"expected a mask_index for each of {batch} sequences, found {mask}")
-    if mask.ndim == 1:
-        return xp.arange(steps, dtype=mask.dtype) < mask[:, None, None, None]
-    return (mask[:, None, None] if mask.ndim == 2 else mask[:, None]) > 0
-
-
-@_defines(
-    "Attention",
-    "input weights bias? mask_index? past? attention_bias?",
-    "output",
-    (_ROWS, (4, 12), (12,)),
-    num_heads=1,
-    qkv_hidden_sizes=(),
-    unidirectional=0,
-    scale=0.0,
-    mask_filter_value=-10000.0,
-)
-def _(x: Value, weights: Value, bias: Any, mask: Any, past: Any, extra: Any, *, num_heads: int, **attrs: Any) -> Any:
-    require(past is None, "a key-value cache is not supported in this op")
-    require(
-        x.ndim == 3 and weights.ndim == 2 and num_heads > 0, f"cannot attend with {x}, {weights} and {num_heads} heads"
-    )
-    (batch, steps, _), widths = x.shape, attrs["qkv_hidden_sizes"] or (weights.shape[1] // 3,) * 3
-    require(len(widths) == 3 and sum(widths) == weights.shape[1], f"the widths {widths} do not fit {weights}")
-    ends, heads = np.cumsum([0, *map(int, widths)]).tolist(), []
-    for part in map(slice, ends, ends[1:]):
-        projected = _plus(x @ weights[:, part], None if bias is None else bias[part])
-        heads.append(projected.reshape(batch, steps, num_heads, (part.stop - part.start) // num_heads).swapaxes(1, 2))
-    q, k, v = heads
-    scores = _plus((q @ k.mT) * (attrs["scale"] or 1 / math.sqrt(q.shape[-1])), extra)
-    if mask is not None:
-        scores = scores + xp.where(
-            _visible(mask, batch, steps), 0, xp.asarray(attrs["mask_filter_value"], dtype=x.dtype)
-        )
-    if attrs["unidirectional"]:
-        scores = xp.where(xp.arange(steps) <= xp.arange(steps)[:, None], scores, xp.finfo(x.dtype).min)
-    return (softmax(scores) @ v).swapaxes(1, 2).reshape(batch, steps, widths[2])
-
-
-@_defines(
+@defines(
     "MatMulIntegerToFloat",
     "A B a_scale b_scale a_zero_point? b_zero_point? bias?",
     "Y",
     (_WEIGHT.T, _WEIGHT, _SCALE, _SCALE),
 )
-def _to_float(a: Value, b: Value, a_scale: Value, b_scale: Value, a_zero: Any, b_zero: Any, bias: Any) -> Value:
-    return _plus(integer_product(a, b, a_zero, b_zero).astype(b_scale.dtype) * (a_scale * b_scale), bias)
+def scaled_product(a: Value, b: Value, a_scale: Value, b_scale: Value, a_zero: Any, b_zero: Any, bias: Any) -> Value:
+    return plus(integer_product(a, b, a_zero, b_zero).astype(b_scale.dtype) * (a_scale * b_scale), bias)
 
 
-@_defines("DynamicQuantizeMatMul", "A B b_scale b_zero_point? bias?", "Y", (_ROWS, _WEIGHT, _SCALE))
+@defines("DynamicQuantizeMatMul", "A B b_scale b_zero_point? bias?", "Y", (_ROWS, _WEIGHT, _SCALE))
 def _(a: Value, b: Value, b_scale: Value, b_zero: Any, bias: Any) -> Any:
     steps, scale, zero = dynamically_quantized(a)
-    return _to_float(steps, b, scale, b_scale, zero, b_zero, bias)
+    return scaled_product(steps, b, scale, b_scale, zero, b_zero, bias)

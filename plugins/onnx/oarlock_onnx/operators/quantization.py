@@ -56,7 +56,7 @@ def _saturated(steps: Value, zero: Value | None, dtype: str) -> Value:
 
 
 @defines("QuantizeLinear", (2, 3), _SCALE, _ZERO)
-def _(
+def quantized(
     x: Value,
     scale: Value,
     zero: Any,
@@ -95,7 +95,9 @@ def _for_tuned_kernel(
 
 
 @defines("DequantizeLinear", _BYTES, _SCALE, _ZERO)
-def _(x: Value, scale: Value, zero: Any, *, axis: int = 1, block_size: int = 0, output_dtype: int = 0) -> Value:
+def dequantized(
+    x: Value, scale: Value, zero: Any, *, axis: int = 1, block_size: int = 0, output_dtype: int = 0
+) -> Value:
     steps = _centred(x, None if zero is None else _placed(zero, x, axis, block_size))
     return xp.astype(
         steps * _placed(scale, x, axis, block_size), dtype_of(output_dtype) if output_dtype else scale.dtype
@@ -104,7 +106,8 @@ def _(x: Value, scale: Value, zero: Any, *, axis: int = 1, block_size: int = 0, 
 
 @defines("DynamicQuantizeLinear")
 def dynamically_quantized(x: Value) -> tuple[Value, ...]:
-    low, high = xp.minimum(xp.min(x), 0), xp.maximum(xp.max(x), 0)
+    seen = x if oarlock.likely(x.size > 0) else xp.zeros(1, dtype=x.dtype)
+    low, high = xp.minimum(xp.min(seen), 0), xp.maximum(xp.max(seen), 0)
     scale = xp.where(high == low, 1, (high - low) / 255)
     zero = _saturated(-low / scale, None, "uint8")
     return _saturated(x / scale, zero, "uint8"), scale, zero

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from oarlock import Value, require
@@ -14,10 +14,19 @@ from oarlock_ops.kernels.recurrent import recurrence
 from oarlock_ops.shapes import require_shape
 
 _MAX_UNROLLED_STEPS = 2**12
-_ACTIVATIONS: dict[str, Callable[[Value], Value]] = {
-    "sigmoid": activations.sigmoid,
-    "tanh": xp.tanh,
-    "relu": activations.relu,
+#: Each activation, and the defaults of the alpha and beta that it takes. None stands for one that must be given.
+_ACTIVATIONS: dict[str, tuple[Any, ...]] = {
+    "sigmoid": (activations.sigmoid,),
+    "tanh": (xp.tanh,),
+    "relu": (activations.relu,),
+    "softsign": (lambda x: x / (abs(x) + 1),),
+    "softplus": (lambda x: xp.logaddexp(x, 0),),
+    "leakyrelu": (lambda x, alpha: activations.leaky_relu(x, alpha=alpha), 0.01),
+    "thresholdedrelu": (lambda x, alpha: xp.where(x > alpha, x, 0), 1.0),
+    "elu": (lambda x, alpha: activations.elu(x, alpha=alpha), 1.0),
+    "hardsigmoid": (lambda x, alpha, beta: activations.hard_sigmoid(x, slope=alpha, offset=beta), 0.2, 0.5),
+    "affine": (lambda x, alpha, beta: x * alpha + beta, None, None),
+    "scaledtanh": (lambda x, alpha, beta: xp.tanh(x * beta) * alpha, None, None),
 }
 #: By op: where each of the kernel's gates is among ONNX's, and the default activations.
 _CELLS = {
@@ -63,9 +72,13 @@ def _unrolled(
     return xp.stack([found[step] for step in sorted(found)]), xp.stack(state)
 
 
-def _activation(name: str, clip: float | None) -> Callable[[Value], Value]:
-    require(name in _ACTIVATIONS, f"the activation {name!r} is not supported")
-    return _ACTIVATIONS[name] if clip is None else lambda x: _ACTIVATIONS[name](xp.clip(x, -clip, clip))
+def _activation(name: str, clip: float | None, unused: list[Iterator[float]]) -> Callable[[Value], Value]:
+    """One that has an alpha, or a beta, takes the next that is `unused`."""
+    require(name in _ACTIVATIONS, f"the activation {name!r} is not known")
+    function, *defaults = _ACTIVATIONS[name]
+    numbers = [next(given, default) for given, default in zip(unused, defaults, strict=False)]
+    require(None not in numbers, f"the activation {name!r} needs an alpha and a beta")
+    return lambda x: function(x if clip is None else xp.clip(x, -clip, clip), *numbers)
 
 
 def _layer(
@@ -97,7 +110,7 @@ def _layer(
         parts = movement.pieces(stored, 0, [r.shape[2]] * len(order))
         return xp.concat([parts[gate] for gate in order])
 
-    found = []
+    found, unused = [], [iter(attrs[name] or ()) for name in ("activation_alpha", "activation_beta")]
     for side in range(1 + both):
         chosen = tuple(name.lower() for name in names[side * len(usual) :][: len(usual)])
         require(len(chosen) == len(usual), f"expected {len(usual)} activations a direction, found {list(names)}")
@@ -116,9 +129,11 @@ def _layer(
             found.append(recurrence(*tensors, cell=chosen[0] if op == "RNN" else op.lower(), reverse=reverse))
         else:
             peepholes = [0, 0, 0] if p is None else movement.pieces(p[side], 0, [r.shape[2]] * 3)
-            functions = [_activation(name, attrs["clip"] if at < 2 else None) for at, name in enumerate(chosen)]
+            functions = [_activation(name, attrs["clip"] if at < 2 else None, unused) for at, name in enumerate(chosen)]
             found.append(_unrolled(op, *tensors, reverse, attrs | {"functions": functions, "peepholes": peepholes}))
     outputs, last = (xp.stack(each, axis=1) for each in zip(*found, strict=True))
+    if lengths is not None:  # an empty sequence has no last state
+        last = xp.where((lengths > 0)[:, None], last, 0)
     if layout:
         return xp.moveaxis(outputs, 2, 0), *(xp.swapaxes(each, 0, 1) for each in xp.unstack(last))
     return outputs, *xp.unstack(last)

@@ -14,7 +14,7 @@ from oarlock_onnx.operators.common import ints, listed, wide
 from oarlock_onnx.schemas import defines
 from oarlock_ops import array_api as xp
 from oarlock_ops.kernels import log_scans, movement, solvers
-from oarlock_ops.shapes import Shape, axis_of, reduced_shape
+from oarlock_ops.shapes import Shape, axis_of, broadcast_shapes, reduced_shape
 
 
 def _real(x: Value) -> Any:
@@ -154,8 +154,11 @@ def _(items: list[Value], *, equation: str) -> Value:
             [a for a in own if a not in other and a in needed] for own, other in ((of_x, of_y), (of_y, of_x))
         )
         x, y, n = _arranged(x, of_x, batch + rows + inner), _arranged(y, of_y, batch + inner + columns), len(batch)
+        summed = broadcast_shapes(x.shape[n + len(rows) :], y.shape[n : n + len(inner)])
+        x = xp.broadcast_to(x, (*x.shape[: n + len(rows)], *summed))
+        y = xp.broadcast_to(y, (*y.shape[:n], *summed, *y.shape[n + len(inner) :]))
         outer = x.shape[n : n + len(rows)], y.shape[n + len(inner) :]
-        x = movement.reshaped(x, (*x.shape[:n], math.prod(outer[0]), math.prod(x.shape[n + len(rows) :])))
-        x = x @ movement.reshaped(y, (*y.shape[:n], math.prod(y.shape[n : n + len(inner)]), math.prod(outer[1])))
+        x = movement.reshaped(x, (*x.shape[:n], math.prod(outer[0]), math.prod(summed)))
+        x = x @ movement.reshaped(y, (*y.shape[:n], math.prod(summed), math.prod(outer[1])))
         x, of_x = movement.reshaped(x, (*x.shape[:n], *outer[0], *outer[1])), batch + rows + columns
     return _arranged(x, of_x, result)

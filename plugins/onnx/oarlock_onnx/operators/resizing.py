@@ -33,23 +33,27 @@ class Method(NamedTuple):
     antialias: int = 0
 
 
-def _positions(how: str, length: int, size: int, exact: float, start: float, end: float) -> Array:
-    """Return where each output lies in the input. `exact` is the output's size before it was rounded."""
-    steps = np.arange(size, dtype=np.float64)
-    centred = (steps + 0.5) * length / exact - 0.5
+def _positions(method: Method, length: int, size: int, exact: float, start: float, end: float) -> Array:
+    """Return where each output lies in the input. `exact` is the output's size before it was rounded.
+
+    A scale is a float32, so 1.7 is a little more. In float64, "nearest" would take the input before 17 / 1.7.
+    """
+    real: Any = np.float32 if method.mode == "nearest" else np.float64
+    how, steps, scale = method.coordinate_transformation_mode, np.arange(size, dtype=real), real(exact / length)
+    centred, start, end = (steps + 0.5) / scale - 0.5, real(start), real(end)
     spread = steps * (length - 1) / (size - 1) if size > 1 else None
     found = {
         "half_pixel": centred,
-        "half_pixel_symmetric": centred + length / 2 * (1 - size / exact),
+        "half_pixel_symmetric": centred + length / 2 * (1 - size / (scale * length)),
         "pytorch_half_pixel": centred if size > 1 else steps * 0,
-        "tf_half_pixel_for_nn": centred + 0.5,
-        "asymmetric": steps * length / exact,
+        "tf_half_pixel_for_nn": (steps + 0.5) / scale,
+        "asymmetric": steps / scale,
         "align_corners": steps * 0 if spread is None else spread,
         "tf_crop_and_resize": start * (length - 1)
         + (end - start) * (steps * 0 + (length - 1) / 2 if spread is None else spread),
     }
     require(how in found, f"the coordinate_transformation_mode {how!r} is not known")
-    return found[how]
+    return found[how].astype(np.float64)
 
 
 def cubic(distance: Any, a: float, where: Any = np.where) -> Any:
@@ -68,7 +72,7 @@ def _tap_count(fields: tuple[Any, ...], length: int, exact: float) -> int:
 def _table(part: str, fields: tuple[Any, ...], length: int, size: int, exact: float, *crop: float) -> Array:
     """Return [size, taps] of "inputs" or of "weights", or [size] of whether an output is "inside"."""
     method = Method(*fields)
-    at = _positions(method.coordinate_transformation_mode, length, size, exact, *crop)[:, None]
+    at = _positions(method, length, size, exact, *crop)[:, None]
     if part == "inside":
         return ((at >= 0) & (at <= length - 1))[:, 0]
     if method.mode == "nearest":
@@ -126,11 +130,11 @@ def _resized(
     """`sizes` has each axis's new size, and that before it was rounded."""
     require(method.mode in ("nearest", "linear", "cubic"), f"the mode {method.mode!r} is not known")
     require(method.nearest_mode in _ROUNDINGS, f"the nearest_mode {method.nearest_mode!r} is not known")
-    for axis, (size, _) in sizes.items():
-        require((size > 0) & (x.shape[axis] > 0), f"cannot resize axis {axis} of {x} to {size}")
     sizes = {
         axis: pair for axis, pair in sizes.items() if crops or axis > 1 or not oarlock.likely(pair[1] == x.shape[axis])
     }
+    for axis, (size, _) in sizes.items():
+        require((size > 0) & (x.shape[axis] > 0), f"cannot resize axis {axis} of {x} to {size}")
     if (found := _by_kernel(x, method, sizes)) is not None:
         return found
     result, inside = x if x.dtype in FLOATS or method.mode == "nearest" else x.astype("float32"), []

@@ -10,7 +10,7 @@ import numpy as np
 
 import oarlock
 from oarlock import Value, derive, require
-from oarlock_onnx.operators.common import wide
+from oarlock_onnx.operators.common import ints, wide
 from oarlock_onnx.operators.resizing import cubic
 from oarlock_onnx.operators.windows import geometry
 from oarlock_onnx.schemas import defines
@@ -49,6 +49,20 @@ def _(x: Value, grid: Value, *, mode: str, padding_mode: str, align_corners: int
             axes.append([(xp.round(padded(at)), None)] if mode == "nearest" else padded(at))
     found = (read_linearly if mode == "linear" else read_taps)(real, axes)
     return xp.astype(xp.reshape(found, (*x.shape[:2], *grid.shape[1:-1])), x.dtype)
+
+
+@defines("AffineGrid", (1, 2, 3), ints(1, 1, 3, 4))
+def _(theta: Value, size: Value, *, align_corners: int) -> Value:
+    require(len(sizes := oarlock.int_array(size)) in (4, 5), f"expected 4 or 5 sizes, found {size}")
+    image, real = sizes[2:], wide(theta)
+    require_shape(theta, "theta", (sizes[0], len(image), len(image) + 1))
+    grid = real[(slice(None), *[None] * len(image))]  # [batch, 1 for each axis, coordinate, factor]
+    found = grid[..., -1]
+    for axis, length in enumerate(image, 1):
+        steps = xp.arange(length, dtype=real.dtype) * 2
+        line = (steps / derive(max, length - 1, 1) if align_corners else (steps + 1) / length) - 1
+        found = found + grid[..., len(image) - axis] * movement.along(line, axis, found.ndim)
+    return xp.astype(found, theta.dtype)
 
 
 def _tap_places(count: int, axis: int, window: Any, size: Any, stride: int, dilation: int, before: int) -> Any:
@@ -103,4 +117,8 @@ def _(
     found = regions.region_mean(
         x, boxes[order], counts, aligned=coordinate_transformation_mode == "half_pixel", **about
     )
-    return xp.take(found, xp.argsort(order), axis=0)
+    found = xp.take(found, xp.argsort(order), axis=0)
+    if sampling_ratio or coordinate_transformation_mode != "half_pixel":
+        return found
+    # A box with no area has no samples. Their mean is 0 here, and NaN in the kernel.
+    return xp.where(xp.any(boxes[:, 2:] <= boxes[:, :2], 1)[:, None, None, None], 0, found)

@@ -127,7 +127,8 @@ def _(
     x: Value, given: Any = None, filler: Any = None, axes: Any = None, *, mode: str, pads: Any = None, value: Any = 0
 ) -> Value:
     require(mode in ("constant", "reflect", "edge", "wrap"), f"the mode {mode!r} is not known")
-    amounts, chosen = int_array(given, pads), [axis_of(axis, x.ndim) for axis in listed(axes) or range(x.ndim)]
+    amounts = int_array(given, pads)
+    chosen = [axis_of(axis, x.ndim) for axis in (range(x.ndim) if axes is None else int_array(axes))]
     require(len(amounts) == 2 * len(chosen), f"expected two pads for each of the axes {chosen}, found {list(amounts)}")
     before = after = (0,) * x.ndim
     cuts = {}

@@ -200,7 +200,7 @@ def _counts(
 
 
 @defines("AveragePool", (2, 3, 6, 7), kernel_shape=[2, 2])
-def _(x: Value, *, kernel_shape: Shape, count_include_pad: int, **attrs: Any) -> Value:
+def average_pool(x: Value, *, kernel_shape: Shape, count_include_pad: int, **attrs: Any) -> Value:
     about = geometry(x.shape[2:], kernel_shape, **attrs)
     ambiguous = count_include_pad and attrs.get("ceil_mode") and set(about.dilations) != {1}
     require(not ambiguous, "ONNX and ONNX Runtime disagree on count_include_pad with ceil_mode and dilations")
@@ -216,6 +216,7 @@ def _(x: Value, *, kernel_shape: Shape, count_include_pad: int, **attrs: Any) ->
 
 @defines("LpPool", (2, 3, 6, 7), kernel_shape=[2, 2])
 def _(x: Value, *, kernel_shape: Shape, p: int, **attrs: Any) -> Any:
+    require(p > 0, f"p must be positive, found {p}")
     return functools.reduce(xp.add, _taps(abs(x) ** p, geometry(x.shape[2:], kernel_shape, **attrs), 0)) ** (1 / p)
 
 
