@@ -15,12 +15,16 @@ from pathlib import Path
 
 from fetching import from_conda, from_debian, once, require
 
+import oarlock
+
 #: What goes before the command, its environment, and the device's name.
 Driver = tuple[list[str], dict[str, str], str]
 
 
 def pocl() -> Driver:
-    return [], {}, "opencl:portable computing"
+    """There may be two: the system's, and PyPI's."""
+    found = (name for name in oarlock.available_devices() if "Portable" in oarlock.device_info(name).description)
+    return [], {}, next(found)
 
 
 def intel() -> Driver:

@@ -28,7 +28,8 @@ class Memory(np.ndarray[Any, Any]):
         return memory
 
 
-_WORTH_SHARING = 2**16
+#: In bytes. Comparing all of a weight at once would take as much memory again.
+_WORTH_SHARING, _COMPARED = 2**16, 2**20
 #: By size and a sample of the bytes.
 _weights: weakref.WeakValueDictionary[tuple[int, bytes], Memory] = weakref.WeakValueDictionary()
 
@@ -50,7 +51,8 @@ class CpuDevice(CompilingDevice, oarlock.HostDevice):
             return tensor
         content = np.asarray(tensor.memory)
         known = _weights.setdefault((content.size, content[:: content.size // 251].tobytes()), tensor.memory)
-        is_known = known is not tensor.memory and np.array_equal(known, content)
+        parts = (slice(start, start + _COMPARED) for start in range(0, content.size, _COMPARED))
+        is_known = known is not tensor.memory and all(np.array_equal(known[x], content[x]) for x in parts)
         return tensor._replace(memory=known) if is_known else tensor
 
     def compile(self, source: Source) -> int:

@@ -41,14 +41,15 @@ class Scaling(NamedTuple):
     grid: Any
 
     def finish(self, k: Tracer, sums: Any, epilogue: Epilogue, activation: Terms, *place: Any) -> None:
+        out, targets, column, columns = place
         if self.factors is None:
             tiles.store(k, [[cast(x, "int32") for x in row] for row in sums], *place)
             return
-        column, vectors = place[2], len(sums[0])
+        vectors = len(sums[0])
         biases = epilogue.begin(k, column, [LANES] * vectors)
         pairs = list(zip(tiles.load_row(self.factors.at(column), vectors), biases, strict=True))
         tile = [[k.var(fma(cast(x, "float32"), *pair)) for x, pair in zip(row, pairs, strict=True)] for row in sums]
-        tiles.finish(k, tile, epilogue, activation, *place, grid=self.grid)
+        tiles.finish(k, tile, epilogue, activation, out, targets, column, columns, self.grid)
 
 
 def _gather(k: Tracer, x: Any, axes: Any, channels: Any, place: Any, target: Any, zero: Any, shift: int) -> None:

@@ -143,7 +143,7 @@ def _scaling(channels: int) -> tuple[Any, ...]:
 _ZERO, _NONE, _PLAIN = np.array(7, "int32"), (None,) * 3, {"strides": (1, 1), "dilations": (1, 1), "groups": 1}
 integer_matmul.sample(_bytes(2, 7, 301), _bytes(301, 37)("int8"), _ZERO, *_NONE)
 integer_matmul.sample(_bytes(1, 9), _bytes(9, 70)("int8"), _ZERO, *_scaling(70), grid=Grid("int8", -3, -128, 127))
-_HALVES = np.ones((1, 3), "int8"), _ZERO, np.float32([0.5, -0.5, 1.5]), None, None
+_HALVES = np.ones((1, 3), "int8"), _ZERO, np.array([0.5, -0.5, 1.5], "float32"), None, None
 for _away in False, True:
     integer_matmul.sample(_bytes(9, 1), *_HALVES, grid=Grid("int8", 0, -128, 127, _away))
 _sample = functools.partial(integer_conv2d.sample, **_PLAIN, before=(1, 1), size=(4, 7))

@@ -65,12 +65,8 @@ def _rewrite(graph: Rewriter) -> None:
         (before, scale), weight, axis = source, head.operands[1].constant, 0 if head.spec is convolution.conv2d else -1
         if weight is None or weight.ndim != (2 if axis else 4) or not 0 < weight.size <= MAX_TERMS * weight.shape[axis]:
             continue
-        if (
-            not graph.has_kernel(head, OF_BYTES[head.spec])
-            or not np.isfinite([scale, weight.min(), weight.max()]).all()
-        ):
-            continue
-        if not (found := _on_grid(weight, axis)):
+        is_finite = np.isfinite([scale, weight.min(), weight.max()]).all()
+        if not (is_finite and graph.has_kernel(head, OF_BYTES[head.spec]) and (found := _on_grid(weight, axis))):
             continue
         chain, first = chains_from(graph, head)[-1], before[0]
         calls, grid, last = list(chain.calls), None, graph.only_reader(chain.calls[-1].outputs[0])
