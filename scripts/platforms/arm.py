@@ -18,6 +18,6 @@ if __name__ == "__main__":
     install_oarlock(site := system / "site", *(f"manylinux{x}_aarch64" for x in ("2014", "_2_27", "_2_28", "_2_34")))
     ocr_models.fetch()
     settings = {"PYTHONHOME": f"{system}/usr", "PYTHONPATH": str(site), "QEMU_LD_PREFIX": str(system)}
-    python, checks = system / "usr" / "bin" / "python3.11", sys.argv[1:] or ["conformance", "cls"]
+    python, checks = system / "usr" / "bin" / "python3.11", sys.argv[1:] or ["conformance", "bytes", "cls"]
     command = ["qemu-aarch64", python, Path(__file__).with_name("checks.py"), "cpu", *checks]
     sys.exit(subprocess.run(command, env={"QEMU_CPU": "neoverse-n1"} | os.environ | settings).returncode)

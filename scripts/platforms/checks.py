@@ -1,7 +1,7 @@
 """What runs on the other platform: `checks.py DEVICE CHECK...`. It fails if any result is wrong.
 
 A check is "conformance" (every kernel and op in float32, and the kernels in float16 and int64), "sample" (some of the
-kernels), "readme", or one of the OCR models "det", "rec" and "cls".
+kernels), "bytes" (quantized products), "readme", or one of the OCR models "det", "rec" and "cls".
 """
 
 import os
@@ -55,6 +55,8 @@ if __name__ == "__main__":
             conform(device, ((), ["float32"]), (list(oarlock.kernel_spec_map()), ["float16", "int64"]))
         elif check == "sample":
             conform(device, (SAMPLE, ["float32"]))
+        elif check == "bytes":
+            conform(device, (("integer_matmul", "integer_conv2d"), ["uint8", "int8"]))
         elif check == "readme":
             readme()
         else:
