@@ -16,7 +16,6 @@ import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import oarlock
@@ -30,6 +29,11 @@ OARLOCK_API = 1
 SAMPLED_MAPS = {"add", "divide", "less", "where", "cast", "hard_swish"}
 
 
+@dataclasses.dataclass
+class Exact:
+    buffer: Any
+
+
 def open_strict(place: oarlock.Place) -> oarlock.Device:
     from oarlock_opencl.device import OpenCLDevice
     from oarlock_opencl.discovery import devices
@@ -37,7 +41,7 @@ def open_strict(place: oarlock.Place) -> oarlock.Device:
 
     class Strict(OpenCLDevice):
         def allocate(self, nbytes: int) -> Any:
-            return SimpleNamespace(buffer=cl.Buffer(self.queue.context, cl.mem_flags.READ_WRITE, nbytes))
+            return Exact(cl.Buffer(self.queue.context, cl.mem_flags.READ_WRITE, nbytes))
 
         def bind_kernel(self, kernel: oarlock.Kernel, call: oarlock.BoundCall) -> Any:
             return bind_apart(partial(super().bind_kernel, kernel), call)
@@ -96,6 +100,7 @@ def main() -> int:
         runs = {}
         for name in ("planted", "gpu", "cpu"):
             env = {**os.environ, "OARLOCK_CACHE_DIR": scratch, "OARLOCK_OPENCL_SHAPE": name.replace("planted", "gpu")}
+            env["OARLOCK_OPENCL_UNITS"] = "80" if "--all" in sys.argv else "4"  # the more, the more work is split
             command = ["oclgrind", "--data-races", "--log", f"{scratch}/{name}.log", sys.executable, __file__]
             runs[name] = subprocess.Popen([*command, "--inside", name, *sys.argv[1:]], env=env)
         statuses = [run.wait() for run in runs.values()]
