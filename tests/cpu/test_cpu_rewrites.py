@@ -61,6 +61,13 @@ def test_products_of_few_rows(rows, depth, columns, threads):
     compare(lambda x: ops.matmul_v2(x, noise(depth, columns)) + noise(columns), [[noise(rows, depth)]], threads)
 
 
+@seeded(6)
+@given(st.sampled_from([9, 80]), st.sampled_from([1025, 4099, 9001]), WIDTHS, st.sampled_from(["f4", "f8"]), THREADS)
+def test_deep_products(rows, depth, columns, dtype, threads):
+    weight, bias, x = (noise(*shape).astype(dtype) for shape in ([depth, columns], [columns], [rows, depth]))
+    compare(lambda x, y: ops.relu(ops.matmul_v2(x, weight) + bias + y), [[x, x[:, :columns].copy()]], threads)
+
+
 def test_bfloat16_rounds_the_weights_and_nothing_else():
     x, weight = noise(1, 700), noise(700, 901)
     program, rounded = build(lambda x: ops.matmul_v2(x, weight), [x]), weight.astype(ml_dtypes.bfloat16)

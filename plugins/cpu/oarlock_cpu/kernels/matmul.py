@@ -22,6 +22,8 @@ from oarlock_ops.toolkit.products import batch_starts
 DTYPES = "float32", "float64"
 #: An item is one panel, against at most this many tiles of rows.
 MAX_BLOCK_TILES = 12
+# A longer panel is taken a stretch at a time, or it and the next would push the rows out of the second-level cache.
+_STRETCH_BYTES = 2**18
 
 
 def pack(matrix: Value, depth_axes: int = 1) -> Value:
@@ -85,10 +87,10 @@ def gemm(
 
     The columns of `a` may lie in several matrices. `parts` has each one's offset from `a`, and its width.
     """
-    (a, b, out), (rows, depth, columns, blocks) = tensors, sizes
+    (a, b, out), (rows, depth, columns, blocks, stretches) = tensors, sizes
     height, width = TILES[vectors], vectors * lanes_of(a.dtype)
     panels, (start, stop), targets = ceil_div(columns, width), k.span(), k.local("index", MAX_BLOCK_TILES * height)
-    item = k.var(start)
+    item, stride, kept = k.var(start), ceil_div(depth, stretches), k.local(a.dtype, MAX_BLOCK_TILES * height * width)
     with k.loop():
         k.stop(item >= stop)
         product, block, first_panel = unravel(item, blocks, panels)
@@ -96,22 +98,30 @@ def gemm(
         for r in k.range(count * height):
             targets[r] = (product * rows + at_most(first + r, rows - 1)) * columns
         pace, end_panel = tiles.pace_for(width, count), at_most(panels, first_panel + stop - item)
-        for column in k.range(first_panel * width, end_panel * width, width):
+        for turn in k.range(first_panel * stretches, end_panel * stretches):
+            panel, stretch = unravel(turn, stretches)
+            column, begun = panel * width, stretch * stride
+            length, factors = at_most(stride, depth - begun), b.at(starts[product, 1] + (panel * depth + begun) * width)
             for index in k.range(count):
-                tiles.claim(k, out, targets.at(index * height), column, height, width)
+                own, sums = (out, targets.at(index * height), column), kept.at(index * height * width)
                 tile, done = tiles.begin(k, epilogue, column, height, vectors), k.var(0)
+                with k.when(stretch > 0):
+                    tiles.load_dense(sums, tile)
+                tiles.claim(k, *own, height, width)
                 for part in k.range(parts.shape[0]):
-                    source, length = a.at(starts[product, 0] + parts[part, 0]), cast(parts[part, 1], "index")
-                    weights = b.at(starts[product, 1] + column * depth + done * width)
-                    with k.when((rows == 1) & (length == depth)):
-                        _add_one_row(k, tile, source, weights, depth)
+                    source, pitch = a.at(starts[product, 0] + parts[part, 0] + begun), cast(parts[part, 1], "index")
+                    with k.when((rows == 1) & (pitch == depth)):
+                        _add_one_row(k, tile, source, factors, depth)
                     with k.otherwise():
-                        ahead = b.at(starts[product, 1] + (column + width + index * pace) * depth + done * pace)
+                        ahead = factors.at((width + index * pace) * length + done * pace), pace
                         numbers = (at_most(first + index * height + r, rows - 1) for r in range(height))
-                        lines = [opaque(k, source.at(number * length)) for number in numbers]
-                        tiles.add_products(k, tile, lines, weights, length, (ahead, pace))
-                    done += length
-                tiles.finish(k, tile, epilogue, activation, out, targets.at(index * height), column, columns - column)
+                        lines = [opaque(k, source.at(number * pitch)) for number in numbers]
+                        tiles.add_products(k, tile, lines, factors.at(done * width), at_most(pitch, length), ahead)
+                    done += pitch
+                with k.when(stretch < stretches - 1):
+                    tiles.store_dense(sums, tile)
+                with k.otherwise():
+                    tiles.finish(k, tile, epilogue, activation, *own, columns - column)
         item += end_panel - first_panel
 
 
@@ -124,7 +134,9 @@ def product(
     depth, columns = sum(length for _, length in table), out.shape[-1]
     rows = out.size // (columns * len(starts))
     vectors, blocks, cycles = Blocking.of(rows, depth, packed, activation)
-    items, sizes = len(starts) * blocks * ceil_div(columns, packed.shape[-1]), (rows, depth, columns, blocks)
+    is_reused = len(table) == 1 and rows > TILES[vectors] and depth
+    stretches = ceil_div(depth * packed.shape[-1] * ITEM_SIZE[packed.dtype], _STRETCH_BYTES) if is_reused else 1
+    items, sizes = len(starts) * blocks * ceil_div(columns, packed.shape[-1]), (rows, depth, columns, blocks, stretches)
     args = (flat(a), flat(packed), flat(out)), starts, np.array(table, np.int64), sizes, epilogue
     return gemm(items, cycles, *args, vectors=vectors, activation=activation)
 
