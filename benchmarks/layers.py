@@ -5,14 +5,9 @@
 It needs OpenVINO in this environment, and uses one thread, so that a layer's time does not depend on its neighbours'
 sharing. The runtimes fuse differently, so a row is a convolution or a matrix product by weights, with whatever kernels
 follow it up to the next; the two may still count a fused attention in different rows.
-The peak is the rate of NumPy's matrix product.
 """
 
 from __future__ import annotations
-
-import os
-
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import argparse
 import math

@@ -1,21 +1,16 @@
 """How much arithmetic a model's products take, and how fast the machine does arithmetic at best."""
 
-import os
-import subprocess
-import sys
+import timeit
 from unittest.mock import patch
 
 import numpy as np
 from cases import Case
 
 import oarlock
+from oarlock import lang
 
-_SIDE = 1536
-_TIMING = f"""
-import numpy, timeit
-square = numpy.ones(({_SIDE}, {_SIDE}), "float32")
-print(min(timeit.repeat(lambda: square @ square, number=1, repeat=30)))
-"""
+#: Enough independent sums to hide a multiply-add's latency, and few enough for 16 registers.
+_SUMS, _TURNS = 12, 2_000_000
 #: By kernel spec: the multiplications of a call, from its inputs and its first output.
 _MULTIPLICATIONS = {
     "matmul": lambda out, x, *_: out.size * x.shape[-1],
@@ -25,10 +20,23 @@ _MULTIPLICATIONS = {
 }
 
 
+@lang.Routine
+def _multiply_adds(k: lang.Tracer, x: lang.Buffer, turns: lang.Expr) -> None:
+    for item in k.items():
+        factor = x.load(item * k.lanes, k.lanes)
+        sums = [k.var(factor + n) for n in range(_SUMS)]
+        for _ in k.range(turns):
+            for total in sums:
+                total.set(lang.fma(total, factor, factor))
+        x.store(item * k.lanes, sum(sums) * 0 + factor, k.lanes)
+
+
 def peak_gflops(threads: int) -> float:
-    """The rate of NumPy's large float32 matrix product."""
-    settings = os.environ | {"OPENBLAS_NUM_THREADS": str(threads)}
-    return 2 * _SIDE**3 / float(subprocess.check_output([sys.executable, "-c", _TIMING], env=settings)) / 1e9
+    """The rate of float32 multiply-adds on the widest vectors, with nothing to load."""
+    device = oarlock.open_device("cpu")
+    x = oarlock.copy_to(np.full(threads * device.renderer.lanes, 0.5, "float32"), "cpu")
+    run = device.link([[_multiply_adds(threads, _SUMS * _TURNS, x, _TURNS)]], threads)
+    return 2 * x.size * _SUMS * _TURNS / min(timeit.repeat(run, number=1, repeat=40)) / 1e9
 
 
 def gigaflop(case: Case) -> float:
