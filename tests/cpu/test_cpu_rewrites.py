@@ -27,7 +27,7 @@ def test_only_a_padding_of_zeros_goes_into_the_convolution(rows, columns, stride
 
 
 @seeded(6)
-@given(st.lists(st.sampled_from([16, 19, 40]), min_size=2, max_size=3), WIDTHS, st.booleans(), THREADS)
+@given(st.lists(st.sampled_from([16, 19, 40, 1100]), min_size=2, max_size=3), WIDTHS, st.booleans(), THREADS)
 def test_a_pointwise_convolution_reads_the_parts_of_a_concatenation(widths, outputs, enlarged, threads):
     def layer(first, *others):
         first = ops.bilinear_interp_v2(first, out_h=6, out_w=8) if enlarged else first
@@ -66,6 +66,15 @@ def test_products_of_few_rows(rows, depth, columns, threads):
 def test_deep_products(rows, depth, columns, dtype, threads):
     weight, bias, x = (noise(*shape).astype(dtype) for shape in ([depth, columns], [columns], [rows, depth]))
     compare(lambda x, y: ops.relu(ops.matmul_v2(x, weight) + bias + y), [[x, x[:, :columns].copy()]], threads)
+
+
+@seeded(6)
+@given(st.sampled_from([130, 701]), st.sampled_from([1, 2]), pairs(0, 2), pairs(2, 4), THREADS)
+def test_deep_convolutions(inputs, groups, paddings, window, threads):
+    weight, attrs = noise(70 * groups, inputs, *window), {"strides": [2, 1], "paddings": paddings, "groups": groups}
+    compare(lambda x: ops.relu(ops.conv2d(x, weight, **attrs)), [[noise(2, inputs * groups, 7, 9)]], threads)
+    weight = noise(inputs * groups, 70, *window)
+    compare(lambda x: ops.conv2d_transpose(x, weight, **attrs), [[noise(1, inputs * groups, 4, 6)]], threads)
 
 
 def test_bfloat16_rounds_the_weights_and_nothing_else():

@@ -10,11 +10,13 @@ import numpy as np
 from oarlock import Tensor
 from oarlock_cpu import tiles
 from oarlock_cpu.host import TILES
-from oarlock_cpu.kernels.matmul import MAX_BLOCK_TILES, Blocking, block_bounds
+from oarlock_cpu.kernels.matmul import MAX_BLOCK_TILES, Blocking, block_bounds, even_share, stretch_depth
 from oarlock_cpu.tiles import lanes_of, opaque, routine
 from oarlock_lang import Launch, Tracer, at_least, at_most, below, ceil_div, flat, unravel, where
 from oarlock_lang.epilogues import Epilogue, Terms
 from oarlock_ops.toolkit.products import Phase
+
+_LEAST_STRETCH = 64
 
 
 class _Sizes(NamedTuple):
@@ -27,6 +29,8 @@ class _Sizes(NamedTuple):
     panel_size: Any
     image_size: Any
     blocks: Any
+    #: The input channels that are taken at a time.
+    stretch: Any
 
 
 def _describe(k: Tracer, phase: Any, sizes: _Sizes, first: Any, count: Any, tables: list[Any]) -> None:
@@ -57,16 +61,17 @@ def convolution(
     k: Tracer, tensors: Any, phase: Any, sizes: _Sizes, epilogue: Epilogue, *, vectors: int, activation: Terms
 ) -> None:
     x, weight, out, zeros = tensors
-    (down, across, weight_start, _), (batch, groups, inputs, outputs, panel_size, _, blocks) = phase, sizes
+    (down, across, weight_start, _), (batch, groups, inputs, outputs, panel_size, _, blocks, stretch) = phase, sizes
     height, width, channels = TILES[vectors], vectors * lanes_of(x.dtype), groups * inputs
     corners, tops, lefts, targets = tables = [k.local("index", MAX_BLOCK_TILES * height) for _ in range(4)]
     # For each tile: whether all its windows lie within the image across, and also down.
     wide, within, sources = k.local("bool", MAX_BLOCK_TILES), k.local("bool", MAX_BLOCK_TILES), k.local("index", height)
     panels, row_step = ceil_div(outputs, width), down.dilation * across.length * channels
     # If a row of the window is contiguous in both the image and the weights, it can be one long product.
-    mergeable = (groups == 1) & (across.dilation == 1) & (across.weight_step == inputs * width)
+    mergeable = (groups == 1) & (across.dilation == 1) & (across.weight_step == inputs * width) & (stretch >= inputs)
     last_top, last_left = (at_least(axis.length - (axis.taps - 1) * axis.dilation, 0) for axis in (down, across))
     described, count, pace = k.var(-1), k.var(0), k.var(0)
+    kept = k.local(x.dtype, MAX_BLOCK_TILES * height * width)
     for item in k.items():
         block, group, panel = unravel(item, groups, panels)
         with k.when(block != described):
@@ -80,12 +85,21 @@ def convolution(
                     is_wide &= below(lefts[index * height + r], last_left)
                     is_tall &= below(tops[index * height + r], last_top)
                 wide[index], within[index] = is_wide, is_wide & is_tall
-        source, weights = x.at(group * inputs), weight.at(weight_start + (group * panels + panel) * panel_size)
-        nothing, column, fetched = tiles.distance(k, source, zeros), group * outputs + panel * width, k.var(panel_size)
-        for index in k.range(count):
-            base, merged, is_inside = index * height, mergeable & wide[index], within[index]
+        column = group * outputs + panel * width
+        for turn in k.range(count * at_least(ceil_div(inputs, stretch), 1)):
+            number, index = unravel(turn, count)
+            begun, base, merged, is_inside = number * stretch, index * height, mergeable & wide[index], within[index]
+            source, is_last = x.at(group * inputs + begun), begun + stretch >= inputs
+            weights = weight.at(weight_start + (group * panels + panel) * panel_size + begun * width)
+            nothing, jump = (
+                tiles.distance(k, source, zeros),
+                where(is_last, panel_size - begun * width, stretch * width),
+            )
+            depth = where(merged, inputs * across.taps, at_most(stretch, inputs - begun))
+            tile = tiles.begin(k, epilogue, column, height, vectors)
+            with k.when(number > 0):
+                tiles.load_dense(kept.at(base * width), tile)
             tiles.claim(k, out, targets.at(base), column, height, width)
-            depth, tile = where(merged, inputs * across.taps, inputs), tiles.begin(k, epilogue, column, height, vectors)
             for tap_x in k.range(where(merged, 1, across.taps)):
                 # With no edge to mind, the same rows serve all the way down the window.
                 runs, dx = where(is_inside, down.taps, 1), tap_x * across.dilation
@@ -100,10 +114,12 @@ def convolution(
                     lines = [opaque(k, source.at(shift).at(offsets[r])) for r in range(height)]
                     for run in k.range(runs):
                         factors = weights.at((tap_y + run) * down.weight_step + tap_x * across.weight_step)
-                        ahead = weights.at(fetched), pace.get()
+                        ahead = factors.at(jump + index * pace * depth), pace.get()
                         tiles.add_products(k, tile, lines, factors, depth, ahead, run * row_step)
-                        fetched += pace * depth
-            tiles.finish(k, tile, epilogue, activation, out, targets.at(base), column, outputs - panel * width)
+            with k.when(is_last):
+                tiles.finish(k, tile, epilogue, activation, out, targets.at(base), column, outputs - panel * width)
+            with k.otherwise():
+                tiles.store_dense(kept.at(base * width), tile)
 
 
 def launch(x: Tensor, packed: Tensor, out: Tensor, epilogue: Epilogue, activation: Terms, phase: Phase) -> Launch:
@@ -111,6 +127,9 @@ def launch(x: Tensor, packed: Tensor, out: Tensor, epilogue: Epilogue, activatio
     rows, depth = x.shape[0] * down.size * across.size, down.taps * across.taps * inputs
     vectors, blocks, cycles = Blocking.of(rows, depth, packed, activation)
     panel_size, image_size = math.prod(packed.shape[2:]), math.prod(out.shape[1:])
-    sizes = _Sizes(x.shape[0], groups, inputs, out.shape[-1] // groups, panel_size, image_size, blocks)
+    stretch = even_share(
+        inputs, max(stretch_depth(rows, depth, packed) // max(down.taps * across.taps, 1), _LEAST_STRETCH)
+    )
+    sizes = _Sizes(x.shape[0], groups, inputs, out.shape[-1] // groups, panel_size, image_size, blocks, stretch)
     args = (flat(x), flat(packed), flat(out), np.zeros(across.taps * inputs, x.dtype)), phase, sizes, epilogue
     return convolution(blocks * groups * panels, cycles, *args, vectors=vectors, activation=activation)

@@ -57,6 +57,17 @@ class Blocking(NamedTuple):
         return cls(vectors, blocks, count * TILES[vectors] / blocks * vectors * (depth / 2 + 2 + cost(activation) / 2))
 
 
+def stretch_depth(rows: int, depth: int, packed: Tensor) -> int:
+    """Return the most rows of a panel to take at a time. One tile reads them only once, so it takes them all."""
+    width = packed.shape[-1]
+    is_reused = rows > TILES[width // lanes_of(packed.dtype)]
+    return _STRETCH_BYTES // width // ITEM_SIZE[packed.dtype] if is_reused else depth
+
+
+def even_share(size: int, most: int) -> int:
+    return max(ceil_div(size, max(ceil_div(size, max(most, 1)), 1)), 1)
+
+
 def block_bounds(block: Any, blocks: Any, rows: Any, tile_rows: int) -> tuple[Any, Any]:
     """Return the first row of a block, and how many tiles it has. A tile that overhangs the last row repeats it."""
     first, end = (unravel((block + n) * ceil_div(rows, tile_rows), blocks)[0] for n in (0, 1))
@@ -85,12 +96,13 @@ def gemm(
 ) -> None:
     """`starts` says where `a` and `b` start, for each product in the batch.
 
-    The columns of `a` may lie in several matrices. `parts` has each one's offset from `a`, and its width.
+    The depth is in parts, which may lie in several matrices. `parts` has each one's offset from `a`, the width of its
+    matrix, and where in the depth it begins; and then the end. A stretch is `each` parts.
     """
-    (a, b, out), (rows, depth, columns, blocks, stretches) = tensors, sizes
+    (a, b, out), (rows, depth, columns, blocks, stretches, each) = tensors, sizes
     height, width = TILES[vectors], vectors * lanes_of(a.dtype)
     panels, (start, stop), targets = ceil_div(columns, width), k.span(), k.local("index", MAX_BLOCK_TILES * height)
-    item, stride, kept = k.var(start), ceil_div(depth, stretches), k.local(a.dtype, MAX_BLOCK_TILES * height * width)
+    item, kept = k.var(start), k.local(a.dtype, MAX_BLOCK_TILES * height * width)
     with k.loop():
         k.stop(item >= stop)
         product, block, first_panel = unravel(item, blocks, panels)
@@ -100,24 +112,25 @@ def gemm(
         pace, end_panel = tiles.pace_for(width, count), at_most(panels, first_panel + stop - item)
         for turn in k.range(first_panel * stretches, end_panel * stretches):
             panel, stretch = unravel(turn, stretches)
-            column, begun = panel * width, stretch * stride
-            length, factors = at_most(stride, depth - begun), b.at(starts[product, 1] + (panel * depth + begun) * width)
+            column, own_parts = panel * width, (stretch * each, (stretch + 1) * each)
+            begun, ended = (cast(parts[part, 2], "index") for part in own_parts)
+            factors = b.at(starts[product, 1] + column * depth)
             for index in k.range(count):
                 own, sums = (out, targets.at(index * height), column), kept.at(index * height * width)
-                tile, done = tiles.begin(k, epilogue, column, height, vectors), k.var(0)
+                tile, ahead = tiles.begin(k, epilogue, column, height, vectors), factors.at(ended * width)
                 with k.when(stretch > 0):
                     tiles.load_dense(sums, tile)
                 tiles.claim(k, *own, height, width)
-                for part in k.range(parts.shape[0]):
-                    source, pitch = a.at(starts[product, 0] + parts[part, 0] + begun), cast(parts[part, 1], "index")
-                    with k.when((rows == 1) & (pitch == depth)):
-                        _add_one_row(k, tile, source, factors, depth)
+                for part in k.range(*own_parts):
+                    pitch, done, end = (cast(parts[at], "index") for at in ((part, 1), (part, 2), (part + 1, 2)))
+                    source, weights = a.at(starts[product, 0] + parts[part, 0]), factors.at(done * width)
+                    with k.when((rows == 1) & (end - done == depth)):
+                        _add_one_row(k, tile, source, weights, depth)
                     with k.otherwise():
-                        ahead = factors.at((width + index * pace) * length + done * pace), pace
+                        fetched = ahead.at((index * (ended - begun) + done - begun) * pace), pace
                         numbers = (at_most(first + index * height + r, rows - 1) for r in range(height))
                         lines = [opaque(k, source.at(number * pitch)) for number in numbers]
-                        tiles.add_products(k, tile, lines, factors.at(done * width), at_most(pitch, length), ahead)
-                    done += pitch
+                        tiles.add_products(k, tile, lines, weights, end - done, fetched)
                 with k.when(stretch < stretches - 1):
                     tiles.store_dense(sums, tile)
                 with k.otherwise():
@@ -130,14 +143,17 @@ def product(
 ) -> Launch:
     """If there are `parts`, they side by side are the left-hand side, and `a` is the first."""
     starts, origin = np.zeros((1, 2), np.int64) if starts is None else starts, a.memory.address + a.offset
-    table = [((x.memory.address + x.offset - origin) // ITEM_SIZE[a.dtype], x.shape[-1]) for x in parts or [a]]
-    depth, columns = sum(length for _, length in table), out.shape[-1]
+    depth, columns, itemsize = sum(x.shape[-1] for x in parts or [a]), out.shape[-1], ITEM_SIZE[a.dtype]
     rows = out.size // (columns * len(starts))
     vectors, blocks, cycles = Blocking.of(rows, depth, packed, activation)
-    is_reused = len(table) == 1 and rows > TILES[vectors] and depth
-    stretches = ceil_div(depth * packed.shape[-1] * ITEM_SIZE[packed.dtype], _STRETCH_BYTES) if is_reused else 1
-    items, sizes = len(starts) * blocks * ceil_div(columns, packed.shape[-1]), (rows, depth, columns, blocks, stretches)
-    args = (flat(a), flat(packed), flat(out)), starts, np.array(table, np.int64), sizes, epilogue
+    most, table, done = stretch_depth(rows, depth, packed), [], 0
+    for x in parts or [a]:
+        offset, width = (x.memory.address + x.offset - origin) // itemsize, x.shape[-1]
+        table += [(offset + n, width, done + n) for n in range(0, width or 1, even_share(width, most))]
+        done += width
+    grouping = (len(table), 1) if most < depth else (1, len(table))
+    items, sizes = len(starts) * blocks * ceil_div(columns, packed.shape[-1]), (rows, depth, columns, blocks, *grouping)
+    args = (flat(a), flat(packed), flat(out)), starts, np.array([*table, (0, 0, depth)], np.int64), sizes, epilogue
     return gemm(items, cycles, *args, vectors=vectors, activation=activation)
 
 
