@@ -98,14 +98,10 @@ def load_dense(memory: Buffer, tile: Tile) -> None:
 
 def claim(k: Tracer, out: Buffer, targets: Any, column: Any, rows: int, width: int) -> None:
     """Fetch the cache lines that a tile will be stored in, while it is computed. Another core may have them."""
-    for r in range(rows):
+    for r in k.range(rows) if host.IS_X86 else ():
         for n in range(0, width, 64 // ITEM_SIZE[out.dtype]):
-            if host.IS_X86:
-                k.native(
-                    'call void asm sideeffect "prefetchw $0", "*m"(ptr elementtype(i8) {0.name})',
-                    None,
-                    out.at(targets[r] + column).at(n),
-                )
+            template = 'call void asm sideeffect "prefetchw $0", "*m"(ptr elementtype(i8) {0.name})'
+            k.native(template, None, out.at(targets[r] + column + n))
 
 
 def begin(k: Tracer, epilogue: Epilogue, column: Any, rows: int, vectors: int) -> Tile:

@@ -17,6 +17,7 @@ routine = lang.routines_of("oarlock_opencl")
 
 #: On a CPU, an item takes this many tiles of rows through one panel.
 BLOCK_TILES = 8
+_UNROLLED = 4
 
 
 class Problem(NamedTuple):
@@ -72,11 +73,14 @@ def product_on_cpu(k: Tracer, g: Problem, zeros: Any, *, height: int, activation
             sums = [k.var(initial) for _ in range(height)]
 
             def add_products(sources: list[Any], factors: Any, depth: Any) -> None:
-                ahead = weights.at(fetched)
-                for i in k.range(depth):
-                    k.prefetch(ahead.at(i * pace))
-                    for total, source in zip(sums, sources, strict=True):
-                        total.set(fma(source[i], factors.load(i * PANEL, PANEL), total))
+                ahead, middle = weights.at(fetched), depth & -_UNROLLED
+                for low, high, step in (0, middle, _UNROLLED), (middle, depth, 1):
+                    for i in k.range(low, high, step):
+                        k.prefetch(ahead.at(i * pace))
+                        for n in range(step):
+                            row = factors.at(i * PANEL).load(n * PANEL, PANEL)
+                            for total, source in zip(sums, sources, strict=True):
+                                total.set(fma(source.at(i)[n], row, total))
                 fetched.set(fetched + depth * pace)
 
             if zeros is None:

@@ -24,6 +24,7 @@ DTYPES = "float32", "float64"
 MAX_BLOCK_TILES = 12
 # A longer panel is taken a stretch at a time, or it and the next would push the rows out of the second-level cache.
 _STRETCH_BYTES = 2**18
+_STREAMS = 6
 
 
 def pack(matrix: Value, depth_axes: int = 1) -> Value:
@@ -75,19 +76,13 @@ def block_bounds(block: Any, blocks: Any, rows: Any, tile_rows: int) -> tuple[An
 
 
 def _add_one_row(k: Tracer, tile: Tile, a: Any, b: Any, depth: Any) -> None:
-    """Each row of the tile takes a stretch of the depth, since memory delivers several streams faster than one."""
-    width, each = len(tile[0]) * tile[0][0].lanes, unravel(depth, len(tile))[0]
-    for total in (total for row in tile[1:] for total in row):
-        total.set(0)
-    for i in k.range(each):
-        for r, row in enumerate(tile):
+    """Read several parts of the depth by turns, since memory delivers several streams faster than one."""
+    width, each = len(tile[0]) * tile[0][0].lanes, ceil_div(depth, _STREAMS)
+    for first in k.range(each):
+        for i in k.range(first, depth, each):
             for n in range(0, width, 64 // ITEM_SIZE[b.dtype]):
-                k.prefetch(b.at((r * each + i + 3) * width + n))
-            tiles.add_outer_product(k, [row], [a.at(r * each + i)], b.at((r * each + i) * width))
-    done = each * len(tile)
-    tiles.add_strided_products(k, tile[:1], [a.at(done)], 1, b.at(done * width), depth - done)
-    for first, *others in zip(*tile, strict=True):
-        first.set(sum(others, first))
+                k.prefetch(b.at((i + 3) * width + n))
+            tiles.add_outer_product(k, tile[:1], [a.at(i)], b.at(i * width))
 
 
 @routine
