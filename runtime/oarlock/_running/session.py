@@ -50,7 +50,7 @@ class Session(Locked):
     `params` gives values for persistable variables, in place of the program's. `deny` names ops and kernels to keep
     off the device, besides the deny lists in `environment`. `observer` is shown values as they are computed. `engine`
     names a graph engine, which takes the subgraphs that it can. A `precision` of "float16" or "bfloat16" lets the
-    device use that for float32 where it gains by it. Raises `OarlockError`.
+    device keep some float32 tensors in that dtype. Raises `OarlockError`.
 
     >>> oarlock.Session(oarlock.load("examples/digits/model"), "reference").run(np.zeros((2, 1, 8, 8)))[0].shape
     (2, 10)
