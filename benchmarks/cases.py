@@ -11,11 +11,9 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "scripts"))
 
-from ocr_models import CACHE, fetch  # noqa: E402
+from ocr_models import ATOL, CACHE, fetch  # noqa: E402
 
 OCR_SIZES = {"det": (640, 640), "rec": (48, 320), "cls": (48, 192)}
-# The outputs are probabilities, most of them near zero, where a loose absolute tolerance would accept anything.
-OCR_ATOL = {"det": 1e-4, "rec": 1e-6, "cls": 1e-10}
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ def ocr_case(name: str) -> Case:
     pixels = np.clip(pixels + np.random.RandomState(0).normal(0, 4, pixels.shape), 0, 255)
     inputs = CACHE / f"benchmark-{name}.npz"
     np.savez(inputs, x=((pixels / 255 - 0.5) / 0.5).astype(np.float32))
-    return Case(name, model, inputs, atol=OCR_ATOL[name])
+    return Case(name, model, inputs, atol=ATOL[name])
 
 
 def zoo_folders(*names: str) -> list[Path]:

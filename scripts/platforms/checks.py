@@ -20,7 +20,6 @@ sys.path.append(str(ROOT / "scripts"))
 import ocr_models  # noqa: E402
 
 SAMPLE = "matmul", "add", "reduce_sum", "softmax", "arg_max", "take"
-OCR_ATOL = {"det": 1e-4, "rec": 1e-6, "cls": 1e-10}
 
 
 def conform(device: str, *parts: tuple[object, list[str]]) -> None:
@@ -35,7 +34,7 @@ def ocr(device: str, model: str) -> None:
     with np.load(ROOT / "tests" / "data" / "ocr" / f"{model}.npz") as recorded:
         for index in range(len(recorded.files) // 2):
             (found,) = session.run((recorded[f"pixels{index}"].astype(np.float32) / 255 - 0.5) / 0.5)
-            np.testing.assert_allclose(found, recorded[f"out{index}"], 1e-3, OCR_ATOL[model])
+            np.testing.assert_allclose(found, recorded[f"out{index}"], 1e-3, ocr_models.ATOL[model])
     print(f"the OCR model {model} is right", flush=True)
 
 

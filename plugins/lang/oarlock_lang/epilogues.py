@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oarlock import BoundCall, Call, Kernel
+from oarlock import BoundCall, Call, Kernel, Tensor
 from oarlock_lang.fuser.formulas import Terms, cost, evaluate, is_known, of_call
 from oarlock_lang.kernels.common import HALF_AS_FLOAT
 from oarlock_lang.language.buffers import Count, lanes_of
@@ -19,7 +19,7 @@ from oarlock_lang.routines import flat
 from oarlock_ops.kernels import fused
 from oarlock_ops.toolkit.products import and_fused
 
-__all__ = ["Epilogue", "Terms", "cost", "declines_epilogue", "operands", "with_fused"]
+__all__ = ["Epilogue", "Terms", "cost", "declines_epilogue", "epilogue_of", "operands", "with_fused"]
 
 
 class Epilogue(NamedTuple):
@@ -61,12 +61,17 @@ def operands(call: BoundCall) -> tuple[Any, Any, Epilogue, Terms]:
     """Return the two inputs of a call, fused or not, its epilogue, and the activation to trace in."""
     inputs: Any = (*call.inputs, None, None)
     a, b, bias, residual = inputs[:4]
+    return a, b, *epilogue_of(call, a, bias, residual)
+
+
+def epilogue_of(call: BoundCall, a: Tensor, bias: Tensor | None, residual: Tensor | None) -> tuple[Epilogue, Terms]:
+    """`a` gives the dtype, and stands in for a bias or a residual that is absent."""
     given, dtype = call.args.get("epilogue") or fused.Epilogue(), computed_as(a.dtype)
     spec, args, number = given.activation, given.activation_args, np.dtype(dtype).type
     terms, numbers = of_call(spec, (dtype,), dtype, args) if spec else ((), ())
     tensors = flat(bias or a), int(bias is not None), flat(residual or a), int(residual is not None)
     affine = int((given.scale, given.shift) != (1, 0)), number(given.scale), number(given.shift)
-    return a, b, Epilogue(*tensors, numbers, *affine), terms
+    return Epilogue(*tensors, numbers, *affine), terms
 
 
 def declines_epilogue(call: Call) -> str | None:

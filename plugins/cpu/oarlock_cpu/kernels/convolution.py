@@ -9,7 +9,7 @@ from typing import Any
 from oarlock import BoundCall, Call, Kernel, Layout, Value, is_static, likely
 from oarlock_cpu.kernels import dense, depthwise, matmul, winograd
 from oarlock_lang import Launch
-from oarlock_lang.epilogues import declines_epilogue, operands, with_fused
+from oarlock_lang.epilogues import declines_epilogue, epilogue_of, operands, with_fused
 from oarlock_ops.kernels import movement
 from oarlock_ops.toolkit import products
 from oarlock_ops.toolkit.products import Phase
@@ -41,7 +41,7 @@ def _prepare_joined(weight: Value, *others: Value | None, **args: Any) -> list[V
 def _bind_joined(call: BoundCall) -> list[Launch]:
     inputs: Any = call.inputs
     (packed, bias, residual, x, *_), out = inputs, call.outputs[0]
-    *_, epilogue, activation = operands(call._replace(inputs=(x, packed, bias, residual)))
+    epilogue, activation = epilogue_of(call, x, bias, residual)
     return [matmul.product(x, packed, out, epilogue, activation, parts=inputs[3:])]
 
 

@@ -19,10 +19,10 @@ from oarlock_cpu.kernels import depthwise, matmul
 from oarlock_cpu.kernels.matmul import MAX_BLOCK_TILES, block_bounds
 from oarlock_cpu.tiles import opaque, routine
 from oarlock_lang import Buffer, Launch, Tracer, at_most, below, cast, ceil_div, flat, fma, pointer_to, unravel, where
-from oarlock_lang.epilogues import Epilogue, Terms, cost, declines_epilogue, operands
+from oarlock_lang.epilogues import Epilogue, Terms, cost, declines_epilogue, epilogue_of
 from oarlock_ops.kernels import movement
 from oarlock_ops.kernels.elementwise import as_dtype
-from oarlock_ops.kernels.quantization import BYTES
+from oarlock_ops.kernels.quantization import BYTES, FLOAT_TERMS
 from oarlock_ops.kernels.reductions import reduce_sum
 from oarlock_ops.toolkit import products
 from oarlock_ops.toolkit.products import Axis
@@ -141,7 +141,7 @@ def _prepare_dense(x: Value, weight: Value, *others: Value | None, **args: Any) 
 def _following(call: BoundCall) -> tuple[Scaling, Epilogue, Terms]:
     inputs: Any = call.inputs
     (x, _, zero, factors, bias, residual, *_), grid, rounding = inputs, call.args["grid"], None
-    *_, epilogue, activation = operands(call._replace(inputs=(x._replace(dtype="float32"), None, bias, residual)))
+    epilogue, activation = epilogue_of(call, x._replace(dtype="float32"), bias, residual)
     if grid:
         ends = float(grid.low - grid.zero), float(grid.high - grid.zero)
         rounding = np.int32(grid.zero), *ends, _NEARLY_HALF if grid.away else None
@@ -178,7 +178,7 @@ def _prepare_depthwise(x: Value, weight: Value, *others: Value | None, **args: A
 
 
 def _declines_depthwise(call: Call) -> str | None:
-    is_long = oarlock.is_static(shape := call.operands[1].shape) and math.prod(shape[1:]) > 256
+    is_long = oarlock.is_static(shape := call.operands[1].shape) and math.prod(shape[1:]) > FLOAT_TERMS
     return "its window is too large" if is_long else depthwise.declines(call) or declines_epilogue(call)
 
 

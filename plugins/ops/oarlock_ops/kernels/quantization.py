@@ -19,7 +19,7 @@ from oarlock_ops.shapes import require_shape
 
 BYTES = frozenset({"uint8", "int8"})
 #: int32 holds any sum of this many products of two bytes, and float32 any of the second number.
-MAX_TERMS, _FLOAT_TERMS = 2**16, 256
+MAX_TERMS, FLOAT_TERMS = 2**16, 256
 
 
 class Grid(NamedTuple):
@@ -70,7 +70,7 @@ def exact_product(a: Value, b: Value) -> Value:
     """Multiply bytes, less their zero points. float32 has tuned kernels, and parts this short have exact sums in it."""
     if not oarlock.is_static(depth := b.shape[-2]) or not 0 < depth <= MAX_TERMS:
         return linalg.matmul(as_dtype(a, "int32"), as_dtype(b, "int32"))
-    parts = [(start, min(_FLOAT_TERMS, depth - start)) for start in range(0, depth, _FLOAT_TERMS)]
+    parts = [(start, min(FLOAT_TERMS, depth - start)) for start in range(0, depth, FLOAT_TERMS)]
     a, b = as_dtype(a, "float32"), as_dtype(b, "float32")
     pairs = ((movement.narrowed(a, a.ndim - 1, *part), movement.narrowed(b, b.ndim - 2, *part)) for part in parts)
     return functools.reduce(add, (as_dtype(linalg.matmul(*pair), "int32") for pair in pairs))
@@ -78,7 +78,7 @@ def exact_product(a: Value, b: Value) -> Value:
 
 def exact_convolution(convolve: Callable[[Value, Value], Value], x: Value, weight: Value) -> Value:
     """The same for a convolution, which takes all of some input channels at a time."""
-    dtype = "float32" if weight.size // weight.shape[0] <= _FLOAT_TERMS else "float64"
+    dtype = "float32" if weight.size // weight.shape[0] <= FLOAT_TERMS else "float64"
     return as_dtype(convolve(as_dtype(x, dtype), as_dtype(weight, dtype)), "int32")
 
 
