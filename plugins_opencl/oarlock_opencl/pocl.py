@@ -22,6 +22,9 @@ _ROOM = 2**22
 # A folder with no lock is being made, or is of a release that took none.
 _UNLOCKED_SECONDS = 24 * 3600
 
+#: Where PoCL keeps its files, if that is known.
+scratch = os.environ.get("POCL_CACHE_DIR")
+
 _BUILD = """
 import sys, pyopencl as cl
 device = next(d for p in cl.get_platforms() if p.version == sys.argv[1] for d in p.get_devices())
@@ -40,6 +43,7 @@ def knows_processor(device: Any) -> bool:
 
 def use_scratch_folder() -> None:
     """Give PoCL a folder for this process alone. It crashes on a cut file in its cache, and ours has the binaries."""
+    global scratch
     # A folder that a parent process chose in this way may go before this one ends.
     if os.environ.get("POCL_CACHE_DIR") not in (None, os.environ.get("OARLOCK_POCL_SCRATCH")):
         return
@@ -55,7 +59,10 @@ def use_scratch_folder() -> None:
     # If none has room, one that can be made at least lets PoCL start, and `check_ready` names the cause.
     for parent in sorted(parents, key=lambda parent: _fault(parent) is not None):
         with contextlib.suppress(OSError):
-            os.environ["POCL_CACHE_DIR"] = os.environ["OARLOCK_POCL_SCRATCH"] = _claim(parent)
+            scratch = _claim(parent)
+            # Not in `os.environ`, under which `oarlock ops` remembers its answer.
+            os.putenv("POCL_CACHE_DIR", scratch)
+            os.putenv("OARLOCK_POCL_SCRATCH", scratch)
             return
 
 
@@ -63,9 +70,9 @@ def check_ready(device: Any, links: bool) -> None:
     """Raise `OarlockError` if PoCL would abort on loading a program or, with `links`, on building one."""
     if not is_pocl(device):
         return
-    if (folder := os.environ.get("POCL_CACHE_DIR")) and (fault := _fault(Path(folder))):
+    if scratch and (fault := _fault(Path(scratch))):
         raise oarlock.OarlockError(
-            f"PoCL cannot keep its files in {folder!r}: {fault}; free some space, or set OARLOCK_CACHE_DIR"
+            f"PoCL cannot keep its files in {scratch!r}: {fault}; free some space, or set OARLOCK_CACHE_DIR"
         )
     if links and not shutil.which("ld") and not _links_without_path(device.platform.version):
         raise oarlock.OarlockError("PoCL needs the linker `ld`, which is not on PATH; install binutils")
@@ -81,7 +88,7 @@ def build_apart(platform: str, text: str, options: list[str]) -> bytes | None:
     """Return a program's binary from another process, or None if that fails. In one, PoCL builds on one core."""
     with contextlib.suppress(OSError):
         command = [sys.executable, "-c", _BUILD, platform, *options]
-        done = subprocess.run(command, input=text.encode(), capture_output=True, cwd=os.environ.get("POCL_CACHE_DIR"))
+        done = subprocess.run(command, input=text.encode(), capture_output=True, cwd=scratch)
         return None if done.returncode else done.stdout
     return None
 

@@ -47,10 +47,11 @@ def test_a_full_cache_disk_moves_the_scratch_folder(cache, monkeypatch):
             raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(os, "posix_fallocate", reserve)
-    for name in ("POCL_CACHE_DIR", "OARLOCK_POCL_SCRATCH"):
-        monkeypatch.delenv(name)
+    monkeypatch.delenv("POCL_CACHE_DIR", raising=False)
+    monkeypatch.setattr(pocl, "scratch", None)
+    monkeypatch.setattr(os, "putenv", (told := {}).__setitem__)
     pocl.use_scratch_folder()
-    assert os.path.isdir(folder := os.environ["POCL_CACHE_DIR"]) and not folder.startswith(str(cache))
+    assert os.path.isdir(folder := told["POCL_CACHE_DIR"]) and not folder.startswith(str(cache))
 
 
 def test_no_linker_on_the_path_never_aborts(cache, monkeypatch):
