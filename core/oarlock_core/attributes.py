@@ -112,6 +112,7 @@ _CONVERSIONS: dict[AttrType, tuple[Callable[[Any], Any], set[AttrType]]] = {
     _T.SCALAR: (lambda value: value, {_T.SCALAR, _T.BOOLEAN, *_REALS}),
 }
 _BITS = {_T.INT: 32, _T.BLOCK: 32, _T.LONG: 64}
+_PLAIN, _VARIABLES = {_T.FLOAT: float, _T.BOOLEAN: bool, _T.STRING: str}, (_T.VAR, _T.VARS)
 _REQUIRED: Any = object()
 
 
@@ -125,21 +126,23 @@ def _convert(value: Any, declared: AttrType) -> Any:
     """Return a stored or Python value as the declared type, or raise `TypeError`."""
     if isinstance(value, TypedAttr):
         stored, value = value
-        if stored in (_T.VAR, _T.VARS) or (stored in ELEMENT_TYPES) != (declared in ELEMENT_TYPES):
+        if stored in _VARIABLES or (stored in ELEMENT_TYPES) != (declared in ELEMENT_TYPES):
             raise TypeError
         value = tuple(value) if stored in ELEMENT_TYPES else value
+    if type(value) is _PLAIN.get(declared):
+        return value
     if declared is _T.TENSOR:
         if not isinstance(value, np.ndarray):
             raise TypeError
         array = to_array(value.copy() if value.flags.writeable else value)
         array.setflags(write=False)
         return array
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, (np.ndarray, np.generic)):
         value = value.tolist()
     if declared in ELEMENT_TYPES:
-        if not isinstance(value, list | tuple | range):
+        if not isinstance(value, (list, tuple, range)):
             raise TypeError
-        return tuple(_convert(item, ELEMENT_TYPES[declared]) for item in value)
+        return tuple([_convert(item, ELEMENT_TYPES[declared]) for item in value])
     convert, sources = _CONVERSIONS[declared]
     if _type_of(value.__class__) not in sources:
         raise TypeError
@@ -215,10 +218,10 @@ class Attribute:
     def check(self, value: Any) -> Any:
         """Return `value` as the declared type, lists as tuples. Raises `OarlockError` if it is not acceptable."""
         if isinstance(value, TypedAttr):
-            if value.type in (_T.VAR, _T.VARS) and self.takes_tensor:
+            if self.takes_tensor and value.type in _VARIABLES:
                 return value
             # Left undecoded, since `op_callstack` can be nine tenths of a file.
-            if value.type == self.type == _T.STRINGS and self.is_extra and not self.constraints:
+            if self.is_extra and value.type == self.type == _T.STRINGS and not self.constraints:
                 return value
         try:
             checked = _convert(value, self.type)

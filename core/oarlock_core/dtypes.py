@@ -47,6 +47,8 @@ def name_of(dtype: np.dtype[Any]) -> str:
 
 def to_array(data: object, dtype: str | None = None) -> Array:
     """Return `data` as an array of a supported dtype in the host's byte order, copying only if it must."""
+    if type(data) is np.ndarray and dtype is None:
+        return np.asarray(data, dtype_name(data.dtype))
     try:
         with np.errstate(over="ignore"):  # a float too large for its dtype is infinite
             array = np.asarray(data, dtype)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -111,9 +112,11 @@ class KernelFactory:
         self.owners: dict[Kernel, Plugin] = {}
         self._kernels: dict[str, dict[str, list[Kernel]]] = {}
         self._inherited: set[Kernel] = set()
+        self._ranked = cache(self._candidates)
 
     def add(self, kernel: Kernel, owner: Plugin, inherited: bool = False) -> None:
         self.owners[kernel] = owner
+        self._ranked.cache_clear()
         if inherited:
             self._inherited.add(kernel)
         for dtype in (*kernel.dtypes, *kernel.converts):
@@ -131,13 +134,9 @@ class KernelFactory:
 
     def select(self, call: Call, layout: Layout = Layout.ANY, precision: str = "") -> Kernel | Refusal:
         """Return the kernel for a call, or why there is none. Among equals, one for `layout` beats one for any."""
-        name = call.spec.name
-        if name not in self._kernels:
-            return Refusal("no kernel", f"no {name} kernel")
-        reason, layouts = Refusal("dtype", f"no {name} kernel for {call.dtype}"), [layout, Layout.ANY, *Layout]
-        candidates = [x for x in self._kernels[name].get(call.dtype, []) if x.precision in ("", precision)]
-        for kernel in sorted(candidates, key=lambda x: (self.rank(x), -layouts.index(x.layout)), reverse=True):
-            if tie := self._tie(kernel, candidates):
+        name, reason = call.spec.name, None
+        for kernel, tie in self._ranked(name, call.dtype, layout, precision):
+            if tie:
                 raise OarlockError(self._conflict(kernel, tie))
             declined = kernel.declines(call) if kernel.declines else None
             if kernel.eager != call.spec.data_dependent:
@@ -145,7 +144,14 @@ class KernelFactory:
             if declined is None:
                 return kernel
             reason = Refusal("declined", f"{name} declines: {declined}")
-        return reason
+        if name not in self._kernels:
+            return Refusal("no kernel", f"no {name} kernel")
+        return reason or Refusal("dtype", f"no {name} kernel for {call.dtype}")
+
+    def _candidates(self, name: str, dtype: str, layout: Layout, precision: str) -> list[tuple[Kernel, list[Plugin]]]:
+        found = [x for x in self._kernels.get(name, {}).get(dtype, []) if x.precision in ("", precision)]
+        found.sort(key=lambda x: (self.rank(x), -[layout, Layout.ANY, *Layout].index(x.layout)), reverse=True)
+        return [(kernel, self._tie(kernel, found)) for kernel in found]
 
     def run(self, device: Device, spec: KernelSpec[Any], /, *inputs: Tensor, **args: Any) -> list[Tensor]:
         """Select a kernel and launch it once. One that wants its inputs arranged for it needs a session."""

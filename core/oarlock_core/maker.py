@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -126,6 +125,10 @@ class OpMaker:
         self._side_effects = True
 
 
+def _defaults(attrs: list[Attribute]) -> dict[str, Any]:
+    return {attr.name: attr.check(attr.default_value) for attr in attrs if not attr.required}
+
+
 _common = OpMaker()
 _common.attr("op_role", int, "Its part in training.").default(4096).one_of(*map(int, OpRole)).extra()
 _common.attr("op_role_var", list[str], "Pairs of a parameter and its gradient.").default(()).extra()
@@ -134,6 +137,7 @@ _common.attr("op_callstack", list[str], "The code that created it.").default(())
 _common.attr("op_device", str, "The device that its author asked for.").default("").extra()
 _common.attr("with_quant_attr", bool, "Whether it has quantization attributes.").default(False).extra()
 COMMON_ATTRS = {attr.name: attr for attr in _common._attrs}
+_COMMON_DEFAULTS = _defaults(_common._attrs)
 
 
 class OpInfo:
@@ -151,15 +155,15 @@ class OpInfo:
             {name: [(2, 3)] if slot.is_list else (2, 3) for name, slot in self.inputs.items() if not slot.is_optional}
         ]
 
-        names = Counter([slot.name for slot in maker._inputs + maker._outputs])
-        names.update([*(attr.name for attr in maker._attrs), *COMMON_ATTRS])
-        if repeated := [name for name, count in names.items() if count > 1]:
+        names = [x.name for x in maker._inputs + maker._outputs] + [x.name for x in maker._attrs] + [*COMMON_ATTRS]
+        if len(set(names)) < len(names):
+            repeated = dict.fromkeys(name for name in names if names.count(name) > 1)
             raise OarlockError(f"inputs, outputs and attributes share one namespace, and {listing(repeated)} repeats")
         for slot in maker._outputs:
             if slot.same_as is not None and slot.same_as not in self.inputs:
                 hint = suggest(slot.same_as, self.inputs)
                 raise OarlockError(f"output {slot.name!r} is like {slot.same_as!r}, which is not an input{hint}")
-        self.defaults = {name: attr.check(attr.default_value) for name, attr in self.attrs.items() if not attr.required}
+        self.defaults = _defaults(maker._attrs) | _COMMON_DEFAULTS
 
     def __getattr__(self, name: str) -> Any:
         """A file format lends a property, such as `proto`, that gives the declaration in its own terms."""

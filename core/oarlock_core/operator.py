@@ -70,6 +70,18 @@ class GradRule(NamedTuple):
     takes_none: bool
 
 
+def _parameters(function: Callable[..., Any]) -> tuple[int, list[str], int]:
+    """Return how many parameters go by position, the names of those after `*`, and a code object's flags."""
+    if inspect.isfunction(function) and not vars(function):  # `signature` is slow, and each start declares every op
+        code = function.__code__
+        return code.co_argcount, [*code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]], code.co_flags
+    kinds = {name: parameter.kind.name for name, parameter in inspect.signature(function).parameters.items()}
+    flags = inspect.CO_VARARGS * ("VAR_POSITIONAL" in kinds.values())
+    flags |= inspect.CO_VARKEYWORDS * ("VAR_KEYWORD" in kinds.values())
+    keywords = [name for name, kind in kinds.items() if kind == "KEYWORD_ONLY"]
+    return sum(kind.startswith("POSITIONAL") for kind in kinds.values()), keywords, flags
+
+
 class Operator:
     """An op type: a form that its decorators fill in, in any order. Make one with `@oarlock.operator`.
 
@@ -235,11 +247,8 @@ class Operator:
 
     def _keywords(self, function: Callable[..., Any], positional: int, what: str) -> list[str] | None:
         """Return the attributes that a function takes, or None if it takes all. Extra ones join `attr_names`."""
-        parameters = inspect.signature(function).parameters.values()
-        kinds = [parameter.kind for parameter in parameters]
-        keywords = [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
-        found = kinds.count(inspect.Parameter.POSITIONAL_OR_KEYWORD) + kinds.count(inspect.Parameter.POSITIONAL_ONLY)
-        if found != positional and inspect.Parameter.VAR_POSITIONAL not in kinds:
+        found, keywords, flags = _parameters(function)
+        if found != positional and not flags & inspect.CO_VARARGS:
             raise OarlockError(
                 f"{what} must take {positional} positional parameters, found {found}; attributes follow `*`"
             )
@@ -247,7 +256,7 @@ class Operator:
             if name not in self.info.attrs:
                 raise OarlockError(f"{name!r} is not one of its attributes{suggest(name, self.info.attrs)}")
         self.attr_names += [name for name in keywords if name not in self.attr_names]
-        return None if inspect.Parameter.VAR_KEYWORD in kinds else keywords
+        return None if flags & inspect.CO_VARKEYWORDS else keywords
 
     def __repr__(self) -> str:
         return f"<Operator {self.type}>"

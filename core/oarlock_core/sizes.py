@@ -10,23 +10,25 @@ lowered again, so such code is never wrong, only slower than code that uses `der
 from __future__ import annotations
 
 import enum
+import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
 from oarlock_core.errors import OarlockError
 
 T = TypeVar("T")
+_STALE = "a size is hidden in a kernel's argument; pass sizes on their own, or in tuples"
 
 
-class _GuardFailed(Exception):
-    pass
+@functools.lru_cache(maxsize=256, typed=True)
+def _guard_for(convert: Callable[[Any], object], expected: Any) -> Callable[[object], None]:
+    def guard(found: object) -> None:
+        if convert(found) != expected:
+            raise OarlockError("these sizes need another lowering")
 
-
-def _guard(found: object, convert: Callable[[Any], object], expected: object) -> None:
-    if convert(found) != expected:
-        raise _GuardFailed
+    return guard
 
 
 def _pack(*items: object) -> tuple[object, ...]:
@@ -50,6 +52,9 @@ class Basis(enum.IntEnum):
     REAL = 2
 
 
+_REAL = Basis.REAL  # an enum's members are slow to look up
+
+
 class _NoHint(NamedTuple):
     """Stands for what a function does not give for a sample. It is called again for the real sizes."""
 
@@ -69,12 +74,18 @@ class Tape:
     def __init__(self) -> None:
         #: Whether some code has branched on a hint that is not real.
         self.assumed = False
-        #: Whether lowering is over. A symbol that is used after that would give a stale hint.
-        self.closed = False
-        self._hints: list[Any] = []
+        self._closed = False
+        #: The first is where guards put their result.
+        self._hints: list[Any] = [None]
         self._inputs: list[int] = []
-        self._steps: list[tuple[int, Callable[..., Any], Callable[[list[Any]], Any]]] = []
+        #: In order: for each function and its operands' indices, the index of its result.
+        self._steps: dict[tuple[Any, ...], int] = {}
+        self._picked: list[tuple[int, Callable[..., Any], Callable[[list[Any]], Any]]] = []
         self._known: dict[object, Symbol] = {}
+
+    def close(self) -> None:
+        """End the lowering. A symbol that is used after that would give a stale hint."""
+        self._closed, self._known = True, {}
 
     def input(self, hint: object, basis: Basis) -> Symbol:
         """Add an input; `replay` takes their values in this order."""
@@ -83,32 +94,34 @@ class Tape:
 
     def apply(self, function: Callable[..., Any], *operands: object, sampled: bool = True) -> Symbol:
         """Record a call. It is made now for real hints and, if `sampled`, for others too."""
-        if self.closed:
-            raise OarlockError("a size is hidden in a kernel's argument; pass sizes on their own, or in tuples")
-        symbols = [operand if type(operand) is Symbol else self.lift(operand) for operand in operands]
-        indices = tuple([symbol.index for symbol in symbols])
-        symbol = self._known.get((function, indices))
-        if symbol is None:
-            hints, basis = [item.hint for item in symbols], min([item.basis for item in symbols], default=Basis.REAL)
-            if basis is Basis.REAL:
+        if self._closed:
+            raise OarlockError(_STALE)
+        step: list[Any] = [function]
+        hints, basis = [], _REAL
+        for operand in operands:
+            item = operand if type(operand) is Symbol else self.lift(operand)
+            step.append(item.index)
+            hints.append(item.hint)
+            if item.basis < basis:
+                basis = item.basis
+        if (symbol := self._known.get(key := tuple(step))) is None:
+            if basis is _REAL:
                 hint = function(*hints)
             else:
                 hint = _sampled(function, hints) if sampled else _NoHint(OarlockError("it needs the real sizes"))
-            symbol = self._known[function, indices] = self._new(hint, basis)
-            self._steps.append((symbol.index, function, picker(indices)))
+            symbol = self._known[key] = self._new(hint, basis)
+            self._steps[key] = symbol.index
         return symbol
 
-    def lift(self, item: object) -> Symbol:
+    def lift(self, item: Any) -> Symbol:
         """Return a symbol for a constant, a symbol, or a tuple with symbols at any depth."""
-        if isinstance(item, Symbol):
+        if type(item) is Symbol:
             return item
-        if type(item) is int:
-            return self._known[item] if item in self._known else self._known.setdefault(item, self._new(item))
-        if isinstance(item, tuple | list) and tape_of(item):
+        if type(item) is not int and tape_of(item):
             return self.apply(_pack, *item)
-        if not isinstance(item, int | float | str | tuple | type):
+        if not isinstance(item, (int, float, str, tuple, type)):
             return self._new(item)
-        key = repr(item)  # tells 1 from 1.0 and True
+        key = item if type(item) is int else repr(item)  # tells 1 from 1.0 and True
         if key not in self._known:
             self._known[key] = self._new(item)
         return self._known[key]
@@ -118,7 +131,9 @@ class Tape:
         return None if type(self._hints[index]) is _NoHint else self._hints[index]
 
     def guard(self, symbol: Symbol, convert: Callable[[Any], T], expected: T) -> T:
-        self.apply(_guard, symbol, convert, expected, sampled=False)
+        if self._closed:
+            raise OarlockError(_STALE)
+        self._steps[_guard_for(convert, expected), symbol.index] = 0
         return expected
 
     def replay(self, inputs: Sequence[object]) -> list[Any] | None:
@@ -126,23 +141,25 @@ class Tape:
         values = self._hints.copy()
         for index, value in zip(self._inputs, inputs, strict=True):
             values[index] = value
+        if len(self._picked) < len(self._steps):
+            self._picked = [(index, step[0], picker(step[1:])) for step, index in self._steps.items()]
         try:
-            for index, function, operands in self._steps:
+            for index, function, operands in self._picked:
                 values[index] = function(*operands(values))
         except Exception:  # lowering with these inputs as hints will raise it again, and name the op
             return None
         return values
 
-    def _new(self, hint: object, basis: Basis = Basis.REAL) -> Symbol:
+    def _new(self, hint: object, basis: Basis = _REAL) -> Symbol:
         self._hints.append(hint)
         return Symbol(self, len(self._hints) - 1, hint, basis)
 
 
 def _binary(function: Callable[[Any, Any], Any], neutral: int | None = None, swap: bool = False) -> Any:
     def method(self: Symbol, other: Any) -> Any:
-        if not isinstance(other, (Symbol, int, float)) and not hasattr(other, "__float__"):
+        if not hasattr(other, "__float__"):
             return NotImplemented
-        other = other.hint if isinstance(other, Symbol) and other.pinned else other
+        other = other.hint if type(other) is Symbol and other.pinned else other
         if self.pinned:
             return function(other, self.hint) if swap else function(self.hint, other)
         if type(other) is int and other == neutral:
@@ -191,7 +208,7 @@ class Symbol:
         return self // other, self % other
 
     def _settle(self, convert: Callable[[Any], T]) -> T:
-        self.tape.assumed |= self.basis is not Basis.REAL
+        self.tape.assumed |= self.basis is not _REAL
         if type(self.hint) is _NoHint:
             raise self.hint.error
         return self.tape.guard(self, convert, convert(self.hint))
@@ -220,10 +237,12 @@ class Symbol:
 
 def tape_of(item: object) -> Tape | None:
     """Return the tape of the first symbol in `item`, looking into tuples and lists."""
-    if isinstance(item, Symbol):
+    if type(item) is Symbol:
         return item.tape
     if isinstance(item, (tuple, list)):
         for part in item:
+            if type(part) is Symbol:
+                return part.tape
             if type(part) is not int and (tape := tape_of(part)):
                 return tape
     return None
@@ -240,15 +259,15 @@ def derive(function: Callable[..., T], *sizes: object) -> T:
     `function` must be pure. It is called with plain numbers and tuples of them, for each input shape.
     """
     tape = tape_of(sizes)
-    return cast(T, tape.apply(function, *sizes)) if tape else function(*sizes)
+    return tape.apply(function, *sizes) if tape else function(*sizes)  # type: ignore[return-value]
 
 
 def likely(condition: object) -> bool:
     """Return the truth of a condition on sizes, supposing that it holds while the real sizes are unknown."""
     if not isinstance(condition, Symbol):
         return bool(condition)
-    condition.tape.assumed |= condition.basis is not Basis.REAL
-    holds = condition.basis is Basis.OPEN or bool(estimate(cast(int, condition)))
+    condition.tape.assumed |= condition.basis is not _REAL
+    holds = condition.basis is Basis.OPEN or bool(estimate(condition))
     return condition.tape.guard(condition, bool, holds)
 
 
@@ -257,7 +276,7 @@ def require(condition: object, message: str) -> None:
 
     Join conditions on sizes with `&` and `|`, since `and` and `or` branch.
     """
-    if isinstance(condition, Symbol) and (condition.basis is not Basis.REAL or condition.hint):
+    if type(condition) is Symbol and (condition.basis is not _REAL or condition.hint):
         condition.tape.guard(condition, bool, True)
     elif not condition:
         raise OarlockError(message)
@@ -267,11 +286,9 @@ def settled(item: Any, exactly: bool) -> Any:
     """Return a size, or a list of them, as it is in the case at hand. With `exactly`, other cases are lowered again."""
     if isinstance(item, tuple | list):
         return tuple(settled(part, exactly) for part in item)
-    return item._settle(type(estimate(cast(int, item)))) if exactly and isinstance(item, Symbol) else estimate(item)
+    return item._settle(type(estimate(item))) if exactly and isinstance(item, Symbol) else estimate(item)
 
 
-def estimate(size: int) -> int:
+def estimate(size: Any) -> Any:
     """Return a size's value in the case at hand. Only for choices that cannot change a result."""
-    if not isinstance(size, Symbol):
-        return size
-    return 1 if type(size.hint) is _NoHint else cast(int, size.hint)
+    return size if type(size) is not Symbol else 1 if type(size.hint) is _NoHint else size.hint

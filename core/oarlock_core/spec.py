@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar, cast, overload
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar, overload
 
 import numpy as np
 
@@ -67,7 +67,7 @@ class KernelSpec(Generic[Result]):
         self.operator: Any = None
 
     def __call__(self, *inputs: Value | None, **args: Any) -> Result:
-        return cast(Result, current_tracer().emit(self, inputs, {**self.defaults, **args}))
+        return current_tracer().emit(self, inputs, {**self.defaults, **args})  # type: ignore[no-any-return]
 
     def reference(self, function: F) -> F:
         """Give the NumPy kernel: `infer`'s parameters with arrays for tensors. It must not change its inputs."""
@@ -142,7 +142,7 @@ def kernel_spec(dtypes: Collection[str] = ALL_DTYPES, **flags: bool) -> _SpecDec
     return decorate
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Call:
     """One call of a kernel. Arguments are plain values, or sizes that a plan will resolve."""
 
@@ -160,15 +160,16 @@ class Call:
     @property
     def dtype(self) -> str:
         """The dtype that selects the kernel."""
-        return (self.operands or self.outputs)[0].dtype
+        first = self.inputs[0] if self.inputs else None
+        return (first if first is not None else (self.operands or self.outputs)[0]).dtype
 
 
 def infer_call(spec: KernelSpec[Any], inputs: tuple[Value | None, ...], args: dict[str, Any]) -> tuple[Call, bool]:
     """Return a call with the outputs that the spec's shape rule gives it, and whether that gave a single one."""
     inferred = spec.infer(*inputs, **args)
     single = isinstance(inferred, TensorType)
-    outputs = tuple(Value(TensorType(tuple(shape), dtype)) for shape, dtype in ([inferred] if single else inferred))
+    outputs = (Value(inferred),) if single else tuple(map(Value, inferred))
     call = Call(spec, inputs, args, outputs)
-    if (call.operands or call.outputs) and call.dtype not in spec.dtypes:
+    if (outputs or call.operands) and call.dtype not in spec.dtypes:
         raise OarlockError(f"dtype {call.dtype} is not supported; {spec.name} takes {', '.join(sorted(spec.dtypes))}")
     return call, single

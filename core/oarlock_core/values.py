@@ -62,10 +62,10 @@ class Value(Arithmetic):
     It follows the array API standard: see docs/arrays.md.
     """
 
-    __slots__ = ("constant", "dtype", "planned", "shape")
+    __slots__ = ("constant", "dtype", "ndim", "planned", "shape")
 
     def __init__(self, kind: TensorType, constant: Array | None = None, planned: Symbol | None = None) -> None:
-        self.shape, self.dtype = kind
+        self.shape, self.ndim, self.dtype = tuple(kind[0]), len(kind[0]), kind[1]
         #: Its elements, if they are the same on every run.
         self.constant = constant
         #: Its elements as an array on the tape, if they follow from the input shapes.
@@ -74,10 +74,6 @@ class Value(Arithmetic):
     @property
     def type(self) -> TensorType:
         return TensorType(self.shape, self.dtype)
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
 
     @property
     def size(self) -> int:
@@ -128,7 +124,7 @@ class Value(Arithmetic):
         raise TypeError("a Value has no truth value; test an optional input with `is None`, and choose with `where`")
 
     def __repr__(self) -> str:
-        return str(self.type)
+        return f"{self.dtype}{list(self.shape)}"
 
 
 class Tracer(Protocol):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import secrets
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -15,7 +14,7 @@ from oarlock_core.errors import OarlockError
 
 
 def _hidden(folder: Path) -> Path:
-    return folder / f".oarlock-{secrets.token_hex(8)}"
+    return folder / f".oarlock-{os.urandom(8).hex()}"
 
 
 def _sync_folder(folder: Path) -> None:

@@ -6,7 +6,7 @@ What a device supports is found with these, and the conformance suite runs them.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from oarlock._compiler.targets import Target
 from oarlock._running.memory import Arena
 from oarlock._running.opened import device_pool
 from oarlock._running.stage import Resources, Stage
-from oarlock._stored import read_only, to_host
+from oarlock._stored import dtype_of, read_only, to_host
 from oarlock._tracing.evaluation import EVALUATOR
 from oarlock._tracing.graph import Graph
 from oarlock._tracing.lowering import lower_arguments, op_dtype, sort_arguments
@@ -51,7 +51,7 @@ class NothingToDifferentiate(OarlockError):
     """An op's example has no floating-point result, as in a cast to bool, so it is no example of the gradient op."""
 
 
-def draw(notation: Any, dtype: str, rng: np.random.Generator) -> Array:
+def draw(notation: Any, dtype: str, rng: Any) -> Array:
     """Return the array that an input of a sample stands for; see `KernelSpec.sample`."""
     if callable(notation):
         return np.asarray(notation(dtype))
@@ -97,15 +97,17 @@ def _backwards(grad_op: Operator, forward: Operator, example: Mapping[str, Any],
     return {name: item for name, item in arguments.items() if name not in unread}
 
 
+@lru_cache(maxsize=256)
 def _noise(kind: TensorType, dtype: str) -> Array:
-    return draw(kind.shape, kind.dtype, np.random.default_rng(1))
+    return read_only(draw(kind.shape, kind.dtype, np.random.default_rng(1)))
 
 
 class Lowered(NamedTuple):
     graph: Graph
     calls: list[Call]
     results: list[Value]
-    feed: dict[str, Array]
+    #: What draws each input's elements. Finding where the calls would run seldom needs them.
+    feed: dict[str, Callable[[], Array]]
     origin: Origin
 
     @property
@@ -134,14 +136,21 @@ class Example(NamedTuple):
 
     def lower(self, dtype: str, seed: int = 0, fed: int | None = None) -> Lowered:
         """Make its kernel calls, with the first `fed` tensors (by default, all) as inputs and the rest as weights."""
-        graph, feed, rng = Graph(), dict[str, Array](), np.random.default_rng(seed)
+        feed: dict[str, Callable[[], Array]] = {}
+        graph, notations = Graph(), list[Any]()
+
+        def drawn(count: int) -> Array:
+            rng = np.random.default_rng(seed)
+            return read_only([draw(notation, dtype, rng) for notation in notations[:count]][-1])
 
         def tensor(notation: Any) -> Value:
-            array = draw(notation, dtype, rng)
+            notations.append(notation)
+            read = partial(drawn, len(notations))
             if len(feed) == fed:
-                return constant(array)
-            feed[name := f"x{len(feed)}"] = read_only(array)
-            return graph.input(name, TensorType(array.shape, array.dtype.name), lambda: array)
+                return constant(read())
+            like = TensorType(notation, dtype) if type(notation) is tuple else draw(notation, dtype, None)
+            feed[name := f"x{len(feed)}"] = read
+            return graph.input(name, TensorType(like.shape, dtype_of(like)), read)
 
         with graph.recording(origin := Origin(self.op_type or "the sample", self.op_type)) as calls:
             results, origin.dtype = self.make(tensor, dtype)
@@ -198,10 +207,11 @@ class Trial:
         compiled = compile_calls(self._target, lowered.graph, lowered.calls, results, runnable=runnable)
 
         def run() -> list[Array]:
-            found = Stage(Resources(self._target, device_pool()), compiled, results).run_once(Arena(), lowered.feed)
+            feed = {name: read() for name, read in lowered.feed.items()}
+            found = Stage(Resources(self._target, device_pool()), compiled, results).run_once(Arena(), feed)
             return [to_host(found[name]) for name in results]
 
-        refusal = next((use.fallback_reason for use in origin.kernels if use.fallback_reason), "")
+        refusal = next((use.fallback_reason for _, use in origin.uses if use.fallback_reason), "")
         return Placed(origin.kernels, refusal, compiled.subgraphs, run)
 
     def bars(self, op_type: str, dtype: str) -> bool:

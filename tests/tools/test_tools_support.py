@@ -69,6 +69,17 @@ def test_the_answer_is_remembered_and_never_stale(tmp_path, monkeypatch):
     assert ask() == (["float64", "int8"], True, True)
 
 
+def test_the_matrix_of_all_devices_is_remembered(tmp_path, monkeypatch):
+    monkeypatch.setenv("OARLOCK_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("OARLOCK_DISABLE_PLUGINS", "paddle")
+    entries = []
+    for _ in range(2):
+        devices = json.loads(python("-m", "oarlock", "ops", "--json", check=True).stdout)
+        entries.append({path: path.stat().st_mtime_ns for path in (tmp_path / "support").iterdir()})
+    assert any(name.startswith("opencl") for name in devices)
+    assert len(entries[0]) == len(devices) and entries[1] == entries[0]
+
+
 @pytest.mark.parametrize("device", ["cpu", "xpu:0"])
 def test_leaving_out_the_passes_changes_no_answer(device):
     only = ["conv2d", "fc", "layer_norm", "gelu_grad", "pool2d", "top_k_v2", "dropout"]

@@ -5,11 +5,12 @@ Sizes may be unknown; see `oarlock.derive`.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeVar
 
 import oarlock
 from oarlock import Value, derive, require
+from oarlock.extend import estimate
 
 T = TypeVar("T")
 Shape = tuple[int, ...]
@@ -44,8 +45,15 @@ def key(*parts: object) -> Any:
     return parts
 
 
+def require_of(test: Callable[..., bool], sizes: Sequence[Any], message: Callable[[], str]) -> None:
+    """`require(derive(test, *sizes), message())`, for the busiest shape rules: a message is slow to make."""
+    holds = derive(test, *sizes)
+    require(holds, "" if estimate(holds) else message())
+
+
 def require_rank(x: Value, name: str, *ranks: int) -> None:
-    require(x.ndim in ranks, f"{name} must have rank {' or '.join(map(str, ranks))}, found {x}")
+    if x.ndim not in ranks:
+        raise oarlock.OarlockError(f"{name} must have rank {' or '.join(map(str, ranks))}, found {x}")
 
 
 def require_shape(x: Value, name: str, shape: Sequence[int]) -> None:
@@ -65,15 +73,21 @@ def require_same_dtype(*tensors: Value | None) -> None:
         raise oarlock.OarlockError(f"the inputs must have one dtype, found {' and '.join(dtypes)}")
 
 
+def _fit(a: int, b: int) -> bool:
+    return a in (b, 1) or b == 1
+
+
 def _broadcast_size(a: int, b: int) -> int:
     return b if a == 1 else a
 
 
-def _is_within(shape: Shape, other: Shape) -> bool:
-    """Return whether one shape plainly broadcasts to another, whatever the input."""
-    for size, wanted in zip(reversed(shape), reversed(other), strict=False):
-        if size is not wanted and not (type(size) is int and size == 1):
-            return False
+def _holds_all(widest: Shape, shapes: Sequence[Shape]) -> bool:
+    """Return whether the shapes plainly broadcast to one of them, whatever the input."""
+    for shape in shapes:
+        if shape is not widest:
+            for axis, size in enumerate(shape, len(widest) - len(shape)):
+                if size is not widest[axis] and not (type(size) is int and size == 1):
+                    return False
     return True
 
 
@@ -81,16 +95,21 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
     """Return the shape that NumPy would broadcast these to."""
     rank = max(map(len, shapes))
     for widest in shapes:  # the usual case, and the same tuple needs no second check against the limits
-        if len(widest) == rank and all(shape is widest or _is_within(shape, widest) for shape in shapes):
+        if len(widest) == rank and _holds_all(widest, shapes):
             return tuple(widest)
-    message = f"the shapes {' and '.join(str(list(shape)) for shape in shapes)} do not broadcast"
+
+    def message() -> str:
+        return f"the shapes {' and '.join(str(list(shape)) for shape in shapes)} do not broadcast"
+
     result = [1] * rank
     for shape in shapes:
         for axis, size in enumerate(shape, rank - len(shape)):
-            known, other = sorted((result[axis], size), key=oarlock.is_static, reverse=True)
+            known, other = (result[axis], size) if oarlock.is_static(result[axis]) else (size, result[axis])
+            if not oarlock.is_static(known):
+                known, other = other, known
             if known is other or (oarlock.is_static(known) and known == 1):
                 result[axis] = other
             else:
-                require((known == other) | (known == 1) | (other == 1), message)
+                require_of(_fit, (known, other), message)
                 result[axis] = known if oarlock.is_static(known) else derive(_broadcast_size, known, other)
     return tuple(result)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import sys
 import warnings
 from contextlib import redirect_stdout
@@ -45,3 +47,4 @@ class _Commands(click.Group):
 @click.version_option(package_name="oarlock")
 def main() -> None:
     """Run PaddlePaddle models on pluggable devices, and ask what each device supports."""
+    atexit.register(gc.freeze)  # looking for garbage on the way out would take a tenth of a second

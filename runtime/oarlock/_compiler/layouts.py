@@ -15,6 +15,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from oarlock._compiler.placement import Choice, Placer
+from oarlock_core.device import Layout
 from oarlock_core.dtypes import ITEM_SIZE
 from oarlock_core.errors import located
 from oarlock_core.sizes import estimate, is_static, likely
@@ -22,6 +23,7 @@ from oarlock_core.spec import Call
 from oarlock_core.values import TensorType, Value
 
 Order = tuple[int, ...]
+_ANY = Layout.ANY
 
 
 class _Held(NamedTuple):
@@ -88,14 +90,22 @@ class Arranger:
         ]
         if choice and choice.kernel.prepare:
             inputs = self._trace(partial(choice.kernel.prepare, *inputs, **args), call)
-        self.calls.append(Call(call.spec, tuple(inputs), dict(args), tuple(outputs), call.origin))
-        if choice:
-            self._placer.choices[self.calls[-1]] = choice
-            call.origin.uses = [(self.calls[-1] if old is call else old, use) for old, use in call.origin.uses]
-        for logical, output in zip(call.outputs, outputs, strict=True):
+        pairs = zip(call.outputs, outputs, strict=True)
+        call.inputs, call.args, call.outputs = tuple(inputs), dict(args), tuple(outputs)
+        self.calls.append(call)
+        for logical, output in pairs:
             if ITEM_SIZE[output.dtype] >= ITEM_SIZE[logical.dtype]:  # widening changes no value, so it can wait
                 output = self._cast(output, logical.dtype, call)
             self._held[logical] = _Held(output, order_of(logical), call)
+
+    def try_out(self, calls: Sequence[Call]) -> None:
+        """Only place the further calls that these kernels' layouts, dtypes and `prepare` ask for."""
+        for call in filter(self._placer.choices.__contains__, calls):
+            kernel, outputs = self._placer.choices[call].kernel, call.outputs
+            if kernel.layout is not _ANY or kernel.prepare or call.dtype in kernel.converts:
+                self.add(call)
+                for value in outputs:
+                    self.finish(value)
 
     def finish(self, value: Value) -> Value:
         """Return a result in its proper order and dtype."""

@@ -52,18 +52,18 @@ def compile_calls(
     last = [call for call in calls if runs_on_host(call, calls)]
     host_calls = [HostCall(call, graph, wanted, placer.choices[call]) for call in last]
     calls = [call for call in calls if call not in last]
-    calls = placer.optimize(calls, list(wanted.values()), arranged=False) if runnable else calls
-
-    arranger = Arranger(placer)
-    for call in calls:
-        arranger.add(call)
-    wanted = {name: arranger.finish(value) for name, value in wanted.items()}
+    arranger, schedule = Arranger(placer), Schedule()
     if runnable:
+        for call in placer.optimize(calls, list(wanted.values()), arranged=False):
+            arranger.add(call)
+        wanted = {name: arranger.finish(value) for name, value in wanted.items()}
         calls = placer.optimize(needed_calls(arranger.calls, [*wanted.values()]), [*wanted.values()], arranged=True)
-    schedule = make_schedule(placer, calls, wanted) if runnable else make_schedule(placer, [], {})
+        schedule = make_schedule(placer, calls, wanted)
+    else:
+        arranger.try_out(calls)
 
     for origin in {call.origin for call in placer.choices}:  # the circle would keep stages of the weights in memory
         origin.uses = [(None, use) for _, use in origin.uses]
-    graph.tape.closed = True
+    graph.tape.close()
     inputs = {name: value.type for name, value in graph.inputs.items()}
     return Compiled(inputs, graph.tape, graph.folder.sources, schedule, host_calls, subgraphs)

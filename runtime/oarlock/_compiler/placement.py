@@ -42,7 +42,9 @@ class KernelUse(NamedTuple):
 
 def kernel_use(call: Call, device: str, how: str, plugin: Plugin, refusal: Refusal | None = None) -> KernelUse:
     cause, text = refusal or ("", "")
-    elements = sum(abs(math.prod(map(estimate, value.shape))) for value in call.outputs)
+    elements = 0
+    for value in call.outputs:
+        elements += abs(math.prod(map(estimate, value.shape)))
     return KernelUse(call.spec.name, device, how, text, cause, elements, plugin.package, plugin.name)
 
 
@@ -65,9 +67,9 @@ class Origin:
     @property
     def kernels(self) -> tuple[KernelUse, ...]:
         """Each kernel that it uses, once."""
-        first: dict[KernelUse, KernelUse] = {}
+        first: dict[object, KernelUse] = {}
         for _, use in self.uses:
-            first.setdefault(use._replace(elements=0), use)
+            first.setdefault((use[:5], use[6:]), use)  # all but `elements`
         return tuple(first.values())
 
     def __str__(self) -> str:
@@ -128,7 +130,8 @@ class Placer:
     ) -> tuple[list[Call], Uses] | Refusal:
         """Place a call on one device, by its own kernel, a decomposition or the reference kernel; or say why not."""
         spec = call.spec
-        call.inputs = tuple(None if value is None else self.resolve(value) for value in call.inputs)
+        if self._replaced:
+            call.inputs = tuple(None if value is None else self.resolve(value) for value in call.inputs)
         if spec.view or call in self.choices:
             return [call], []
         kernel, how = target.own_kernel(call), "own"

@@ -106,7 +106,7 @@ class Target:
         """The device to fall back to."""
         return self._best_host(self.registry, but=self.type)
 
-    @property
+    @loaded_once
     def kernels(self) -> KernelFactory:
         return self.registry.kernels(self.place.type)
 
@@ -126,8 +126,8 @@ class Target:
         """Return the device's own kernel for a call, or why it has none."""
         if call.spec.name in self._denied:
             return Refusal("deny list", f"the {call.spec.name} kernel is on the deny list")
-        for value in (*call.operands, *call.outputs):
-            if value.dtype not in self.info.dtypes:
+        for value in call.inputs + call.outputs:
+            if value is not None and value.dtype not in self.info.dtypes:
                 return Refusal("dtype", f"no {value.dtype} on this device")
         found = self.kernels.select(call, self.type.layout, self.precision)
         if isinstance(found, Refusal) and found.cause == "no kernel" and call.spec.data_dependent:

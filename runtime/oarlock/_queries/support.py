@@ -9,7 +9,7 @@ from collections.abc import Collection
 from oarlock._compiler.placement import KernelUse
 from oarlock.examples import Trial, op_examples
 from oarlock_core.device import Place
-from oarlock_core.dtypes import ALL_DTYPES
+from oarlock_core.dtypes import ALL_DTYPES, FLOATS
 from oarlock_core.errors import OarlockError
 from oarlock_core.operator import Operator
 from oarlock_core.registry import registry
@@ -22,9 +22,10 @@ def op_support(operator: Operator, trial: Trial, passes: bool = True) -> dict[st
     """
     if operator.is_control:
         return {dtype: [] for dtype in sorted(trial.dtypes)}
-    uses: defaultdict[str, list[KernelUse]] = defaultdict(list)
+    uses: defaultdict[str, dict[object, KernelUse]] = defaultdict(dict)
     refused = set(ALL_DTYPES - trial.dtypes)
-    for dtype, example in itertools.product(sorted(trial.dtypes), op_examples(operator)):
+    dtypes = trial.dtypes & FLOATS if operator.forward else trial.dtypes
+    for dtype, example in itertools.product(sorted(dtypes), op_examples(operator)):
         try:
             lowered = example.lower(dtype)
         except Exception:  # the op has no such dtype, or a fault that `check_op` explains
@@ -38,10 +39,9 @@ def op_support(operator: Operator, trial: Trial, passes: bool = True) -> dict[st
         if placed.refusal or (trial.bars(operator.type, found) and not placed.subgraphs):
             refused.add(found)
         for use in placed.kernels:
-            if all(use[:3] != known[:3] for known in uses[found]):
-                uses[found].append(use)
-        uses.setdefault(found, [])
-    return {dtype: uses[dtype] for dtype in sorted(uses.keys() - refused)}
+            uses[found].setdefault(use[:3], use)
+        uses.setdefault(found, {})
+    return {dtype: [*uses[dtype].values()] for dtype in sorted(uses.keys() - refused)}
 
 
 def op_kernels(

@@ -28,6 +28,7 @@ from oarlock._running.run import Run
 from oarlock._running.sequences import Offsets, fed_lengths
 from oarlock._running.stage import Resources
 from oarlock._running.survey import Surveyor
+from oarlock._running.watch import Watch
 from oarlock._stored import read_only, to_host
 from oarlock_core.device import Place
 from oarlock_core.dtypes import Array
@@ -35,7 +36,7 @@ from oarlock_core.errors import OarlockError, OarlockWarning, blame, explain, li
 from oarlock_core.locks import Locked
 from oarlock_core.program import Block, Program, Variable
 from oarlock_core.registry import registry
-from oarlock_core.stopping import WATCH, Watch
+from oarlock_core.stopping import STOP_CHECK
 
 MAX_THREADS = 1024
 # How many different fetch lists stay compiled. Each has its own packed weights.
@@ -188,7 +189,7 @@ class Session(Locked):
                 raise OarlockError(f"no value is given for the input {listing(tensors)}")
             name = self._program.lengths[missing[0]]
             raise OarlockError(f"input {name!r} takes sequences, but has no LoD: give lod={{{name!r}: [offsets]}}")
-        token = WATCH.set(watch)
+        token = STOP_CHECK.set(watch.check)
         try:
             if not self._state:
                 return self._execute(Run(code, arena, self._report), variables, names, ())
@@ -196,7 +197,7 @@ class Session(Locked):
                 state = {name: self._stored[name] for name in self._state if name in self._stored}
                 return self._execute(Run(code, arena, self._report), state | variables, names, self._state)
         finally:
-            WATCH.reset(token)
+            STOP_CHECK.reset(token)
 
     def _execute(self, run: Run, variables: Variables, fetch: Sequence[str], state: Collection[str]) -> list[Array]:
         """Run, return the variables in `fetch`, and keep those in `state`."""

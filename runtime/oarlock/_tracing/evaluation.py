@@ -41,6 +41,8 @@ def evaluate(
     spec: KernelSpec[Any], arrays: Sequence[Array | None], args: Mapping[str, Any], expected: Sequence[TensorType]
 ) -> list[Array]:
     """Compute a call by its reference kernel, or else by its decomposition."""
+    if spec.view:
+        return [np.asarray(arrays[0]).reshape(expected[0][0])]
     if spec.reference_kernel is not None:
         with tracing(None), np.errstate(all="ignore"):
             return spec.check_results(spec.reference_kernel(*arrays, **args), expected)

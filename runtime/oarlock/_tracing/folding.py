@@ -72,8 +72,11 @@ class Folder:
 
     def fold(self, call: Call) -> tuple[Value, ...] | None:
         """Return the outputs as constants, or as arrays that each plan computes; None if a kernel has to run."""
+        for value in call.inputs:
+            if value is not None and value.constant is None and value.planned is None:
+                return None
         operands, shapes = call.operands, [value.shape for value in call.outputs]
-        if call.spec.side_effects or not all(value.known for value in operands) or not is_static(shapes):
+        if call.spec.side_effects or not is_static(shapes):
             return None
         largest = max(map(math.prod, shapes), default=0)
         if all(value.constant is not None for value in operands) and is_static(tuple(call.args.values())):

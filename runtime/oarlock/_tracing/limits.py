@@ -18,7 +18,7 @@ _MAX_NUMBERS = 2**16
 _GUESSED_SIZE = 64
 
 
-def _fits(shape: tuple[int, ...]) -> bool:
+def _fits(*shape: int) -> bool:
     return not shape or (min(shape) >= 0 and math.prod(filter(None, shape)) <= MAX_ELEMENTS)
 
 
@@ -26,13 +26,9 @@ def check_shape(shape: tuple[int, ...]) -> None:
     """Refuse negative sizes, and tensors past the limits."""
     if len(shape) > MAX_RANK:
         raise OarlockError(f"a tensor of rank {len(shape)} is past the limit of {MAX_RANK}")
-    fits = derive(_fits, shape)
-    require(
-        fits,
-        ""
-        if estimate(fits)
-        else f"shape {list(shape)} is negative, or too large: the limit is {MAX_ELEMENTS} elements",
-    )
+    if not estimate(fits := derive(_fits, *[size for size in shape if type(size) is not int or size != 1])):
+        require(fits, f"shape {list(shape)} is negative, or too large: the limit is {MAX_ELEMENTS} elements")
+    require(fits, "")
 
 
 def check_argument(value: Value) -> None:

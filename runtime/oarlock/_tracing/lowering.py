@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Sized
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from oarlock_core.dtypes import COMPLEX, FLOATS, dtype_name
 from oarlock_core.errors import OarlockError, suggest
@@ -80,7 +78,7 @@ def sort_arguments(operator: Operator, positional: Sequence[Any], named: Mapping
 def literal_dtype(item: Any, beside: Iterable[Any]) -> str | None:
     """Return the dtype that a Python number takes from the tensors beside it, as in `x + 1`."""
     partner = next((tensor for tensor in beside if hasattr(tensor, "dtype")), None)
-    if partner is None or hasattr(item, "dtype") or np.ndim(item) > 0:
+    if partner is None or hasattr(item, "dtype") or isinstance(item, Sized):
         return None
     dtype = dtype_name(partner.dtype)
     if isinstance(estimate(item), float) and dtype not in FLOATS | COMPLEX:

@@ -20,9 +20,13 @@ HALF_AS_FLOAT = {"float16": "float32"}
 
 
 def declines_tensors(call: Call) -> str | None:
-    if any(x.ndim > MAX_RANK for x in (*call.operands, *call.outputs)):
-        return f"its rank is above {MAX_RANK}"
-    return next((f"it has no {x.dtype}" for x in call.outputs if x.dtype not in DTYPES), None)
+    for x in call.inputs + call.outputs:
+        if x is not None and x.ndim > MAX_RANK:
+            return f"its rank is above {MAX_RANK}"
+    for x in call.outputs:
+        if x.dtype not in DTYPES:
+            return f"it has no {x.dtype}"
+    return None
 
 
 def lines(call: BoundCall) -> tuple[Any, int, int, int]:

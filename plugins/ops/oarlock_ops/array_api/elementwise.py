@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from oarlock import COMPLEX, FLOATS, INTEGERS, Value, require
+from oarlock import COMPLEX, FLOATS, INTEGERS, OarlockError, Value, require
 from oarlock_ops.array_api.operands import INEXACT, Operand, as_floats, tensor, tensors
 from oarlock_ops.kernels import complex_numbers, functions, hyperbolic, logic, movement, signs
 from oarlock_ops.kernels import elementwise as specs
@@ -24,18 +24,29 @@ __all__ += ["conj", "imag", "tan", "tanh", "trunc"]
 Function = Callable[..., Value]
 # Up to this power, products are faster than `power`, and as accurate.
 _MULTIPLIED_OUT = 4
+_TAKE_NUMBER: dict[type, frozenset[str]] = {int: INEXACT | INTEGERS, float: INEXACT}
 
 
 def _promoting(function: Function) -> Function:
     return lambda *operands: function(*tensors(*operands))
 
 
+def _is_plain(x: Operand, y: Operand) -> bool:
+    """Return whether two operands need no promotion: an `Elementwise` spec takes them as they are, and sooner."""
+    value, other = (x, y) if isinstance(x, Value) else (y, x)
+    return isinstance(value, Value) and value.dtype in _TAKE_NUMBER.get(type(other), ())
+
+
+def _arithmetic(spec: Function) -> Function:
+    return lambda x, y, /: spec(x, y) if _is_plain(x, y) else spec(*tensors(x, y))
+
+
 def _logical(function: Function) -> Function:
     return lambda *operands: function(*(specs.as_dtype(tensor(x), "bool") for x in operands))
 
 
-add, subtract, multiply = map(_promoting, (specs.add, specs.subtract, specs.multiply))
-maximum, minimum, equal, less = map(_promoting, (specs.maximum, specs.minimum, logic.equal, specs.less))
+add, subtract, multiply = map(_arithmetic, (specs.add, specs.subtract, specs.multiply))
+maximum, minimum, equal, less = map(_arithmetic, (specs.maximum, specs.minimum, logic.equal, specs.less))
 less_equal = _promoting(logic.less_equal)
 remainder, floor_divide = map(_promoting, (functions.remainder, functions.floor_divide))
 bitwise_and, bitwise_or, bitwise_xor = map(_promoting, (logic.bitwise_and, logic.bitwise_or, logic.bitwise_xor))
@@ -53,6 +64,8 @@ abs, conj, positive = _promoting(functions.magnitude), _promoting(complex_number
 
 def divide(x: Operand, y: Operand, /) -> Value:
     """As in NumPy, integers give float64. Beside floats, they count as the narrowest floats that hold them."""
+    if _is_plain(x, y) and (x if isinstance(x, Value) else y).dtype in INEXACT:
+        return specs.divide(x, y)
     operands = [tensor(item) if hasattr(item, "dtype") else item for item in (x, y)]
     least = "float16" if any(getattr(item, "dtype", "") in INEXACT for item in operands) else "float64"
     x, y = (
@@ -66,8 +79,9 @@ def divide(x: Operand, y: Operand, /) -> Value:
 
 def negative(x: Operand, /) -> Value:
     x = tensor(x)
-    require(x.dtype != "bool", f"cannot negate {x}; use `~`")
-    return specs.multiply(x, np.array(-1).astype(x.dtype))
+    if x.dtype == "bool":
+        raise OarlockError(f"cannot negate {x}; use `~`")
+    return specs.multiply(x, np.iinfo(x.dtype).max if x.dtype.startswith("uint") else -1)
 
 
 def real(x: Operand, /) -> Value:

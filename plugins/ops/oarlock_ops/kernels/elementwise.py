@@ -9,7 +9,7 @@ import numpy as np
 
 import oarlock
 from oarlock import ALL_DTYPES, COMPLEX, FLOATS, INTEGERS, Array, OarlockError, TensorType, Value, require
-from oarlock_ops.kernels.movement import along
+from oarlock_ops.kernels.movement import along, filled
 from oarlock_ops.kernels.summing import summed_to
 from oarlock_ops.shapes import broadcast_shapes, require_same_dtype
 
@@ -28,9 +28,12 @@ class Elementwise(oarlock.KernelSpec[Value]):
 
     def __call__(self, *inputs: Any, **args: Any) -> Value:
         tensors = [x for x in inputs if isinstance(x, Value)]
-        rank = max(x.ndim for x in tensors)
-        operands = (x if isinstance(x, Value) else oarlock.constant(x, tensors[0].dtype) for x in inputs)
-        return super().__call__(*(along(x, rank - x.ndim, rank) for x in operands), **args)
+        rank, operands = max([x.ndim for x in tensors]), []
+        for x in inputs:
+            if not isinstance(x, Value):
+                x = filled(x, tensors[0].dtype, rank)
+            operands.append(x if x.ndim == rank else along(x, rank - x.ndim, rank))
+        return super().__call__(*operands, **args)
 
     def gradient(self, function: F) -> F:
         """As for any spec, but the gradients may be in the result's shape: what was broadcast is summed here."""
@@ -54,8 +57,13 @@ def elementwise(
     """Make a spec, with samples, from its reference kernel. The inputs share a dtype, the result's by default."""
 
     def infer(*inputs: Value, **args: Any) -> TensorType:
-        require_same_dtype(*inputs)
-        return TensorType(broadcast_shapes(*(x.shape for x in inputs)), result or inputs[0].dtype)
+        first, shape = inputs[0], inputs[0].shape
+        for x in inputs[1:]:
+            if x.dtype != first.dtype:
+                require_same_dtype(*inputs)
+            if x.shape is not shape:
+                shape = broadcast_shapes(shape, x.shape)
+        return TensorType(shape, result or first.dtype)
 
     def decorate(function: Callable[..., Array]) -> Elementwise:
         spec = Elementwise(function.__name__.removesuffix("_"), infer, dtypes)

@@ -13,16 +13,25 @@ import numpy as np
 import oarlock
 from oarlock import Array, OarlockError, TensorType, Value, kernel_spec, require
 from oarlock_ops.kernels.summing import summed_to
-from oarlock_ops.shapes import Shape, key, permuted, replaced, require_same_dtype
+from oarlock_ops.shapes import Shape, key, permuted, replaced, require_of, require_same_dtype
 
 #: The most elements that an index table, which is built on the host with each plan, may have.
 MAX_TABLE = 2**26
 
 
+def _larger(shape: Shape) -> list[int]:
+    return [id(size) for size in shape if size.__class__ is not int or size != 1]
+
+
+def _same_size(shape: Shape, other: Shape) -> bool:
+    return math.prod(shape) == math.prod(other)
+
+
 @kernel_spec(view=True)
 def reshape(x: Value, *, shape: Shape) -> TensorType:
     """The same elements in the same order."""
-    require(x.size == math.prod(shape), f"cannot reshape {x} to {list(shape)}")
+    if _larger(x.shape) != _larger(shape):  # adding or dropping axes of size 1, as most do, needs no check
+        require_of(_same_size, (x.shape, shape), lambda: f"cannot reshape {x} to {list(shape)}")
     return TensorType(shape, x.dtype)
 
 
@@ -74,13 +83,18 @@ def moved_axis(x: Value, source: int, target: int) -> Value:
     return x if order == sorted(order) else transpose(x, order=tuple(order))
 
 
+def _is_inside(*shapes: Shape) -> bool:
+    return all(
+        step != 0 and (count == 0 or (0 <= start < size and 0 <= start + (count - 1) * step < size))
+        for size, start, step, count in zip(*shapes, strict=True)
+    )
+
+
 @kernel_spec()
 def slice_(x: Value, *, starts: Shape, steps: Shape, shape: Shape) -> TensorType:
     """Along each axis, `shape[axis]` elements from `starts[axis]` on, `steps[axis]` apart. A step may be negative."""
-    for size, start, step, count in zip(x.shape, starts, steps, shape, strict=True):
-        last = start + (count - 1) * step
-        inside = (start >= 0) & (start < size) & (last >= 0) & (last < size)
-        require((step != 0) & ((count == 0) | inside), f"the slice of {list(shape)} at {list(starts)} leaves {x}")
+    sizes = x.shape, starts, steps, shape
+    require_of(_is_inside, sizes, lambda: f"the slice of {list(shape)} at {list(starts)} leaves {x}")
     return TensorType(shape, x.dtype)
 
 
@@ -204,7 +218,8 @@ pad.sample((2, 3, 10), before=(0, 2, 1), after=(1, 0, 3), value=1)
 def broadcast_to(x: Value, *, shape: Shape) -> TensorType:
     """`x` repeated along its axes of size 1. The rank stays the same."""
     for size, wanted in zip(x.shape, shape, strict=True):
-        require((size == wanted) | (size == 1), f"cannot broadcast {x} to {list(shape)}")
+        if size is not wanted and not (type(size) is int and size == 1):
+            require((size == wanted) | (size == 1), f"cannot broadcast {x} to {list(shape)}")
     return TensorType(shape, x.dtype)
 
 
@@ -225,12 +240,20 @@ broadcast_to.sample((1, 1), shape=(2, 11))
 
 def expanded(x: Value, shape: Sequence[int]) -> Value:
     """Broadcast `x` to a shape of the same or a higher rank."""
-    require(x.ndim <= len(shape), f"cannot broadcast {x} to {list(shape)}")
+    if x.ndim > len(shape):
+        raise OarlockError(f"cannot broadcast {x} to {list(shape)}")
     return broadcast_to(along(x, len(shape) - x.ndim, len(shape)), shape=tuple(shape))
 
 
+def filled(value: Any, dtype: str, rank: int) -> Value:
+    """Return a constant. A plain number gets this rank at once, which is much quicker than to reshape it."""
+    for _ in range(rank if isinstance(value, (int, float)) else 0):
+        value = (value,)
+    return oarlock.constant(value, dtype)
+
+
 def full(shape: Sequence[int], value: Any, dtype: str) -> Value:
-    return expanded(oarlock.constant(value, dtype), shape)
+    return expanded(filled(value, dtype, len(shape)), shape)
 
 
 def zeros_like(x: Value) -> Value:

@@ -36,7 +36,7 @@ def _cell(op_type: str, trial: Trial | None = None) -> dict[str, str]:
 def _adopt(trial: Trial) -> None:
     global _trial
     _trial = trial
-    gc.freeze()  # or each collection would walk, and so copy, all that it has inherited
+    gc.disable()  # a collection would walk, and so copy, all that it has inherited
 
 
 def _derived(trial: Trial, op_types: list[str], processes: int) -> Column:
@@ -48,7 +48,8 @@ def _derived(trial: Trial, op_types: list[str], processes: int) -> Column:
     trial.has_kernel("add")  # load the kernels once, and here, where a plugin's faults are recorded
     context = multiprocessing.get_context("fork")
     with ProcessPoolExecutor(min(processes, _MAX_PROCESSES), context, _adopt, (trial,)) as pool:
-        return dict(zip(op_types, pool.map(_cell, op_types, chunksize=4), strict=True))
+        slowest_first = sorted(op_types, key=lambda name: not oarlock.find_operator(name).forward)
+        return dict(sorted(zip(slowest_first, pool.map(_cell, slowest_first, chunksize=8), strict=True)))
 
 
 def _listed(model_format: str | None) -> list[str]:
