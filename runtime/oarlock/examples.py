@@ -148,7 +148,8 @@ class Example(NamedTuple):
             read = partial(drawn, len(notations))
             if len(feed) == fed:
                 return constant(read())
-            like = TensorType(notation, dtype) if type(notation) is tuple else draw(notation, dtype, None)
+            is_given = callable(notation) or isinstance(notation, np.ndarray)
+            like = draw(notation, dtype, None) if is_given else TensorType(np.empty(notation, bool).shape, dtype)
             feed[name := f"x{len(feed)}"] = read
             return graph.input(name, TensorType(like.shape, dtype_of(like)), read)
 

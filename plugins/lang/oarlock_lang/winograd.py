@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from oarlock_lang.language.functions import fma
 from oarlock_lang.language.values import Expr
-from oarlock_ops.toolkit.winograd import FAR, NEAR
+from oarlock_ops.toolkit.winograd import FAR, NEAR, Cut, line_matrix
 
 
 def to_points(d: Sequence[Expr]) -> list[Expr]:
@@ -21,6 +21,16 @@ def to_points(d: Sequence[Expr]) -> list[Expr]:
         even, odd = fma(d[2], -(other**2), d[4]), fma(d[1], -(other**2), d[3])
         middle += [fma(odd, root, even), fma(odd, -root, even)]
     return [first, *middle, last]
+
+
+def taps_to_points(g: Sequence[Expr], span: int) -> list[Expr]:
+    """Turn three taps of a filter into 4 or 6 points."""
+    matrix = line_matrix(Cut(span - 2, 3)).tolist()
+    found = [g[0] * matrix[0][0]]
+    for first, second, third in matrix[1:-1:2]:  # the next point is at the opposite root
+        even = fma(g[0], first, g[2] * third)
+        found += [fma(g[1], second, even), fma(g[1], -second, even)]
+    return [*found, g[2]]
 
 
 def from_points(m: Sequence[Expr], side: int) -> list[Expr]:

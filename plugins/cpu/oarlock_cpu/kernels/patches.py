@@ -7,9 +7,9 @@ from typing import Any
 
 from oarlock_cpu import tiles
 from oarlock_cpu.host import LANES
-from oarlock_cpu.tiles import load_row, store_dense
+from oarlock_cpu.tiles import load_row, opaque, store_dense
 from oarlock_lang import Tracer, any_, at_least, at_most, below, ceil_div, fma, unravel, where
-from oarlock_lang.winograd import from_points, to_points
+from oarlock_lang.winograd import from_points, taps_to_points, to_points
 from oarlock_ops.toolkit.products import Axis
 from oarlock_ops.toolkit.winograd import MAX_CONTRAST, Cut
 
@@ -18,6 +18,25 @@ def patches_along(axis: Axis, cut: Cut) -> int:
     """The outputs of a patch lie a dilation apart, so that many patches interleave."""
     groups, rest = divmod(axis.size, cut.side * axis.dilation)
     return groups * axis.dilation + min(rest, axis.dilation)
+
+
+def can_be_fresh(cuts: tuple[Cut, ...]) -> bool:
+    """Return whether a kernel can transform the filter as it goes."""
+    return all(cut.taps == 3 and cut.pieces == 1 for cut in cuts)
+
+
+def filter_to_points(k: Tracer, taps: Any, inputs: Any, target: Any, length: Any, cuts: Any, width: int) -> None:
+    """Transform `length` input channels of a panel of a 3x3 filter. Each point's lie an odd vector after the last's."""
+    span, step = cuts[0].span, length * width + LANES
+    for n in k.range(0, length * width, LANES):
+        source, place, found = opaque(k, taps.at(n)), opaque(k, target.at(n)), []
+        for _ in range(9):
+            found.append(source.load(0, LANES))
+            source = opaque(k, source.at(inputs * width))
+        for row in zip(*(taps_to_points(found[x::3], span) for x in range(3)), strict=True):
+            for point in taps_to_points(row, span):
+                place.store(0, point, LANES)
+                place = opaque(k, place.at(step))
 
 
 class Patches:

@@ -2,7 +2,8 @@
 
 A block of patches is transformed into the thread's scratch memory. Then, for each panel of weights, one small matrix
 product per point gives what the output transform needs. Whether that beats the direct method, and with which patch,
-depends on the image's size, so weights are transformed when first needed.
+depends on the image's size, so weights are transformed when first needed. A large filter on a small image is never
+stored in that form, which is up to four times its size: to transform it takes less time than to fetch that.
 """
 
 from __future__ import annotations
@@ -16,7 +17,7 @@ import numpy as np
 from oarlock import HostDevice, Tensor
 from oarlock_cpu import tiles
 from oarlock_cpu.host import LANES, SCRATCH, TILES
-from oarlock_cpu.kernels.patches import Patches, patches_along
+from oarlock_cpu.kernels.patches import Patches, can_be_fresh, filter_to_points, patches_along
 from oarlock_cpu.tiles import load_row, opaque, routine, store_dense
 from oarlock_lang import Launch, Tracer, at_most, ceil_div, flat, unravel, where
 from oarlock_lang.epilogues import Epilogue, Terms
@@ -27,14 +28,17 @@ from oarlock_ops.toolkit.winograd import Cut, cuts_for, transform_filter
 MAX_TILES = 4
 # Weights beyond the second-level cache arrive at about this many bytes a cycle.
 _CACHED_BYTES, _BYTES_A_CYCLE = 400_000, 7
+# A filter of more bytes, if one block takes all the patches, is transformed anew in each run, some channels at a time.
+_LARGE_BYTES, _STRETCH = 2**20, 32
 
 
 @routine
 def winograd(
     k: Tracer, tensors: Any, phase: Any, sizes: Any, epilogue: Epilogue, *, cuts: Any, vectors: int, activation: Terms
 ) -> None:
+    """With a `stretch`, `weight` is not used: that many input channels of `taps` are transformed at a time."""
     (x, weight, taps, out, zeros), (down, across, *_) = tensors, phase
-    counts, patches, inputs, outputs, block_patches, block_panels = sizes
+    counts, patches, inputs, outputs, block_patches, block_panels, stretch = sizes
     height, width, points, entered = TILES[vectors], vectors * LANES, cuts[0].span * cuts[1].span, k.var(-1)
     panels, depth, pieces = ceil_div(outputs, width), inputs + LANES - 1 & -LANES, cuts[0].pieces * cuts[1].pieces
     each, tables = Patches(k, x, zeros, (down, across), counts, inputs, cuts), k.local("index", 5 * MAX_TILES * height)
@@ -44,7 +48,8 @@ def winograd(
     for item in k.items():
         block, share = unravel(item, ceil_div(panels, block_panels))
         count, first_panel = at_most(block_patches, patches - block * block_patches), share * block_panels
-        pace = tiles.pace_for(width, ceil_div(count, height))
+        is_fresh, passes = stretch > 0, ceil_div(count, height)
+        pace = where(is_fresh, ceil_div(9 * width // points, passes), tiles.pace_for(width, passes))
         for patch in k.range(count):
             each.describe(block * block_patches + patch, tables.at(5 * patch))
         for piece in k.range(pieces) if pieces > 1 else [0]:
@@ -54,23 +59,32 @@ def winograd(
             entered.set(block)
             for panel in k.range(first_panel, at_most(first_panel + block_panels, panels)):
                 products = scratch.at(points * (in_step + (panel - first_panel) * out_step * (pieces > 1)))
-                for point in k.range(points):
-                    weights = weight.at(((piece * panels + panel) * points + point) * inputs * width)
-                    for index in k.range(ceil_div(count, height)):
-                        tile = tiles.zeros(k, height, vectors)
-                        sums = products.at(point * out_step + index * height * width)
-                        if pieces > 1:
-                            with k.when(piece > 0):
+                own = taps.at(panel * width * down.taps * across.taps * inputs)
+                fresh, most = products.at(points * out_step), where(is_fresh, stretch, inputs)
+                for begun in k.range(0, inputs, most):
+                    length = at_most(most, inputs - begun)
+                    if can_be_fresh(cuts):
+                        with k.when(is_fresh):
+                            filter_to_points(k, own.at(begun * width), inputs, fresh, length, cuts, width)
+                    following = own.at(where(begun + most < inputs, begun + most, 9 * inputs) * width)
+                    for point in k.range(points):
+                        stored = weight.at(((piece * panels + panel) * points + point) * inputs * width)
+                        weights = fresh.at(point * (length * width + LANES)).unless(~is_fresh, stored)
+                        tap, part = unravel(point, max(points // 9, 1))
+                        soon = following.at(tap * inputs * width + part * most * width // max(points // 9, 1))
+                        soon = soon.unless(~is_fresh, stored.at(width * inputs))
+                        for index in k.range(passes):
+                            tile = tiles.zeros(k, height, vectors)
+                            sums = products.at(point * out_step + index * height * width)
+                            with k.when((begun > 0) | (piece > 0)):
                                 tiles.load_dense(sums, tile)
-                        rows = (at_most(index * height + r, count - 1) for r in range(height))
-                        lines = [opaque(k, scratch.at(point * in_step + row * depth)) for row in rows]
-                        ahead = weights.at((width + index * pace) * inputs)
-                        tiles.add_products(k, tile, lines, weights, inputs, (ahead, pace))
-                        store_dense(sums, tile)
+                            rows = (at_most(index * height + r, count - 1) for r in range(height))
+                            lines = [opaque(k, scratch.at(point * in_step + row * depth + begun)) for row in rows]
+                            tiles.add_products(k, tile, lines, weights, length, (soon.at(index * pace * most), pace))
+                            store_dense(sums, tile)
                 for patch in k.range(where(piece == pieces - 1, count, 0)):
                     column, table = panel * width, tables.at(5 * patch)
-                    direct = taps.at(column * down.taps * across.taps * inputs)
-                    done = each.leave(table, products.at(patch * width), out_step, direct, vectors)
+                    done = each.leave(table, products.at(patch * width), out_step, own, vectors)
                     for i in k.range(table[3]):
                         tile = tiles.begin(k, epilogue, column, cuts[1].side, vectors)
                         line = (table[0] * down.size + table[1] + i * down.dilation) * across.size + table[2]
@@ -111,7 +125,9 @@ def _choice(cuts: tuple[Cut, ...], batch: int, phase: Phase, packed: Tensor, out
     points, pieces, rows = cuts[0].span * cuts[1].span, cuts[0].pieces * cuts[1].pieces, TILES[width // LANES]
     count, nbytes = ceil_div(patches := batch * math.prod(counts), rows), 4 * pieces * points * inputs * width * panels
     kept = min(panels, 4) if pieces > 1 else 1  # the panels whose sums wait for the next piece
-    room = (SCRATCH // 4 // points - 2 * LANES * (1 + kept)) // (inputs + LANES + kept * width) // rows
+    room = (
+        (SCRATCH // 4 // points - 2 * LANES * (2 + kept) - _STRETCH * width) // (inputs + LANES + kept * width) // rows
+    )
     # Small weights stay in the cache, and small blocks then keep the patches there too.
     blocks = ceil_div(count, min(room, MAX_TILES if nbytes > _CACHED_BYTES or points < 16 else 2))
     block_patches = ceil_div(count, blocks) * rows
@@ -122,8 +138,13 @@ def _choice(cuts: tuple[Cut, ...], batch: int, phase: Phase, packed: Tensor, out
     products = count * rows * pieces * points * (inputs + 4 * (pieces > 1)) * panels * width / LANES * 0.55
     transforms = patches * points * (pieces * shares * inputs + panels * width) / LANES * (3.5 if points > 6 else 5)
     waiting = nbytes * (1 + blocks / 4) / _BYTES_A_CYCLE if nbytes > _CACHED_BYTES else 0
-    sizes = counts, patches, inputs, outputs, block_patches, block_panels
-    return _Choice(max(products, waiting) + transforms, cuts, blocks * shares, sizes)
+    cycles, is_large = max(products, waiting), packed.nbytes > _LARGE_BYTES
+    if is_fresh := is_large and blocks == 1 and can_be_fresh(cuts):
+        cycles = products + nbytes / LANES
+    elif is_large:
+        cycles += nbytes / _BYTES_A_CYCLE / 2  # the first block waits for main memory
+    sizes = counts, patches, inputs, outputs, block_patches, block_panels, _STRETCH * is_fresh
+    return _Choice(cycles + transforms, cuts, blocks * shares, sizes)
 
 
 def launches(
@@ -136,7 +157,13 @@ def launches(
         direct.items = 0
     for choice in choices:
         is_used = wins and choice is best
-        tensors = flat(x), flat(_weights(packed, choice.cuts) if is_used else packed), flat(packed), flat(out), zeros
+        tensors = (
+            flat(x),
+            flat(_weights(packed, choice.cuts) if is_used and not choice.sizes[-1] else packed),
+            flat(packed),
+            flat(out),
+            zeros,
+        )
         constants = {"cuts": choice.cuts, "vectors": packed.shape[-1] // LANES, "activation": activation}
         work = choice.items * is_used, choice.cycles / choice.items
         found.append(winograd(*work, tensors, phase, choice.sizes, epilogue, **constants))

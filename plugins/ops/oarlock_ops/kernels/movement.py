@@ -83,18 +83,15 @@ def moved_axis(x: Value, source: int, target: int) -> Value:
     return x if order == sorted(order) else transpose(x, order=tuple(order))
 
 
-def _is_inside(*shapes: Shape) -> bool:
-    return all(
-        step != 0 and (count == 0 or (0 <= start < size and 0 <= start + (count - 1) * step < size))
-        for size, start, step, count in zip(*shapes, strict=True)
-    )
+def _is_inside(size: int, start: int, step: int, count: int) -> bool:
+    return step != 0 and (count == 0 or (0 <= start < size and 0 <= start + (count - 1) * step < size))
 
 
 @kernel_spec()
 def slice_(x: Value, *, starts: Shape, steps: Shape, shape: Shape) -> TensorType:
     """Along each axis, `shape[axis]` elements from `starts[axis]` on, `steps[axis]` apart. A step may be negative."""
-    sizes = x.shape, starts, steps, shape
-    require_of(_is_inside, sizes, lambda: f"the slice of {list(shape)} at {list(starts)} leaves {x}")
+    for sizes in zip(x.shape, starts, steps, shape, strict=True):
+        require_of(_is_inside, sizes, lambda: f"the slice of {list(shape)} at {list(starts)} leaves {x}")
     return TensorType(shape, x.dtype)
 
 

@@ -52,7 +52,8 @@ def cuts_for(window: Sequence[int]) -> list[tuple[Cut, ...]]:
     return [(Cut(side, 3),) * 2 for side in SIDES] if tuple(window) == (3, 3) else [tuple(map(best, window))]
 
 
-def _line(cut: Cut) -> Array:
+def line_matrix(cut: Cut) -> Array:
+    """Return the matrix that turns the taps along one axis into points."""
     roots = np.array({1: [], 4: [0, 1, -1], 6: [0, NEAR, -NEAR, FAR, -FAR]}[cut.span])
     divisors = (roots[:, None] - roots + np.eye(len(roots))).prod(1, keepdims=True)
     return np.vstack([roots[:, None] ** np.arange(cut.taps) / divisors, np.eye(cut.taps)[-1]])
@@ -61,7 +62,10 @@ def _line(cut: Cut) -> Array:
 def transform_filter(packed: Array, cuts: Sequence[Cut], out: Array | None = None) -> Array:
     """Turn a filter of [1, panels, *window, inputs, width] into [pieces, panels, points, inputs * width]."""
     (down, across), (_, panels, height, width, *rest) = cuts, packed.shape
-    matrix, taps = np.kron(_line(down), _line(across)).astype(np.float32), packed.reshape(panels, height, width, -1)
+    matrix, taps = (
+        np.kron(line_matrix(down), line_matrix(across)).astype(np.float32),
+        packed.reshape(panels, height, width, -1),
+    )
     if out is None:
         out = np.empty((down.pieces * across.pieces, panels, len(matrix), math.prod(rest)), np.float32)
     for piece, (y, x) in zip(out, np.ndindex(down.pieces, across.pieces), strict=True):
