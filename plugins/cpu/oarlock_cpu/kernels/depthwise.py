@@ -40,11 +40,8 @@ def _slide(
         pixel = opaque(k, x.at(n * lanes))
         for i in range(_span(*window)):
             with k.when(True if present is None else present & 1 << i != 0):
-                met = (
-                    pixel.load(0, lanes)
-                    if zero is None
-                    else cast(cast(pixel.load(0, lanes), "int32") - zero, "float32")
-                )
+                met = pixel.load(0, lanes)
+                met = cast(met if zero is None else cast(met, "int32") - zero, weights.dtype)
                 for r, tap in itertools.product(range(PIXELS), range(taps)):
                     if r * stride + tap * dilation == i:
                         sums[r].set(fma(met, factors[tap], sums[r]))
@@ -70,7 +67,9 @@ def depthwise(
     """
     (batch, channels, block_channels, bands, is_far), (taps, stride, _), span = sizes, window, _span(*window)
     targets, first_taps, end_taps = (k.local("index", size) for size in (MAX_BAND * PIXELS, MAX_BAND, MAX_BAND))
-    (x, weight, out), line, zero = tensors, across.length * channels, scaling and scaling.zero[0]
+    (x, weight, out), line, zero = tensors, across.length * channels, None
+    if scaling and scaling.zero is not None:
+        zero = scaling.zero[0]
     for item in k.items():
         block, image, band, column = unravel(item, batch, bands, ceil_div(across.size, PIXELS))
         y, end = (unravel((band + n) * down.size, bands)[0] for n in (0, 1))

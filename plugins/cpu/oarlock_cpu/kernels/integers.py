@@ -84,14 +84,18 @@ def integer_product(
     vectors: int,
     activation: Terms,
 ) -> None:
-    """`totals` are the sums of each column's weights, which take the zero point out of the products."""
-    (x, weight, totals, out), (rows, channels, depth, outputs, blocks) = tensors, sizes
+    """`totals` are the sums of each column's weights, which take the zero point out of the products.
+
+    If `is_ready`, the rows of `x` are as the instruction takes them, and are not gathered.
+    """
+    (x, weight, totals, out), (rows, channels, depth, outputs, blocks, is_ready) = tensors, sizes
     height, width, scratch = TILES[vectors], vectors * LANES, tiles.scratch(k)
     gathered = Buffer(k.native("bitcast {0} to ptr", pointer_to(_GATHERED), scratch), _GATHERED)
-    words = Buffer(k.native("bitcast {0} to ptr", pointer_to("int32"), scratch), "int32")
+    words, own_words = (Buffer(k.native("bitcast {0} to ptr", pointer_to("int32"), y), "int32") for y in (scratch, x))
     shift = 0 if _GATHERED in ("int16", x.dtype) else 128 if x.dtype == "int8" else -128
     zero, panels, pitch = scaling.zero[0] + shift, ceil_div(outputs, width), depth + LANES - 1 & -LANES | LANES
-    targets, described, count = k.local("index", MAX_BLOCK_TILES * height), k.var(-1), k.var(0)
+    targets, sources = (k.local("index", MAX_BLOCK_TILES * height) for _ in range(2))
+    words, described, count = words.unless(is_ready != 0, own_words), k.var(-1), k.var(0)
     for item in k.items():
         block, panel = unravel(item, panels)
         with k.when(block != described):
@@ -100,9 +104,10 @@ def integer_product(
             count.set(found)
             image, y, column = place = list(map(k.var, unravel(first, axes[0].size, axes[1].size)))
             for r in k.range(found * height):
-                targets[r] = at_most(first + r, rows - 1) * outputs
-                with k.when(first + r < rows):
-                    _gather(k, x, axes, channels, place, gathered.at(r * pitch * DOT_TERMS), zero, shift)
+                row = at_most(first + r, rows - 1)
+                targets[r], sources[r] = row * outputs, where(is_ready != 0, row * depth, (row - first) * pitch)
+            for r in k.range(where(is_ready != 0, 0, at_most(found * height, rows - first))):
+                _gather(k, x, axes, channels, place, gathered.at(r * pitch * DOT_TERMS), zero, shift)
                 column += 1
                 with k.when(column == axes[1].size):
                     image += y + 1 == axes[0].size
@@ -114,7 +119,7 @@ def integer_product(
             tiles.claim(k, *own, height, width)
             initial = [-zero * total for total in tiles.load_row(totals.at(panel * width), vectors)]
             tile = [list(map(k.var, initial)) for _ in range(height)]
-            lines = [opaque(k, words.at((index * height + r) * pitch)) for r in range(height)]
+            lines = [opaque(k, words.at(sources[index * height + r])) for r in range(height)]
             tiles.add_products(k, tile, lines, weights, depth, (weights.at((width + index * pace) * depth), pace))
             scaling.finish(k, tile, epilogue, activation, *own, outputs - panel * width)
 
@@ -145,7 +150,7 @@ def _following(call: BoundCall) -> tuple[Scaling, Epilogue, Terms]:
     if grid:
         ends = float(grid.low - grid.zero), float(grid.high - grid.zero)
         rounding = np.int32(grid.zero), *ends, _NEARLY_HALF if grid.away else None
-    return Scaling(flat(zero), factors, rounding), epilogue, activation
+    return Scaling(zero and flat(zero), factors, rounding), epilogue, activation
 
 
 def _bind(call: BoundCall) -> list[Launch]:
@@ -161,7 +166,9 @@ def _bind(call: BoundCall) -> list[Launch]:
     blocks = min(count, (found := ceil_div(count, most)) + found % 2 * (found > 1))
     row_cycles = vectors * (depth * 2 / DOT_TERMS + 4 + cost(activation) / 2) + 20 / panels
     words = Tensor(packed.device, packed.memory, packed.offset, (packed.nbytes // 4,), "int32")
-    args = (flat(x), words, flat(totals), flat(out)), tuple(axes), (rows, x.shape[-1], depth, outputs, blocks)
+    is_ready = x.dtype == _GATHERED and x.shape[-1] == depth * DOT_TERMS and all(axis.is_pointwise for axis in axes)
+    sizes = rows, x.shape[-1], depth, outputs, blocks, int(is_ready)
+    args = (flat(x), words, flat(totals), flat(out)), tuple(axes), sizes
     work = blocks * panels, count * TILES[vectors] / blocks * row_cycles
     return [integer_product(*work, *args, scaling, epilogue, vectors=vectors, activation=activation)]
 
@@ -172,9 +179,9 @@ def _declines(call: Call) -> str | None:
     return declines_epilogue(call)
 
 
-def _prepare_depthwise(x: Value, weight: Value, *others: Value | None, **args: Any) -> list[Value | None]:
-    """Its sums are short enough to be exact in float32."""
-    return depthwise.prepare(x, as_dtype(weight, "float32"), *others)
+def _prepare_depthwise(x: Value, weight: Value, zero: Value, *others: Value | None, **args: Any) -> list[Value | None]:
+    """Its sums are short enough to be exact in float32. After a ReLU the zero point is 0, and can be left out."""
+    return depthwise.prepare(x, as_dtype(weight, "float32"), None if zero.constant == 0 else zero, *others)
 
 
 def _declines_depthwise(call: Call) -> str | None:

@@ -64,6 +64,7 @@ def elements(k: Tracer, walk: Walk, outs: Any, leaves: Any, numbers: Any, *, ter
     # Joined parts have many leaves and short rows, so that even a branch for each leaf would show.
     only_dense = len(outs) > 1
     are_plain = reduce(and_, [x.strides[0] == 1 for x in leaves] if only_dense else [_are_plain(leaves)], step == 1)
+    numbers = [splat(x, k.lanes) for x in numbers]  # or LLVM would do it anew for each vector
     for length, rows in each_row(k, walk, (*outs, *leaves)):
         for j, count in k.vectors(length, whole=are_plain):
             steps = [1 if only_dense and not isinstance(count, Part) else x.strides[0] for x in leaves]

@@ -56,7 +56,7 @@ from_steps = Elementwise("from_steps", _infer_centred, BYTES)
 
 @from_steps.decomposition
 def _(x: Value, *, zero: int) -> Value:
-    return as_dtype(x, "float32") - zero
+    return as_dtype(x, "float32") - zero if zero else as_dtype(x, "float32")
 
 
 for _spec in to_steps, from_steps:

@@ -10,6 +10,7 @@ import numpy as np
 import oarlock
 from oarlock import Array, Call, Rewriter, Value
 from oarlock_ops.kernels import convolution
+from oarlock_ops.kernels.elementwise import add, divide, multiply
 from oarlock_ops.kernels.quantization import BYTES, MAX_TERMS, OF_BYTES, from_steps, to_steps
 from oarlock_ops.passes.fusion import chains_from
 from oarlock_ops.passes.patterns import scaling
@@ -79,4 +80,17 @@ def _rewrite(graph: Rewriter) -> None:
         graph.expand(calls, partial(_product, head, first, *parts, epilogue=chain.epilogue, grid=grid))
 
 
+def _requantize_sums(graph: Rewriter) -> None:
+    """Between bytes and bytes, a quantizer's division becomes a product, as it does after a convolution."""
+    for last in [call for call in graph if call.spec is to_steps]:
+        call = graph.producer(last.operands[0])
+        if not (call and call.spec is divide and graph.only_reader(call.outputs[0]) and (scaled := scaling(call))):
+            continue
+        total = graph.producer(scaled[0])
+        is_sum = total and total.spec is add and all(_steps_of(graph, x) for x in total.operands)
+        if is_sum and 1e-20 < abs(scaled[1]) < 1e20:
+            graph.expand([call], partial(multiply, *scaled))
+
+
+requantize_sums = oarlock.Pass("requantize_sums", _requantize_sums, order=-4)
 multiply_integers = oarlock.Pass("multiply_integers", _rewrite, order=-5)
