@@ -26,7 +26,7 @@ class BoundCall(NamedTuple):
     args: Mapping[str, Any]
     #: Names the op, for messages.
     origin: str
-    #: For an eager kernel: what it is to give the device's `link`.
+    #: The session's limit, if it has one. An eager kernel gives it to the device's `link`.
     threads: int | None = None
 
 

@@ -21,10 +21,10 @@ def side(request, monkeypatch):
     """Take Winograd's method, with patches of this side, whatever it costs. Its uses are counted."""
     uses, choice = [], winograd._choice
 
-    def forced(cuts, *args):
+    def forced(cuts, **args):
         uses.append(cuts)
         is_other = cuts[0].side != request.param and cuts[0] == cuts[1] and cuts[0][1:] == (3, 1)
-        return choice(cuts, *args)._replace(cycles=math.inf if is_other else 100)
+        return choice(cuts, **args)._replace(cycles=math.inf if is_other else 100)
 
     monkeypatch.setattr(winograd, "_choice", forced)
     return uses
@@ -72,6 +72,25 @@ def test_winograd_keeps_an_infinity_or_a_nan_within_its_window(side):
 def test_winograd_keeps_an_outlier_within_its_window(side, outputs, outlier):
     check_outliers("cpu", outputs, outlier)
     assert side
+
+
+@pytest.mark.parametrize(("inputs", "outputs", "image"), [(200, 150, (7, 7)), (97, 320, (5, 6)), (1000, 33, (2, 9))])
+def test_a_large_filter_on_a_small_image_is_not_stored_again(side, inputs, outputs, image):
+    weight, before = noise(outputs, inputs, 3, 3) / math.sqrt(inputs), set(winograd._transformed)
+    clean, spoilt = noise(1, inputs, *image), noise(1, inputs, *image)
+    spoilt[0, -1, 1, 1] = np.inf
+    session = compare(lambda x: ops.relu(ops.conv2d(x, weight, paddings=[1, 1])), [[clean], [spoilt]])
+    assert side and session.outputs and set(winograd._transformed) <= before
+
+
+@pytest.mark.parametrize("image", [(7, 7), (38, 38)])
+def test_the_threads_do_not_change_a_large_convolution(image):
+    x = noise(1, 256, *image)
+    program = build(lambda x: ops.conv2d(x, noise(192, 256, 3, 3), paddings=[1, 1]), [x])
+    first, *others = (oarlock.Session(program, "cpu", threads=n).run(x)[0] for n in (1, 2, 3, 16))
+    np.testing.assert_allclose(first, ops.conv2d(x, noise(192, 256, 3, 3), paddings=[1, 1]), atol=2e-3)
+    for other in others:
+        np.testing.assert_array_equal(other, first)
 
 
 def test_closing_a_session_frees_the_transformed_weights(side):

@@ -55,16 +55,17 @@ def test_a_product_is_exact(dtype, rows, depth, columns, zero, threads):
 @seeded(20)
 @given(DTYPES, WIDTHS, WIDTHS, st.booleans(), pairs(1, 3), pairs(1, 2), pairs(1, 2), pairs(0, 2), THREADS)
 def test_a_convolution_is_exact(dtype, inputs, outputs, depthwise, window, strides, dilations, before, threads):
+    zero = 5 * (threads % 2)
     x = extremes(dtype, 2, inputs, 7, 9)
     weight = extremes("int8", *((inputs, 1) if depthwise else (outputs, inputs)), *window)
-    padded = np.pad(x.astype("int64") - 5, [(0, 0), (0, 0), *((n, n) for n in before)])
+    padded = np.pad(x.astype("int64") - zero, [(0, 0), (0, 0), *((n, n) for n in before)])
     spans = [(taps - 1) * dilation + 1 for taps, dilation in zip(window, dilations, strict=True)]
     views = np.lib.stride_tricks.sliding_window_view(padded, spans, (2, 3))
     views = views[:, :, :: strides[0], :: strides[1], :: dilations[0], :: dilations[1]]
     expected = np.einsum("nchwyx,coyx->nchw" if depthwise else "nchwyx,ocyx->nohw", views, weight)
     args = {"strides": tuple(strides), "dilations": tuple(dilations), "before": tuple(before)}
     found = sums(
-        integer_conv2d, x, weight, 5, threads, **args, groups=inputs if depthwise else 1, size=expected.shape[2:]
+        integer_conv2d, x, weight, zero, threads, **args, groups=inputs if depthwise else 1, size=expected.shape[2:]
     )
     np.testing.assert_array_equal(found, expected)
 
@@ -91,3 +92,14 @@ def test_an_infinite_weight_spoils_only_its_own_column():
     weight = extremes("int8", 70, 9).clip(-127).astype("float32")
     weight[50, 2] = np.inf
     compare(lambda x: ops.matmul_v2(on_a_grid(x, 3), weight), [[noise(4, 70)]])
+
+
+def test_a_quantized_sum_is_the_nearest_step():
+    x, y = noise(2, 19, 6, 7), noise(2, 19, 6, 7, seed=1)
+
+    def nearest(z, largest):
+        return np.clip(np.round(z.astype("float64") / largest * 127), -128, 127) * largest / 127
+
+    session = compare(lambda x, y: on_a_grid(on_a_grid(x, 3) + on_a_grid(y, 2.3), 4.1), [[x, y]])
+    expected = nearest(nearest(x, 3) + nearest(y, 2.3), 4.1)
+    np.testing.assert_allclose(session.run([x, y])[0], expected, atol=1e-5)

@@ -155,3 +155,12 @@ def test_an_index_out_of_range_names_its_op_and_spoils_no_later_run(name, index)
         with pytest.raises(OarlockError, match=r"\(gather\): index -?\d+ is out of range for an axis of size 4"):
             session.run({"i": np.array([0, index])})
         assert session.run({"i": np.array([3, 0])})[0].tolist() == [[12, 14], [0, 2]]
+
+
+@pytest.mark.parametrize("device", ["reference", "cpu"])
+def test_a_scatter_into_an_empty_axis_is_out_of_range(device):
+    program = build(oarlock.ops.scatter, x=(-1, 3), ids=((-1,), "int64"), updates=(-1, 3))
+    session, empty = oarlock.Session(program, device), np.zeros((0, 3), "float32")
+    assert session.run([empty, np.zeros(0, "int64"), empty])[0].shape == (0, 3)
+    with pytest.raises(oarlock.OarlockError, match=r"scatter.*out of range"):
+        session.run([empty, np.zeros(1, "int64"), np.ones((1, 3), "float32")])

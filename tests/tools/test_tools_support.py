@@ -12,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 import oarlock
+import oarlock.extend
 import oarlock_tools
 from oarlock_tools.cli import main
 from oarlock_tools.support.matrix import OpMatrix
@@ -141,3 +142,16 @@ def test_bench_does_not_recommend_a_wrong_device():
 def test_bench_refuses_a_time_that_never_ends():
     with pytest.raises(oarlock.OarlockError, match="seconds must be finite"):
         oarlock_tools.bench(DIGITS / "model", seconds=float("nan"))
+
+
+@pytest.mark.parametrize("shape", [(2, 3), [2, 3], 5])
+def test_an_example_may_give_its_shape_as_numpy_takes_one(shape):
+    @oarlock.operator
+    def squared(op):
+        op.input("X", "In.")
+        op.output("Out", "Out.")
+        op.example(X=shape)
+
+    squared.signature(lambda x: x * x)
+    with oarlock.extend.registered(squared):
+        assert "float32" in oarlock.op_kernels("reference", only=["squared"])["squared"]

@@ -16,11 +16,8 @@ _addresses: dict[str, int] = {}
 
 @cache
 def target_machine(triple: str, cpu: str) -> Any:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    if triple != host.TRIPLE:
-        llvm.initialize_all_targets()
-        llvm.initialize_all_asmprinters()
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
     llvm.initialize_native_asmparser()
     return llvm.Target.from_triple(triple).create_target_machine(cpu, opt=2, codemodel="jitdefault", jit=True)
 

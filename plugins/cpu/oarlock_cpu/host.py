@@ -61,7 +61,7 @@ SLACK = 4 * 8 * LANES
 _HAS_HALVES = CPU in ("x86-64-v3", "x86-64-v4") or IS_ARM
 RENDERER = LlvmRenderer(LANES, widest=4 * LANES, masks=HAS_AVX512, overreads=True, has_halves=_HAS_HALVES)
 #: Bytes that each thread has for a loop to work in.
-SCRATCH = 2**21
+SCRATCH = 2**22
 
 
 def yield_address() -> int:

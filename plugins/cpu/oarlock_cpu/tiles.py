@@ -125,6 +125,11 @@ def add_outer_product(k: Tracer, tile: Tile, rows: Sequence[Buffer], weights: Bu
             )
 
 
+def _steps_a_fetch(width: int) -> int:
+    """A narrow tile has no load to spare at each step, and few lines to fetch."""
+    return 1 if width > 32 else 2
+
+
 def add_products(
     k: Tracer, tile: Tile, rows: Sequence[Buffer], b: Buffer, depth: Any, ahead: Any = None, start: Any = 0
 ) -> None:
@@ -136,7 +141,7 @@ def add_products(
     for i in k.range(0, middle, _UNROLLED):
         position, weights = opaque(k, start + i), b.at(i * width)
         for step in range(_UNROLLED):
-            if ahead and step % 2 == 0:
+            if ahead and step % _steps_a_fetch(width) == 0:
                 k.prefetch(ahead[0].at((i + step) * ahead[1]))
             add_outer_product(k, tile, [row.at(position) for row in rows], weights.at(step * width), step)
     add_strided_products(k, tile, rows, 1, b.at(middle * width), depth - middle, start + middle)
@@ -152,7 +157,7 @@ def add_strided_products(
 
 def pace_for(width: int, tiles: Any) -> Any:
     """Return how fast to fetch the next panel, which follows this one in memory, for it to be there in time."""
-    return lang.at_most(lang.ceil_div(width, tiles), 8)
+    return lang.at_most(lang.ceil_div(width, tiles), 16 // _steps_a_fetch(width))
 
 
 def _to_step(x: Any, zero: Any, low: Any, high: Any, nudge: Any) -> Any:

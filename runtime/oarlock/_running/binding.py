@@ -42,7 +42,7 @@ class Binder:
         for (place, transfers), steps in itertools.groupby(busy, lambda step: (step.place, step.kernel is None)):
             device = pool.get(place)
             for group in [[step] for step in steps] if transfers or self._profiler else [list(steps)]:
-                launches, step = [self._bind(step, device) for step in group], group[0]
+                launches, step = [self._bind(step, device, threads) for step in group], group[0]
                 touched = [self._tensors[index] for index in (*step.outputs, *step.inputs) if index is not None]
                 yield self._timed(
                     partial(_launch, launches[0] if transfers else device.link(launches, threads)),
@@ -88,7 +88,7 @@ class Binder:
                 return False
         return not (step.spec and step.spec.side_effects)
 
-    def _bind(self, step: Step, device: Device) -> Any:
+    def _bind(self, step: Step, device: Device, threads: int | None) -> Any:
         inputs: Any = tuple([None if index is None else self._tensors[index] for index in step.inputs])
         outputs = tuple([self._tensors[index] for index in step.outputs])
         if step.kernel is None or step.spec is None:
@@ -97,7 +97,8 @@ class Binder:
         for name, index in step.planned_args.items():
             args[name] = self._values[index]
         try:
-            return device.bind_kernel(step.kernel, BoundCall(device, step.spec, inputs, outputs, args, step.origin))
+            call = BoundCall(device, step.spec, inputs, outputs, args, step.origin, threads)
+            return device.bind_kernel(step.kernel, call)
         except Exception as error:
             raise located(error, step.origin) from error
 

@@ -6,7 +6,7 @@ import math
 from functools import partial
 from typing import Any
 
-from oarlock import BoundCall, Call, Kernel, Layout, Value, is_static, likely
+from oarlock import BoundCall, Call, Kernel, Layout, Value, is_static, likely, usable_cores
 from oarlock_cpu.kernels import dense, depthwise, matmul, winograd
 from oarlock_lang import Launch
 from oarlock_lang.epilogues import declines_epilogue, epilogue_of, operands, with_fused
@@ -47,7 +47,8 @@ def _bind_joined(call: BoundCall) -> list[Launch]:
 
 def _bind_winograd(call: BoundCall) -> list[Launch]:
     parts, phase = _described(call)
-    return winograd.launches(dense.launch(*parts, phase), *parts, phase)  # type: ignore[call-arg]
+    threads = call.threads or usable_cores()
+    return winograd.launches(dense.launch(*parts, phase), *parts, phase, threads)  # type: ignore[call-arg]
 
 
 def _declines_transposed(call: Call) -> str | None:

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import math
 import weakref
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ from oarlock_ops.toolkit.products import Phase
 from oarlock_ops.toolkit.winograd import Cut, cuts_for, transform_filter
 
 #: An item has at most this many register tiles of patches.
-MAX_TILES = 4
+MAX_TILES = 12
 # Weights beyond the second-level cache arrive at about this many bytes a cycle.
 _CACHED_BYTES, _BYTES_A_CYCLE = 400_000, 7
 # A filter of more bytes, if one block takes all the patches, is transformed anew in each run, some channels at a time.
@@ -120,7 +121,7 @@ class _Choice(NamedTuple):
     sizes: tuple[Any, ...]
 
 
-def _choice(cuts: tuple[Cut, ...], batch: int, phase: Phase, packed: Tensor, outputs: int) -> _Choice:
+def _choice(cuts: tuple[Cut, ...], batch: int, phase: Phase, packed: Tensor, outputs: int, threads: int) -> _Choice:
     (_, panels, _, _, inputs, width), counts = packed.shape, tuple(map(patches_along, phase[:2], cuts))
     points, pieces, rows = cuts[0].span * cuts[1].span, cuts[0].pieces * cuts[1].pieces, TILES[width // LANES]
     count, nbytes = ceil_div(patches := batch * math.prod(counts), rows), 4 * pieces * points * inputs * width * panels
@@ -128,18 +129,23 @@ def _choice(cuts: tuple[Cut, ...], batch: int, phase: Phase, packed: Tensor, out
     room = (
         (SCRATCH // 4 // points - 2 * LANES * (2 + kept) - _STRETCH * width) // (inputs + LANES + kept * width) // rows
     )
-    # Small weights stay in the cache, and small blocks then keep the patches there too.
-    blocks = ceil_div(count, min(room, MAX_TILES if nbytes > _CACHED_BYTES or points < 16 else 2))
+    # Small weights stay in the cache, and small blocks then keep the patches there too. Large ones are fetched again
+    # for each block.
+    most = 2 if nbytes <= _CACHED_BYTES and points >= 16 else 4
+    most = min(max(most, ceil_div(count, threads)), MAX_TILES) if nbytes > 3 * _LARGE_BYTES else most
+    if (blocks := ceil_div(count, min(room, most))) > threads and blocks < 3 * threads:
+        blocks += -blocks % threads
     block_patches = ceil_div(count, blocks) * rows
     blocks = ceil_div(patches, block_patches)
     # Few blocks are shared out by panels, and each share transforms the input again.
-    block_panels = min(ceil_div(panels, 1 if blocks > 5 or blocks % 2 == 0 else 2), kept if pieces > 1 else panels)
+    parts = 1 if blocks >= 3 * threads else threads // math.gcd(blocks, threads)
+    block_panels = min(ceil_div(panels, parts), kept if pieces > 1 else panels)
     shares = ceil_div(panels, block_panels)
     products = count * rows * pieces * points * (inputs + 4 * (pieces > 1)) * panels * width / LANES * 0.55
     transforms = patches * points * (pieces * shares * inputs + panels * width) / LANES * (3.5 if points > 6 else 5)
     waiting = nbytes * (1 + blocks / 4) / _BYTES_A_CYCLE if nbytes > _CACHED_BYTES else 0
     cycles, is_large = max(products, waiting), packed.nbytes > _LARGE_BYTES
-    if is_fresh := is_large and blocks == 1 and can_be_fresh(cuts):
+    if is_fresh := is_large and count <= min(room, 4) and can_be_fresh(cuts):
         cycles = products + nbytes / LANES
     elif is_large:
         cycles += nbytes / _BYTES_A_CYCLE / 2  # the first block waits for main memory
@@ -148,23 +154,27 @@ def _choice(cuts: tuple[Cut, ...], batch: int, phase: Phase, packed: Tensor, out
 
 
 def launches(
-    direct: Launch, x: Tensor, packed: Tensor, out: Tensor, epilogue: Epilogue, activation: Terms, phase: Phase
+    direct: Launch,
+    x: Tensor,
+    packed: Tensor,
+    out: Tensor,
+    epilogue: Epilogue,
+    activation: Terms,
+    phase: Phase,
+    threads: int,
 ) -> list[Launch]:
     """Return a launch for each method. Only the fastest has items; the others are compiled for later sizes."""
-    choices = [_choice(cuts, x.shape[0], phase, packed, out.shape[-1]) for cuts in cuts_for(packed.shape[2:4])]
-    best, zeros, found = min(choices), np.zeros(x.shape[-1], np.float32), [direct]
+    choose = partial(_choice, batch=x.shape[0], phase=phase, packed=packed, outputs=out.shape[-1])
+    # The method decides the result's last bits, so it is the same for any number of threads.
+    candidates, zeros, found = cuts_for(packed.shape[2:4]), np.zeros(x.shape[-1], np.float32), [direct]
+    best = min(choose(cuts, threads=2) for cuts in candidates)
     if wins := best.cycles <= 0.95 * direct.items * direct.cycles:
         direct.items = 0
-    for choice in choices:
-        is_used = wins and choice is best
-        tensors = (
-            flat(x),
-            flat(_weights(packed, choice.cuts) if is_used and not choice.sizes[-1] else packed),
-            flat(packed),
-            flat(out),
-            zeros,
-        )
-        constants = {"cuts": choice.cuts, "vectors": packed.shape[-1] // LANES, "activation": activation}
+    for cuts in candidates:
+        choice, is_used = choose(cuts, threads=threads), wins and cuts == best.cuts
+        is_stored = is_used and not choice.sizes[-1]
+        tensors = flat(x), flat(_weights(packed, cuts) if is_stored else packed), flat(packed), flat(out), zeros
+        constants = {"cuts": cuts, "vectors": packed.shape[-1] // LANES, "activation": activation}
         work = choice.items * is_used, choice.cycles / choice.items
         found.append(winograd(*work, tensors, phase, choice.sizes, epilogue, **constants))
     return found
