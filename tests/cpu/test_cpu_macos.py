@@ -30,6 +30,7 @@ for name in {kernel.name for kernel in [*plugin.oarlock_kernels("cpu"), *portabl
             with contextlib.suppress(oarlock.OarlockError):  # nothing runs, so a size that is read back is 0
                 trial.try_out(example.lower(dtype, fed=1)).run()
 
+binding.initialize_all_targets(), binding.initialize_all_asmprinters()
 machine, called = compiler.target_machine(host.TRIPLE, host.CPU), set()
 for source in sources.values():
     # llvmlite assembles only for its own processor, so an inline instruction becomes an empty one.

@@ -29,6 +29,7 @@ with oarlock.Builder() as builder:
             builder.output(ops.hard_swish(ops.conv2d(x, weight)))
 oarlock.Session(builder.program, "cpu").run({"x": np.ones((1, 16, 9, 9), "f")})
 
+compiler.llvm.initialize_all_targets(), compiler.llvm.initialize_all_asmprinters()
 machine, loops = compiler.target_machine(triple, cpu), 0
 for source in {x for x in sources if "copy" not in x.name}:
     module = compiler.optimized(source, machine)

@@ -16,8 +16,9 @@ _addresses: dict[str, int] = {}
 
 @cache
 def target_machine(triple: str, cpu: str) -> Any:
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
+    """Another processor's target must have been initialized. All of them would take 9 MB."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
     llvm.initialize_native_asmparser()
     return llvm.Target.from_triple(triple).create_target_machine(cpu, opt=2, codemodel="jitdefault", jit=True)
 
