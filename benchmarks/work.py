@@ -36,7 +36,7 @@ def peak_gflops(threads: int) -> float:
     device = oarlock.open_device("cpu")
     x = oarlock.copy_to(np.full(threads * device.renderer.lanes, 0.5, "float32"), "cpu")
     run = device.link([[_multiply_adds(threads, _SUMS * _TURNS, x, _TURNS)]], threads)
-    return 2 * x.size * _SUMS * _TURNS / min(timeit.repeat(run, number=1, repeat=40)) / 1e9
+    return 2 * x.size * _SUMS * _TURNS / min(timeit.repeat(run, number=1, repeat=200)) / 1e9
 
 
 def gigaflop(case: Case) -> float:

@@ -7,6 +7,7 @@ import pytest
 import oarlock
 from oarlock import AttrType, Block, OarlockError, Op, Program, Session, Variable, ops
 from oarlock.testing import check_op
+from oarlock_training import for_inference
 from support import build, noise
 
 
@@ -87,6 +88,7 @@ def test_a_block_may_have_parameters_and_results(device):
     body = Block(0, {name: Variable(name) for name in "ab"}, [step], parameters=["a"], results=["b"])
     program = program_of(Op("repeat", {"X": ["x"]}, {"Out": ["y"]}, {"body": 1, "times": 3}), blocks=[body])
     assert Session(program, device).run({"x": np.float32([2, 3])})[0].tolist() == [16, 81]
+    assert Session(for_inference(program, ["y"]), device).run({"x": np.float32([2, 3])})[0].tolist() == [16, 81]
     body.results = ["c"]
     with pytest.raises(OarlockError, match=r"results of block 1.*'c'"):
         Session(program, device)

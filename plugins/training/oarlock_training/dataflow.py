@@ -31,7 +31,7 @@ class Dataflow:
         for value in op.attrs.values():
             found += oarlock.attr_variables(value) or ()
         for block in self._blocks(op):
-            inner = (name for item in block.ops for name in self.reads(item))
+            inner = [*(name for item in block.ops for name in self.reads(item)), *block.results]
             found += [name for name in inner if _is_outer(name, block)]
         return [name for name in found if name != EMPTY_NAME]
 
@@ -73,7 +73,7 @@ class Dataflow:
         numbers = {old: new for new, old in enumerate(kept)}
         sources = [self._program.blocks[index] for index in kept]
         bodies = [ops, *(block.ops for block in sources[1:])]
-        used = {*inputs, *outputs}
+        used = {*inputs, *outputs, *(name for block in sources for name in (*block.parameters, *block.results))}
         for op in (op for body in bodies for op in body):
             used.update(self.reads(op), *op.outputs.values())
         blocks = [
@@ -82,6 +82,8 @@ class Dataflow:
                 {name: copy.copy(variable) for name, variable in block.variables.items() if name in used},
                 [self._renumbered(op, numbers) for op in body],
                 numbers.get(block.forward_block, -1),
+                list(block.parameters),
+                list(block.results),
             )
             for block, body in zip(sources, bodies, strict=True)
         ]
