@@ -1,5 +1,7 @@
 """Products of bytes are exact, and quantized models reach them."""
 
+import operator
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,7 +10,8 @@ from hypothesis import strategies as st
 import oarlock
 from cpu.harness import THREADS, WIDTHS, compare, kernels_used, noise, pairs, seeded
 from oarlock import ops
-from oarlock_ops.kernels.quantization import integer_conv2d, integer_matmul
+from oarlock_ops.kernels.convolution import conv2d
+from oarlock_ops.kernels.quantization import Grid, from_steps, integer_conv2d, integer_matmul, to_steps
 
 DTYPES = st.sampled_from(["uint8", "int8"])
 
@@ -94,12 +97,34 @@ def test_an_infinite_weight_spoils_only_its_own_column():
     compare(lambda x: ops.matmul_v2(on_a_grid(x, 3), weight), [[noise(4, 70)]])
 
 
-def test_a_quantized_sum_is_the_nearest_step():
-    x, y = noise(2, 19, 6, 7), noise(2, 19, 6, 7, seed=1)
+@pytest.mark.parametrize("case", ["joined", "depthwise", "swapped", "broadcast", "also returned"])
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+def test_a_quantized_residual_joins_its_convolution(case, dtype):
+    limits, groups = np.iinfo(dtype), 19 if case == "depthwise" else 1
+    grid = Grid(dtype, int(limits.min) + 131, int(limits.min), int(limits.max))
+    x, weight = extremes(dtype, 2, 19, 5, 7), extremes("int8", 19, 19 // groups, 1, 1).clip(-127)
+    other = extremes(dtype, *((2, 19, 1, 1) if case == "broadcast" else (2, 19, 5, 7)))[::-1].copy()
+    geometry = {"strides": (1, 1), "before": (0, 0), "dilations": (1, 1), "groups": groups, "size": (5, 7)}
 
-    def nearest(z, largest):
-        return np.clip(np.round(z.astype("float64") / largest * 127), -128, 127) * largest / 127
+    @oarlock.operator
+    def block(op):
+        op.input("X", "Bytes.")
+        op.input("Y", "Bytes.")
+        op.output("Out", "The quantized sum.")
+        op.output("Inner", "The quantized convolution.")
 
-    session = compare(lambda x, y: on_a_grid(on_a_grid(x, 3) + on_a_grid(y, 2.3), 4.1), [[x, y]])
-    expected = nearest(nearest(x, 3) + nearest(y, 2.3), 4.1)
-    np.testing.assert_allclose(session.run([x, y])[0], expected, atol=1e-5)
+    @block.signature
+    def _(x, y):
+        sums = conv2d(from_steps(x, zero=3) * 0.5, oarlock.constant(weight / 256, "float32"), **geometry)
+        inner = to_steps(sums / 2, grid=grid)
+        parts = [from_steps(inner, zero=grid.zero) * 1.5, from_steps(y, zero=7) * 0.75]
+        return to_steps(operator.add(*parts[:: -1 if case == "swapped" else 1]) / 2, grid=grid), inner
+
+    oarlock.register(block)
+    session = compare(lambda x, y: list(ops.block(x, y)[: 1 + (case == "also returned")]), [[x, other]])
+    sums = np.einsum("nchw,co->nchw" if groups > 1 else "nchw,oc->nohw", x - 3.0, weight[..., 0, 0]) / 512
+    inner = np.clip(np.round(sums / 2) + grid.zero, grid.low, grid.high)
+    expected = np.round(((inner - grid.zero) * 1.5 + (other - 7.0) * 0.75) / 2) + grid.zero
+    np.testing.assert_array_equal(session.run([x, other])[0], expected.clip(grid.low, grid.high))
+    launched = [event.name for event in session.profile([x, other])[1] if event.kind == "kernel"]
+    assert ("fused" in launched) == (case in ("broadcast", "also returned"))

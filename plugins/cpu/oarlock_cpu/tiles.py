@@ -6,7 +6,7 @@ stores or sums what it finds there.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import oarlock_lang as lang
@@ -160,14 +160,6 @@ def pace_for(width: int, tiles: Any) -> Any:
     return lang.at_most(lang.ceil_div(width, tiles), 16 // _steps_a_fetch(width))
 
 
-def _to_step(x: Any, zero: Any, low: Any, high: Any, nudge: Any) -> Any:
-    """The step is the result's low byte. The ends are less `zero`. Halves go to even steps, unless there is a nudge."""
-    x = lang.at_most(lang.where(x > low, x, low), high)
-    if nudge is not None:
-        return lang.cast(x + lang.copysign(nudge, x), "int32") + zero
-    return lang.bitcast(x + 1.5 * 2**23, "int32") + zero  # the sum is rounded to a whole number, in its low bits
-
-
 def finish(
     k: Tracer,
     tile: Tile,
@@ -177,9 +169,9 @@ def finish(
     targets: Any,
     column: Any,
     columns: Any,
-    grid: Any = None,
+    convert: Callable[[Any, Any], Any] | None = None,
 ) -> None:
-    """Finish the epilogue, and `store` the tile. For bytes, `grid` has the arguments of `_to_step`."""
+    """Finish the epilogue, and `store` the tile. `convert` may change each vector, given its offset."""
     sums, vectors, lanes = [x for row in tile for x in row], len(tile[0]), tile[0][0].lanes
     starts, spilt = [targets[r] + column for r in range(len(tile))], k.local(sums[0].dtype, len(sums) * lanes)
     epilogue.add_residual(k, sums, [start + n * lanes for start in starts for n in range(vectors)], [lanes] * len(sums))
@@ -193,8 +185,8 @@ def finish(
             epilogue.activate(k, activation, row)
             store_dense(spilt.at(start), [row])
         load_dense(spilt, tile)
-    if grid:
-        tile = [[_to_step(x, *grid) for x in row] for row in tile]
+    if convert:
+        tile = [[convert(x, at + n * lanes) for n, x in enumerate(row)] for row, at in zip(tile, starts, strict=True)]
     store(k, tile, out, targets, column, columns)
 
 

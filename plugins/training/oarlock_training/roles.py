@@ -43,7 +43,9 @@ def for_inference(
         raise OarlockError("the program has start-up ops, which may change its weights: give params=session.params")
     if isinstance(outputs, str | Traced) or not outputs:
         raise OarlockError(f"outputs must be a list of one or more variables, found {outputs!r}")
-    names = [oarlock.Builder(program).variable(name_of(output)).name for output in outputs]
+    names, variables = list(map(name_of, outputs)), program.blocks[0].variables
+    for name in (name for name in names if name not in variables):
+        raise OarlockError(f"{name!r} is not a variable of the program{oarlock.suggest(name, variables)}")
     persistables = _persistables(program)
     if unknown := [name for name in params or () if name not in persistables]:
         raise OarlockError(f"params: {unknown[0]!r} is not a persistable variable of the program")

@@ -7,7 +7,7 @@ there and in the weights holds `DOT_TERMS` neighbours along the depth, so the ti
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +17,10 @@ from oarlock_cpu import host, tiles
 from oarlock_cpu.host import DOT_TERMS, LANES, SCRATCH, TILES
 from oarlock_cpu.kernels import depthwise, matmul
 from oarlock_cpu.kernels.matmul import MAX_BLOCK_TILES, block_bounds
+from oarlock_cpu.kernels.requantization import Scaling, following
 from oarlock_cpu.tiles import opaque, routine
-from oarlock_lang import Buffer, Launch, Tracer, at_most, below, cast, ceil_div, flat, fma, pointer_to, unravel, where
-from oarlock_lang.epilogues import Epilogue, Terms, cost, declines_epilogue, epilogue_of
+from oarlock_lang import Buffer, Launch, Tracer, at_most, below, cast, ceil_div, flat, pointer_to, unravel, where
+from oarlock_lang.epilogues import Epilogue, Terms, cost, declines_epilogue
 from oarlock_ops.kernels import movement
 from oarlock_ops.kernels.elementwise import as_dtype
 from oarlock_ops.kernels.quantization import BYTES, FLOAT_TERMS
@@ -29,27 +30,6 @@ from oarlock_ops.toolkit.products import Axis
 
 #: What rows are gathered as.
 _GATHERED = "int16" if DOT_TERMS == 2 else "uint8" if host.IS_X86 else "int8"
-# Adding a whole half would also take the float below 0.5 to 1.
-_NEARLY_HALF = float(np.nextafter(np.float32(0.5), np.float32(0)))
-
-
-class Scaling(NamedTuple):
-    """The zero point of the input, the factors of the sums if they become floats, and `tiles.finish`'s grid."""
-
-    zero: Any
-    factors: Any
-    grid: Any
-
-    def finish(self, k: Tracer, sums: Any, epilogue: Epilogue, activation: Terms, *place: Any) -> None:
-        out, targets, column, columns = place
-        if self.factors is None:
-            tiles.store(k, [[cast(x, "int32") for x in row] for row in sums], *place)
-            return
-        vectors = len(sums[0])
-        biases = epilogue.begin(k, column, [LANES] * vectors)
-        pairs = list(zip(tiles.load_row(self.factors.at(column), vectors), biases, strict=True))
-        tile = [[k.var(fma(cast(x, "float32"), *pair)) for x, pair in zip(row, pairs, strict=True)] for row in sums]
-        tiles.finish(k, tile, epilogue, activation, out, targets, column, columns, self.grid)
 
 
 def _gather(k: Tracer, x: Any, axes: Any, channels: Any, place: Any, target: Any, zero: Any, shift: int) -> None:
@@ -143,27 +123,17 @@ def _prepare_dense(x: Value, weight: Value, *others: Value | None, **args: Any) 
     return [*_prepared(x, movement.moved_axis(matrix, 0, 1), others), window]
 
 
-def _following(call: BoundCall) -> tuple[Scaling, Epilogue, Terms]:
-    inputs: Any = call.inputs
-    (x, _, zero, factors, bias, residual, *_), grid, rounding = inputs, call.args["grid"], None
-    epilogue, activation = epilogue_of(call, x._replace(dtype="float32"), bias, residual)
-    if grid:
-        ends = float(grid.low - grid.zero), float(grid.high - grid.zero)
-        rounding = np.int32(grid.zero), *ends, _NEARLY_HALF if grid.away else None
-    return Scaling(zero and flat(zero), factors, rounding), epilogue, activation
-
-
 def _bind(call: BoundCall) -> list[Launch]:
     inputs: Any = call.inputs
     (x, packed, _, _, _, _, totals, *window), (out,) = inputs, call.outputs
     (panels, depth, width, _), outputs = packed.shape, out.shape[-1]
-    rows, vectors, (scaling, epilogue, activation) = out.size // outputs, width // LANES, _following(call)
+    rows, vectors, (scaling, epilogue, activation) = out.size // outputs, width // LANES, following(call)
     axes = [Axis(1, 1, 1, 1, 1, 0, 0, 0), Axis(rows, rows, 1, 1, 1, 0, 0, 0)]
     if window:
         axes = products.conv_axes(call, x, window[0].shape[:2], 0)
     count = ceil_div(rows, TILES[vectors])
     most = min(MAX_BLOCK_TILES, SCRATCH // 4 // (depth + 3 * LANES) // TILES[vectors])
-    blocks = min(count, (found := ceil_div(count, most)) + found % 2 * (found > 1))
+    blocks = min(count, matmul.shared_evenly(ceil_div(count, most), count, panels))
     row_cycles = vectors * (depth * 2 / DOT_TERMS + 4 + cost(activation) / 2) + 20 / panels
     words = Tensor(packed.device, packed.memory, packed.offset, (packed.nbytes // 4,), "int32")
     is_ready = x.dtype == _GATHERED and x.shape[-1] == depth * DOT_TERMS and all(axis.is_pointwise for axis in axes)
@@ -193,7 +163,7 @@ KERNELS = [
     Kernel("integer_matmul", _bind, BYTES, declines=_declines, prepare=_prepare_matmul),
     Kernel(
         "integer_conv2d",
-        lambda call: depthwise.launches(call, *_following(call)),
+        lambda call: depthwise.launches(call, *following(call)),
         BYTES,
         Layout.NHWC,
         _declines_depthwise,

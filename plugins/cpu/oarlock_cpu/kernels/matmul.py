@@ -40,6 +40,11 @@ def pack(matrix: Value, depth_axes: int = 1) -> Value:
     return pack_panels(matrix, width=width, depth_axes=depth_axes)
 
 
+def shared_evenly(blocks: int, tiles: int, panels: int) -> int:
+    """Return at least these blocks, so many that two threads get equal shares, of whole rows."""
+    return blocks + blocks % 2 if blocks > 1 or (tiles > 1 and panels in (1, 3, 5)) else blocks
+
+
 class Blocking(NamedTuple):
     """How the rows of a product with one packed weight divide into tiles and blocks."""
 
@@ -51,10 +56,7 @@ class Blocking(NamedTuple):
     def of(cls, rows: int, depth: int, packed: Tensor, activation: Terms) -> Blocking:
         vectors = packed.shape[-1] // lanes_of(packed.dtype)
         count = ceil_div(rows, TILES[vectors])
-        blocks = ceil_div(count, MAX_BLOCK_TILES)
-        panels = math.prod(packed.shape[:-1]) // max(depth, 1)
-        if blocks > 1 or (count > 1 and panels in (1, 3, 5)):  # so that two threads get equal shares, of whole rows
-            blocks += blocks % 2
+        blocks = shared_evenly(ceil_div(count, MAX_BLOCK_TILES), count, math.prod(packed.shape[:-1]) // max(depth, 1))
         return cls(vectors, blocks, count * TILES[vectors] / blocks * vectors * (depth / 2 + 2 + cost(activation) / 2))
 
 

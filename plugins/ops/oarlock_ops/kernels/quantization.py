@@ -32,6 +32,15 @@ class Grid(NamedTuple):
     away: bool = False
 
 
+class Sum(NamedTuple):
+    """A quantized addition: `first * a + second * b + shift` for steps `a` and `b`, taken to another grid."""
+
+    first: float
+    second: float
+    shift: float
+    grid: Grid
+
+
 def _infer_steps(x: Value, *, grid: Grid) -> TensorType:
     """The nearest step of a grid. A floating-point grid keeps a NaN."""
     return TensorType(x.shape, grid.dtype)
@@ -84,39 +93,62 @@ def exact_convolution(convolve: Callable[[Value, Value], Value], x: Value, weigh
 
 def _of_bytes(base: KernelSpec[Value], axis: int, exact: Callable[..., Value]) -> KernelSpec[Value]:
     def infer(
-        x: Value, weight: Value, zero: Value, *rest: Value | None, epilogue: Epilogue, grid: Grid | None, **args: Any
+        x: Value,
+        weight: Value,
+        zero: Value,
+        *rest: Any,
+        epilogue: Epilogue,
+        grid: Grid | None,
+        then: Sum | None,
+        **args: Any,
     ) -> TensorType:
         require(weight.dtype == "int8" and zero.dtype == "int32", "expected int8 weights and an int32 zero point")
         require_shape(zero, "the zero point", ())
         shape = base.infer(Value(TensorType(x.shape, "int8")), weight, **args).shape
         require(base is not linalg.matmul or weight.ndim == 2, f"expected one matrix of weights, found {weight}")
         require(weight.size <= MAX_TERMS * shape[axis], f"its sums have over {MAX_TERMS} terms")
+        require(not then or (grid is not None and rest[2] is not None), "a sum needs a grid and a residual")
         for name, tensor, wanted in zip(
             ("factors", "bias", "residual"), rest, [(shape[axis],)] * 2 + [shape], strict=True
         ):
             if tensor is not None:
-                require(tensor.dtype == "float32" and rest[0] is not None, f"the {name} must be float32, with factors")
+                dtypes = sorted(BYTES) if then and name == "residual" else ["float32"]
+                message = f"the {name} must be {' or '.join(dtypes)}, with factors"
+                require(tensor.dtype in dtypes and rest[0] is not None, message)
                 require_shape(tensor, f"the {name}", wanted)
+        grid = then.grid if then else grid
         return TensorType(shape, "int32" if rest[0] is None else grid.dtype if grid else "float32")
 
     spec: KernelSpec[Value] = KernelSpec(f"integer_{base.name}", infer, BYTES)
-    spec.defaults = {"epilogue": Epilogue(), "grid": None}
+    spec.defaults = {"epilogue": Epilogue(), "grid": None, "then": None}
     spec.doc = f"""`{base.name}` of `x - zero` and int8 weights, summed exactly. `zero` is in the range of x's dtype.
 
 The inputs are x, the weights, zero, factors, bias and residual. Without factors the result is the int32 sums. With them
-it is `sums * factors`, finished as in `fused_{base.name}` and then, if there is a grid, taken to its steps."""
+it is `sums * factors`, finished as in `fused_{base.name}` and then, if there is a grid, taken to its steps. With
+`then`, the residual is bytes, and is added only to those steps."""
 
     @spec.decomposition
     def _(
-        x: Value, weight: Value, zero: Value, *rest: Any, epilogue: Epilogue, grid: Grid | None, **args: Any
+        x: Value,
+        weight: Value,
+        zero: Value,
+        *rest: Any,
+        epilogue: Epilogue,
+        grid: Grid | None,
+        then: Sum | None,
+        **args: Any,
     ) -> Value:
         factors, bias, residual = rest
         sums = exact(as_dtype(x, "float32") - as_dtype(zero, "float32"), weight, **args)
         if factors is None:
             return sums
         scaled = as_dtype(sums, "float32") * movement.along(factors, axis % sums.ndim, sums.ndim)
-        result = epilogue.applied(scaled, axis, bias, residual)
-        return to_steps(result, grid=grid) if grid else result
+        result = epilogue.applied(scaled, axis, bias, None if then else residual)
+        result = to_steps(result, grid=grid) if grid else result
+        if then is None:
+            return result
+        total = as_dtype(result, "float32") * then.first + (as_dtype(residual, "float32") * then.second + then.shift)
+        return to_steps(total, grid=then.grid)
 
     return spec
 
@@ -143,6 +175,9 @@ def _scaling(channels: int) -> tuple[Any, ...]:
 _ZERO, _NONE, _PLAIN = np.array(7, "int32"), (None,) * 3, {"strides": (1, 1), "dilations": (1, 1), "groups": 1}
 integer_matmul.sample(_bytes(2, 7, 301), _bytes(301, 37)("int8"), _ZERO, *_NONE)
 integer_matmul.sample(_bytes(1, 9), _bytes(9, 70)("int8"), _ZERO, *_scaling(70), grid=Grid("int8", -3, -128, 127))
+for _grid in Grid("int8", -3, -128, 127), Grid("uint8", 9, 9, 255, away=True):
+    _given = _bytes(7, 9), _bytes(9, 70)("int8"), _ZERO, *_scaling(70)[:2], _bytes(7, 70)
+    integer_matmul.sample(*_given, grid=_grid, then=Sum(0.75, 0.625, -40.25, _grid))
 _HALVES = np.ones((1, 3), "int8"), _ZERO, np.array([0.5, -0.5, 1.5], "float32"), None, None
 for _away in False, True:
     integer_matmul.sample(_bytes(9, 1), *_HALVES, grid=Grid("int8", 0, -128, 127, _away))

@@ -12,7 +12,7 @@ from oarlock_ops.kernels import convolution
 from oarlock_ops.kernels.elementwise import Elementwise, add, divide, multiply
 from oarlock_ops.kernels.fused import FUSIONS, Epilogue, formula
 from oarlock_ops.kernels.quantization import to_steps
-from oarlock_ops.passes.patterns import scaling, spelled_out
+from oarlock_ops.passes.patterns import same_shape, scaling, spelled_out
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Chain:
             scale, shift = (scale, shift + number) if call.spec is add else (scale * number, shift * number)
             fits = _are_moderate(np.array([number, scale, shift]), result.dtype)
             return replace(longer, epilogue=replace(self.epilogue, scale=scale, shift=shift)) if fits else None
-        if plain and call.spec is add and self.residual is None and _same_shape(other, result):
+        if plain and call.spec is add and self.residual is None and same_shape(other, result):
             return replace(longer, residual=other)
         return None
 
@@ -71,14 +71,6 @@ class Chain:
 def _are_moderate(factors: Array, dtype: str) -> bool:
     """Return whether factors can be applied in another order without making an infinity or a NaN."""
     return bool((np.abs(factors) < np.sqrt(np.finfo(dtype).max)).all())
-
-
-def _same_shape(a: Value, b: Value) -> bool:
-    pairs = list(zip(a.shape, b.shape, strict=True))
-    # A size that is always 1 is there to broadcast. Comparing it would have an input of size 1 lowered all over again.
-    if any(oarlock.is_static(m) and m == 1 and not oarlock.is_static(n) for m, n in pairs):
-        return False
-    return all(oarlock.likely(m == n) for m, n in pairs)
 
 
 def _scaled_weight(head: Call, factors: Array) -> Value:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from functools import partial
 from typing import Any
 
@@ -10,13 +11,15 @@ import numpy as np
 import oarlock
 from oarlock import Array, Call, Rewriter, Value
 from oarlock_ops.kernels import convolution
-from oarlock_ops.kernels.elementwise import add, divide, multiply
-from oarlock_ops.kernels.quantization import BYTES, MAX_TERMS, OF_BYTES, from_steps, to_steps
+from oarlock_ops.kernels.elementwise import add
+from oarlock_ops.kernels.quantization import BYTES, MAX_TERMS, OF_BYTES, Sum, from_steps, to_steps
 from oarlock_ops.passes.fusion import chains_from
-from oarlock_ops.passes.patterns import scaling
+from oarlock_ops.passes.patterns import same_shape, scaling
+
+Scaled = tuple[list[Call], float]
 
 
-def _steps_of(graph: Rewriter, x: Value) -> tuple[list[Call], float] | None:
+def _steps_of(graph: Rewriter, x: Value) -> Scaled | None:
     """Return the calls that make a tensor from bytes, or from floats by way of steps that fit one; and its scale."""
     calls, scale = list[Call](), 1.0
     while (call := graph.producer(x)) and (scaled := scaling(call)):
@@ -80,17 +83,40 @@ def _rewrite(graph: Rewriter) -> None:
         graph.expand(calls, partial(_product, head, first, *parts, epilogue=chain.epilogue, grid=grid))
 
 
-def _requantize_sums(graph: Rewriter) -> None:
-    """Between bytes and bytes, a quantizer's division becomes a product, as it does after a convolution."""
-    for last in [call for call in graph if call.spec is to_steps]:
-        call = graph.producer(last.operands[0])
-        if not (call and call.spec is divide and graph.only_reader(call.outputs[0]) and (scaled := scaling(call))):
+def _join_sum(graph: Rewriter, own: Scaled, other: Scaled, ending: list[Call], factor: float) -> bool:
+    """Have the product that gives one operand of a quantized addition do the rest."""
+    (first, *_), (second, *_), last = own[0], other[0], ending[-1]
+    product = graph.producer(first.operands[0])
+    if (
+        not product
+        or product.spec not in OF_BYTES.values()
+        or not product.args["grid"]
+        or product.inputs[5] is not None
+    ):
+        return False
+    chain, residual = [product, *own[0]], second.operands[0]
+    if not (all(graph.only_reader(call.outputs[0]) for call in chain) and same_shape(residual, product.outputs[0])):
+        return False
+    scales = own[1] * factor, other[1] * factor
+    then = Sum(*scales, -first.args["zero"] * scales[0] - second.args["zero"] * scales[1], last.args["grid"])
+    chain += itertools.takewhile(lambda call: graph.only_reader(call.outputs[0]), reversed(other[0]))
+    inputs, args = (*product.inputs[:5], residual), {**product.args, "then": then}
+    return graph.replace([*chain, *ending], product.spec, *inputs, **args)
+
+
+def _join_sums(graph: Rewriter) -> None:
+    for last in [call for call in graph if call.spec is to_steps and call.outputs[0].dtype in BYTES]:
+        scaler = graph.producer(last.operands[0])
+        if not (scaler and (scaled := scaling(scaler)) and (total := graph.producer(scaled[0])) and total.spec is add):
             continue
-        total = graph.producer(scaled[0])
-        is_sum = total and total.spec is add and all(_steps_of(graph, x) for x in total.operands)
-        if is_sum and 1e-20 < abs(scaled[1]) < 1e20:
-            graph.expand([call], partial(multiply, *scaled))
+        if not all(graph.only_reader(call.outputs[0]) for call in (total, scaler)):
+            continue
+        parts = [found for x in total.operands if (found := _steps_of(graph, x)) and found[0][0].spec is from_steps]
+        if len(parts) == 2 and all(1e-6 < abs(scale * scaled[1]) < 1e6 for _, scale in parts):
+            for own, other in itertools.permutations(parts):
+                if _join_sum(graph, own, other, [total, scaler, last], scaled[1]):
+                    break
 
 
-requantize_sums = oarlock.Pass("requantize_sums", _requantize_sums, order=-4)
+join_sums = oarlock.Pass("join_sums", _join_sums, order=-4)
 multiply_integers = oarlock.Pass("multiply_integers", _rewrite, order=-5)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oarlock import FLOATS, Call, Rewriter, Value, is_static
+from oarlock import FLOATS, Call, Rewriter, Value, is_static, likely
 from oarlock_ops.kernels.activations import sigmoid
 from oarlock_ops.kernels.elementwise import Elementwise, divide, exp, multiply
 from oarlock_ops.kernels.functions import erf, tanh
@@ -15,6 +15,14 @@ _SMOOTH = erf, exp, sigmoid, tanh
 
 def number_in(value: Value) -> float | None:
     return float(value.constant.item()) if value.constant is not None and value.size == 1 else None
+
+
+def same_shape(a: Value, b: Value) -> bool:
+    pairs = list(zip(a.shape, b.shape, strict=True))
+    # A size that is always 1 is there to broadcast. Comparing it would have an input of size 1 lowered all over again.
+    if any(is_static(m) and m == 1 and not is_static(n) for m, n in pairs):
+        return False
+    return all(likely(m == n) for m, n in pairs)
 
 
 def scaling(call: Call) -> tuple[Value, float] | None:
