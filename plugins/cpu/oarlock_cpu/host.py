@@ -60,8 +60,8 @@ DOT_TERMS = 4 if DOT else 2
 SLACK = 4 * 8 * LANES
 _HAS_HALVES = CPU in ("x86-64-v3", "x86-64-v4") or IS_ARM
 RENDERER = LlvmRenderer(LANES, widest=4 * LANES, masks=HAS_AVX512, overreads=True, has_halves=_HAS_HALVES)
-#: Bytes that each thread has for a loop to work in.
-SCRATCH = 2**22
+#: Bytes that each thread has for a loop to work in. At 4 MiB NumPy would ask for huge pages, and take them whole.
+SCRATCH = 4_000_000
 
 
 def yield_address() -> int:

@@ -1,7 +1,7 @@
 """Products and convolutions of bytes, summed exactly in int32.
 
-A block of rows is first gathered into the scratch memory, in the form that the processor's instruction takes. An int32
-there and in the weights holds `DOT_TERMS` neighbours along the depth, so the tiles of floats serve as they are.
+Rows that are not in the form that the processor's instruction takes are first gathered into the scratch memory. An
+int32 of them and of the weights holds `DOT_TERMS` neighbours along the depth, so the tiles of floats serve as they are.
 """
 
 from __future__ import annotations

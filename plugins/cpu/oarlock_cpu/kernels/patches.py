@@ -26,7 +26,7 @@ def can_be_fresh(cuts: tuple[Cut, ...]) -> bool:
 
 
 def filter_to_points(k: Tracer, taps: Any, inputs: Any, target: Any, length: Any, cuts: Any, width: int) -> None:
-    """Transform `length` input channels of a panel of a 3x3 filter. Each point's lie an odd vector after the last's."""
+    """Transform `length` input channels of a panel of a 3x3 filter. A spare vector separates the points."""
     span, step = cuts[0].span, length * width + LANES
     for n in k.range(0, length * width, LANES):
         source, place, found = opaque(k, taps.at(n)), opaque(k, target.at(n)), []

@@ -48,7 +48,7 @@ class Steps(NamedTuple):
 
 
 class Scaling(NamedTuple):
-    """The zero point of the input, the factors of the sums if they become floats, and their grid if they have one."""
+    """The input's zero point, the factors that make floats of the sums, and their grid. Each may be None."""
 
     zero: Any
     factors: Any

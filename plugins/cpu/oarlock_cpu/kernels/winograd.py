@@ -2,8 +2,8 @@
 
 A block of patches is transformed into the thread's scratch memory. Then, for each panel of weights, one small matrix
 product per point gives what the output transform needs. Whether that beats the direct method, and with which patch,
-depends on the image's size, so weights are transformed when first needed. A large filter on a small image is never
-stored in that form, which is up to four times its size: to transform it takes less time than to fetch that.
+depends on the image's size, so weights are transformed when first needed. A large 3x3 filter for few patches is
+transformed anew in each run: that takes less time than to fetch a stored one, which is up to four times its size.
 """
 
 from __future__ import annotations
@@ -29,8 +29,8 @@ from oarlock_ops.toolkit.winograd import Cut, cuts_for, transform_filter
 MAX_TILES = 12
 # Weights beyond the second-level cache arrive at about this many bytes a cycle.
 _CACHED_BYTES, _BYTES_A_CYCLE = 400_000, 7
-# A filter of more bytes, if one block takes all the patches, is transformed anew in each run, some channels at a time.
-_LARGE_BYTES, _STRETCH = 2**20, 32
+# A filter of more bytes, for at most these tiles of patches, is transformed in each run, some channels at a time.
+_LARGE_BYTES, _FEW_TILES, _STRETCH = 2**20, 4, 32
 
 
 @routine
@@ -131,7 +131,7 @@ def _choice(cuts: tuple[Cut, ...], batch: int, phase: Phase, packed: Tensor, out
     )
     # Small weights stay in the cache, and small blocks then keep the patches there too. Large ones are fetched again
     # for each block.
-    most = 2 if nbytes <= _CACHED_BYTES and points >= 16 else 4
+    most = 2 if nbytes <= _CACHED_BYTES and points >= 16 else _FEW_TILES
     most = min(max(most, ceil_div(count, threads)), MAX_TILES) if nbytes > 3 * _LARGE_BYTES else most
     if (blocks := ceil_div(count, min(room, most))) > threads and blocks < 3 * threads:
         blocks += -blocks % threads
@@ -145,7 +145,7 @@ def _choice(cuts: tuple[Cut, ...], batch: int, phase: Phase, packed: Tensor, out
     transforms = patches * points * (pieces * shares * inputs + panels * width) / LANES * (3.5 if points > 6 else 5)
     waiting = nbytes * (1 + blocks / 4) / _BYTES_A_CYCLE if nbytes > _CACHED_BYTES else 0
     cycles, is_large = max(products, waiting), packed.nbytes > _LARGE_BYTES
-    if is_fresh := is_large and count <= min(room, 4) and can_be_fresh(cuts):
+    if is_fresh := is_large and count <= min(room, _FEW_TILES) and can_be_fresh(cuts):
         cycles = products + nbytes / LANES
     elif is_large:
         cycles += nbytes / _BYTES_A_CYCLE / 2  # the first block waits for main memory

@@ -103,7 +103,7 @@ def put_along(x: Value, indices: Value, updates: Value, *, axis: int, mode: str)
     for found, size in zip(indices.shape, updates.shape, strict=True):
         require((found == size) | (found == 1), f"the indices {indices} do not broadcast to the updates {updates}")
     # No kernel is launched for an empty result, so none would see this.
-    require((x.shape[axis] > 0) | (updates.size == 0), f"an index is out of range: axis {axis} of {x} is empty")
+    require((x.shape[axis] > 0) | (updates.size == 0), "an index is out of range: the axis is empty")
     return x.type
 
 

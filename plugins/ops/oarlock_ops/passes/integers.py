@@ -112,7 +112,8 @@ def _join_sums(graph: Rewriter) -> None:
         if not all(graph.only_reader(call.outputs[0]) for call in (total, scaler)):
             continue
         parts = [found for x in total.operands if (found := _steps_of(graph, x)) and found[0][0].spec is from_steps]
-        if len(parts) == 2 and all(1e-6 < abs(scale * scaled[1]) < 1e6 for _, scale in parts):
+        # With larger factors, float32 could not take the zero points out afterwards.
+        if len(parts) == 2 and all(abs(scale * scaled[1]) < 100 for _, scale in parts):
             for own, other in itertools.permutations(parts):
                 if _join_sum(graph, own, other, [total, scaler, last], scaled[1]):
                     break
