@@ -35,9 +35,20 @@ _LARGE_BYTES, _FEW_TILES, _STRETCH = 2**20, 4, 32
 
 @routine
 def winograd(
-    k: Tracer, tensors: Any, phase: Any, sizes: Any, epilogue: Epilogue, *, cuts: Any, vectors: int, activation: Terms
+    k: Tracer,
+    tensors: Any,
+    phase: Any,
+    sizes: Any,
+    epilogue: Epilogue,
+    *,
+    cuts: Any,
+    vectors: int,
+    activation: Terms,
+    is_large: bool,
 ) -> None:
-    """With a `stretch`, `weight` is not used: that many input channels of `taps` are transformed at a time."""
+    """Only a 3x3 filter that `is_large` may have a `stretch`. Then `weight` is not used, and that many input
+    channels of `taps` are transformed at a time.
+    """
     (x, weight, taps, out, zeros), (down, across, *_) = tensors, phase
     counts, patches, inputs, outputs, block_patches, block_panels, stretch = sizes
     height, width, points, entered = TILES[vectors], vectors * LANES, cuts[0].span * cuts[1].span, k.var(-1)
@@ -49,8 +60,8 @@ def winograd(
     for item in k.items():
         block, share = unravel(item, ceil_div(panels, block_panels))
         count, first_panel = at_most(block_patches, patches - block * block_patches), share * block_panels
-        is_fresh, passes = stretch > 0, ceil_div(count, height)
-        pace = where(is_fresh, ceil_div(9 * width // points, passes), tiles.pace_for(width, passes))
+        passes = ceil_div(count, height)
+        pace = where(stretch > 0, ceil_div(9 * width // points, passes), tiles.pace_for(width, passes))
         for patch in k.range(count):
             each.describe(block * block_patches + patch, tables.at(5 * patch))
         for piece in k.range(pieces) if pieces > 1 else [0]:
@@ -61,27 +72,31 @@ def winograd(
             for panel in k.range(first_panel, at_most(first_panel + block_panels, panels)):
                 products = scratch.at(points * (in_step + (panel - first_panel) * out_step * (pieces > 1)))
                 own = taps.at(panel * width * down.taps * across.taps * inputs)
-                fresh, most = products.at(points * out_step), where(is_fresh, stretch, inputs)
-                for begun in k.range(0, inputs, most):
+                fresh, most = products.at(points * out_step), where(stretch > 0, stretch, inputs)
+                for begun in k.range(0, inputs, most) if is_large else [0]:
                     length = at_most(most, inputs - begun)
-                    if can_be_fresh(cuts):
-                        with k.when(is_fresh):
+                    if is_large:
+                        with k.when(stretch > 0):
                             filter_to_points(k, own.at(begun * width), inputs, fresh, length, cuts, width)
-                    following = own.at(where(begun + most < inputs, begun + most, 9 * inputs) * width)
                     for point in k.range(points):
-                        stored = weight.at(((piece * panels + panel) * points + point) * inputs * width)
-                        weights = fresh.at(point * (length * width + LANES)).unless(~is_fresh, stored)
-                        tap, part = unravel(point, max(points // 9, 1))
-                        soon = following.at(tap * inputs * width + part * most * width // max(points // 9, 1))
-                        soon = soon.unless(~is_fresh, stored.at(width * inputs))
+                        weights = weight.at(((piece * panels + panel) * points + point) * inputs * width)
+                        ahead = weights.at(width * inputs)
+                        if is_large:  # the points share out the fetching of the next stretch's nine taps
+                            tap, part = unravel(point, points // 9)
+                            row = tap * inputs + where(begun + most < inputs, begun + most, 9 * inputs)
+                            ahead = ahead.unless(
+                                stretch > 0, own.at(row * width + part * most * width // (points // 9))
+                            )
+                            weights = weights.unless(stretch > 0, fresh.at(point * (length * width + LANES)))
                         for index in k.range(passes):
                             tile = tiles.zeros(k, height, vectors)
                             sums = products.at(point * out_step + index * height * width)
-                            with k.when((begun > 0) | (piece > 0)):
-                                tiles.load_dense(sums, tile)
+                            if is_large or pieces > 1:
+                                with k.when(begun + piece > 0):
+                                    tiles.load_dense(sums, tile)
                             rows = (at_most(index * height + r, count - 1) for r in range(height))
                             lines = [opaque(k, scratch.at(point * in_step + row * depth + begun)) for row in rows]
-                            tiles.add_products(k, tile, lines, weights, length, (soon.at(index * pace * most), pace))
+                            tiles.add_products(k, tile, lines, weights, length, (ahead.at(index * pace * most), pace))
                             store_dense(sums, tile)
                 for patch in k.range(where(piece == pieces - 1, count, 0)):
                     column, table = panel * width, tables.at(5 * patch)
@@ -175,6 +190,7 @@ def launches(
         is_stored = is_used and not choice.sizes[-1]
         tensors = flat(x), flat(_weights(packed, cuts) if is_stored else packed), flat(packed), flat(out), zeros
         constants = {"cuts": cuts, "vectors": packed.shape[-1] // LANES, "activation": activation}
+        constants["is_large"] = packed.nbytes > _LARGE_BYTES and can_be_fresh(cuts)
         work = choice.items * is_used, choice.cycles / choice.items
         found.append(winograd(*work, tensors, phase, choice.sizes, epilogue, **constants))
     return found
