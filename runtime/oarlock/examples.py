@@ -6,9 +6,10 @@ What a device supports is found with these, and the conformance suite runs them.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import cache, partial
 from operator import itemgetter
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,16 +23,16 @@ from oarlock._running.stage import Resources, Stage
 from oarlock._stored import dtype_of, read_only, to_host
 from oarlock._tracing.evaluation import EVALUATOR
 from oarlock._tracing.graph import Graph
-from oarlock._tracing.lowering import lower_arguments, op_dtype, sort_arguments
+from oarlock._tracing.lowering import Slots, lower_arguments, op_dtype, sort_arguments
 from oarlock_core.device import Place
 from oarlock_core.dtypes import COMPLEX, FLOATS, Array
 from oarlock_core.errors import OarlockError
 from oarlock_core.maker import GRAD
 from oarlock_core.operator import Operator
 from oarlock_core.registry import registry
-from oarlock_core.sizes import require
+from oarlock_core.sizes import estimate, require
 from oarlock_core.spec import Call, KernelSpec, Sample
-from oarlock_core.values import TensorType, Value, as_values, constant, tracing
+from oarlock_core.values import TensorType, Value, as_values, constant, current_tracer, tracing
 
 __all__ = [
     "Example",
@@ -45,6 +46,9 @@ __all__ = [
     "op_examples",
     "spec_samples",
 ]
+
+#: By an op, an example's `id` and a dtype: that example, and the types in its slots. They spare `_backwards` a run.
+_known_types: WeakKeyDictionary[Operator, dict[tuple[int, str], Any]] = WeakKeyDictionary()
 
 
 class NothingToDifferentiate(OarlockError):
@@ -80,26 +84,62 @@ def example_arguments(operator: Operator, example: Mapping[str, Any], tensor: Ca
     }
 
 
+class _Later(NamedTuple):
+    """The notation for an array whose type is known, and whose elements are costly."""
+
+    shape: tuple[int, ...]
+    dtype: str
+    read: Callable[[], Array]
+
+    def __call__(self, dtype: str) -> Array:
+        return self.read()
+
+
 def _backwards(grad_op: Operator, forward: Operator, example: Mapping[str, Any], dtype: str) -> Any:
-    """Turn an op's example into one of its gradient op, by running it."""
-    arguments = example_arguments(forward, example, partial(draw, dtype=dtype, rng=np.random.default_rng(0)), dtype)
-    with tracing(EVALUATOR):
-        outputs = lower_arguments(forward, sort_arguments(forward, (), arguments))
-    results = [value for name, values in outputs.items() if forward.info.outputs[name].is_result for value in values]
-    if not any(value.dtype in FLOATS for value in results):
+    """Turn an op's example into one of its gradient op. The op is run only if some elements are asked for."""
+
+    @cache
+    def computed() -> Slots:
+        rng = np.random.default_rng(0)
+        with tracing(EVALUATOR):
+            return _slots(forward, example, lambda notation: constant(draw(notation, dtype, rng)), dtype)
+
+    def read(name: str, index: int) -> Array:
+        return computed()[name][index].constant
+
+    _, types = _known_types.get(forward, {}).get((id(example), dtype)) or (example, _types(computed()))
+    arguments, slots, is_inexact = dict(example), forward.info.inputs | forward.info.outputs, False
+    for name, kinds in types.items():
+        arrays = [_Later(x.shape, x.dtype, partial(read, name, index)) for index, x in enumerate(kinds)]
+        pick = list if slots[name].is_list else itemgetter(0)
+        arguments[name] = pick(arrays)
+        if name in forward.info.outputs:
+            is_inexact |= slots[name].is_result and any(x.dtype in FLOATS for x in arrays)
+            if all(x.dtype in FLOATS for x in arrays):
+                arguments[name + GRAD] = pick([x._replace(read=partial(_noise, *x[:2])) for x in arrays])
+    if not is_inexact:
         raise NothingToDifferentiate("the example has no floating-point result")
-    for name, values in outputs.items():
-        pick = list if forward.info.outputs[name].is_list else itemgetter(0)
-        arguments[name] = pick([value.constant for value in values])
-        if all(value.dtype in FLOATS for value in values):
-            arguments[name + GRAD] = pick([partial(_noise, value.type) for value in values])
     unread = {name for name, slot in grad_op.info.inputs.items() if slot.is_auxiliary}
     return {name: item for name, item in arguments.items() if name not in unread}
 
 
-@lru_cache(maxsize=256)
-def _noise(kind: TensorType, dtype: str) -> Array:
-    return read_only(draw(kind.shape, kind.dtype, np.random.default_rng(1)))
+def _noise(shape: tuple[int, ...], dtype: str) -> Array:
+    return draw(shape, dtype, np.random.default_rng(1))
+
+
+def _types(slots: Slots) -> dict[str, list[TensorType]]:
+    return {name: [TensorType(tuple(map(estimate, x.shape)), x.dtype) for x in slots[name]] for name in slots}
+
+
+def _slots(operator: Operator, example: Mapping[str, Any], tensor: Callable[[Any], Value], dtype: str) -> Slots:
+    """Lower an example, and return its inputs and outputs. Their types are noted if no element has a say in them."""
+    given = sort_arguments(operator, (), example_arguments(operator, example, tensor, dtype))
+    slots = given.inputs | lower_arguments(operator, given)
+    if operator.grad_rule and isinstance(graph := current_tracer(), Graph) and not any(x.known for x in given.tensors):
+        types, reads_elements = _types(slots), any(axis is None for _, axis in graph.folder.sources)
+        if not reads_elements and not any(-1 in x.shape for kinds in types.values() for x in kinds):
+            _known_types.setdefault(operator, {})[id(example), dtype] = example, types
+    return slots
 
 
 class Lowered(NamedTuple):
@@ -148,8 +188,9 @@ class Example(NamedTuple):
             read = partial(drawn, len(notations))
             if len(feed) == fed:
                 return constant(read())
-            is_given = callable(notation) or isinstance(notation, np.ndarray)
-            like = draw(notation, dtype, None) if is_given else TensorType(np.empty(notation, bool).shape, dtype)
+            if not isinstance(like := notation, _Later):
+                is_given = callable(notation) or isinstance(notation, np.ndarray)
+                like = draw(notation, dtype, None) if is_given else TensorType(np.empty(notation, bool).shape, dtype)
             feed[name := f"x{len(feed)}"] = read
             return graph.input(name, TensorType(like.shape, dtype_of(like)), read)
 
@@ -165,10 +206,9 @@ def op_examples(operator: Operator, examples: Sequence[Mapping[str, Any]] = ()) 
         if operator.forward:
             require(dtype in FLOATS, "only floating-point tensors have gradients")
             example = _backwards(operator, operator.forward, example, dtype)
-        given = sort_arguments(operator, (), example_arguments(operator, example, tensor, dtype))
-        outputs = lower_arguments(operator, given)
-        results = [x for name, values in outputs.items() if operator.info.outputs[name].is_result for x in values]
-        return results, op_dtype(operator, given.inputs, outputs)
+        slots = _slots(operator, example, tensor, dtype)
+        results = [x for name, slot in operator.info.outputs.items() if slot.is_result for x in slots.get(name, ())]
+        return results, op_dtype(operator, slots, slots)
 
     return [Example(operator.type, partial(make, x)) for x in examples or (operator.forward or operator).info.examples]
 

@@ -39,6 +39,13 @@ def _adopt(trial: Trial) -> None:
     gc.disable()  # a collection would walk, and so copy, all that it has inherited
 
 
+def _beside_gradient(op_type: str) -> tuple[bool, str, str]:
+    """Ops with gradients are the slowest. A gradient op costs less in the process that has just tried its op."""
+    operator = oarlock.find_operator(op_type)
+    forward = operator.forward or operator
+    return forward.grad_rule is None, forward.type, op_type
+
+
 def _derived(trial: Trial, op_types: list[str], processes: int) -> Column:
     if processes < 2 or trial.has_engine or sys.platform != "linux":
         return {op_type: _cell(op_type, trial) for op_type in op_types}
@@ -48,7 +55,7 @@ def _derived(trial: Trial, op_types: list[str], processes: int) -> Column:
     trial.has_kernel("add")  # load the kernels once, and here, where a plugin's faults are recorded
     context = multiprocessing.get_context("fork")
     with ProcessPoolExecutor(min(processes, _MAX_PROCESSES), context, _adopt, (trial,)) as pool:
-        slowest_first = sorted(op_types, key=lambda name: not oarlock.find_operator(name).forward)
+        slowest_first = sorted(op_types, key=_beside_gradient)
         return dict(sorted(zip(slowest_first, pool.map(_cell, slowest_first, chunksize=8), strict=True)))
 
 
