@@ -54,7 +54,7 @@ def attr_variables(value: object) -> list[str] | None:
     >>> oarlock.attr_variables(oarlock.TypedAttr(oarlock.AttrType.VAR, "size"))
     ['size']
     """
-    if isinstance(value, TypedAttr) and value.type in (AttrType.VAR, AttrType.VARS):
+    if isinstance(value, TypedAttr) and value.type in _VARIABLES:
         return [value.value] if value.type == AttrType.VAR else list(value.value)
     return None
 

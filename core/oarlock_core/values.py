@@ -124,7 +124,7 @@ class Value(Arithmetic):
         raise TypeError("a Value has no truth value; test an optional input with `is None`, and choose with `where`")
 
     def __repr__(self) -> str:
-        return f"{self.dtype}{list(self.shape)}"
+        return str(self.type)
 
 
 class Tracer(Protocol):

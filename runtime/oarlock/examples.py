@@ -177,11 +177,11 @@ class Example(NamedTuple):
     def lower(self, dtype: str, seed: int = 0, fed: int | None = None) -> Lowered:
         """Make its kernel calls, with the first `fed` tensors (by default, all) as inputs and the rest as weights."""
         feed: dict[str, Callable[[], Array]] = {}
-        graph, notations = Graph(), list[Any]()
+        graph, notations, arrays, rng = Graph(), list[Any](), list[Array](), cache(partial(np.random.default_rng, seed))
 
         def drawn(count: int) -> Array:
-            rng = np.random.default_rng(seed)
-            return read_only([draw(notation, dtype, rng) for notation in notations[:count]][-1])
+            arrays.extend([read_only(draw(notation, dtype, rng())) for notation in notations[len(arrays) : count]])
+            return arrays[count - 1]
 
         def tensor(notation: Any) -> Value:
             notations.append(notation)

@@ -23,6 +23,11 @@ def axis_of(axis: int, rank: int, name: str = "axis") -> int:
     return axis % rank
 
 
+def is_one(size: int) -> bool:
+    """Return whether a size is 1 for every input."""
+    return type(size) is int and size == 1
+
+
 def ceil_div(a: int, b: int) -> int:
     return (a + b - 1) // b
 
@@ -86,7 +91,7 @@ def _holds_all(widest: Shape, shapes: Sequence[Shape]) -> bool:
     for shape in shapes:
         if shape is not widest:
             for axis, size in enumerate(shape, len(widest) - len(shape)):
-                if size is not widest[axis] and not (type(size) is int and size == 1):
+                if size is not widest[axis] and not is_one(size):
                     return False
     return True
 
@@ -104,9 +109,7 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
     result = [1] * rank
     for shape in shapes:
         for axis, size in enumerate(shape, rank - len(shape)):
-            known, other = (result[axis], size) if oarlock.is_static(result[axis]) else (size, result[axis])
-            if not oarlock.is_static(known):
-                known, other = other, known
+            known, other = sorted((result[axis], size), key=oarlock.is_static, reverse=True)
             if known is other or (oarlock.is_static(known) and known == 1):
                 result[axis] = other
             else:

@@ -23,7 +23,6 @@ from oarlock_core.spec import Call
 from oarlock_core.values import TensorType, Value
 
 Order = tuple[int, ...]
-_ANY = Layout.ANY
 
 
 class _Held(NamedTuple):
@@ -102,7 +101,7 @@ class Arranger:
         """Only place the further calls that these kernels' layouts, dtypes and `prepare` ask for."""
         for call in filter(self._placer.choices.__contains__, calls):
             kernel, outputs = self._placer.choices[call].kernel, call.outputs
-            if kernel.layout is not _ANY or kernel.prepare or call.dtype in kernel.converts:
+            if kernel.layout is not Layout.ANY or kernel.prepare or call.dtype in kernel.converts:
                 self.add(call)
                 for value in outputs:
                     self.finish(value)

@@ -67,9 +67,9 @@ class Origin:
     @property
     def kernels(self) -> tuple[KernelUse, ...]:
         """Each kernel that it uses, once."""
-        first: dict[object, KernelUse] = {}
+        first: dict[KernelUse, KernelUse] = {}
         for _, use in self.uses:
-            first.setdefault((use[:5], use[6:]), use)  # all but `elements`
+            first.setdefault(use._replace(elements=0), use)
         return tuple(first.values())
 
     def __str__(self) -> str:

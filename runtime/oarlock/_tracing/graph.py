@@ -24,7 +24,6 @@ class Graph(CallTracer):
         self._calls: list[Call] = []
         self._origin: Any = None
         self._producers: dict[Value, Call] = {}
-        self._unsized: set[Value] = set()
         self.folder = folder = Folder(self._producers)
         self.tape = folder.tape
         self.constant, self.table, self.numbers = folder.constant, folder.table, folder.numbers
@@ -48,8 +47,9 @@ class Graph(CallTracer):
         return value
 
     def outputs_of(self, call: Call) -> tuple[Value, ...]:
-        for value in self._unsized and self._unsized.intersection(call.inputs):
-            raise OarlockError(f"{self._producers[value].spec.name!r} is data dependent, so it must come last")
+        for value in call.inputs:
+            if value in self._producers and self._producers[value].spec.data_dependent:
+                raise OarlockError(f"{self._producers[value].spec.name!r} is data dependent, so it must come last")
         if call.spec.operator and call.spec.operator.lower:
             with self.recording(self._origin):  # the calls are dropped; the checks hold whichever kernel runs
                 call.spec.operator.lower(*call.inputs, **call.args)
@@ -57,10 +57,7 @@ class Graph(CallTracer):
             return folded
         call.origin = self._origin
         self._calls.append(call)
-        for value in call.outputs:
-            self._producers[value] = call
-        if call.spec.data_dependent:
-            self._unsized.update(call.outputs)
+        self._producers.update(dict.fromkeys(call.outputs, call))
         return call.outputs
 
     def decompose(self, call: Call) -> tuple[list[Call], dict[Value, Value]]:

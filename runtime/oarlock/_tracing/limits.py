@@ -26,9 +26,9 @@ def check_shape(shape: tuple[int, ...]) -> None:
     """Refuse negative sizes, and tensors past the limits."""
     if len(shape) > MAX_RANK:
         raise OarlockError(f"a tensor of rank {len(shape)} is past the limit of {MAX_RANK}")
-    if not estimate(fits := derive(_fits, *[size for size in shape if type(size) is not int or size != 1])):
-        require(fits, f"shape {list(shape)} is negative, or too large: the limit is {MAX_ELEMENTS} elements")
-    require(fits, "")
+    fits = derive(_fits, *shape)
+    fault = "" if estimate(fits) else f"shape {list(shape)} is negative, or too large"
+    require(fits, fault and f"{fault}: the limit is {MAX_ELEMENTS} elements")
 
 
 def check_argument(value: Value) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from oarlock import BoundCall, Call, Kernel, Layout, Value, is_static, likely, usable_cores
@@ -14,6 +14,9 @@ from oarlock_ops.kernels import movement
 from oarlock_ops.toolkit import products
 from oarlock_ops.toolkit.products import Phase
 from oarlock_ops.toolkit.winograd import declines_winograd
+
+# Asking reads the container's quota from files, and the answer only guides how patches are shared.
+_cores = cache(usable_cores)
 
 
 def _described(call: BoundCall) -> tuple[Any, Phase]:
@@ -47,7 +50,7 @@ def _bind_joined(call: BoundCall) -> list[Launch]:
 
 def _bind_winograd(call: BoundCall) -> list[Launch]:
     parts, phase = _described(call)
-    threads = call.threads or usable_cores()
+    threads = call.threads or _cores()
     return winograd.launches(dense.launch(*parts, phase), *parts, phase, threads)  # type: ignore[call-arg]
 
 

@@ -3,7 +3,7 @@
 A block of patches is transformed into the thread's scratch memory. Then, for each panel of weights, one small matrix
 product per point gives what the output transform needs. Whether that beats the direct method, and with which patch,
 depends on the image's size, so weights are transformed when first needed. A large 3x3 filter for few patches is
-transformed anew in each run: that takes less time than to fetch a stored one, which is up to four times its size.
+transformed anew in each run: that takes about as long as to fetch a stored one, which is up to four times its size.
 """
 
 from __future__ import annotations

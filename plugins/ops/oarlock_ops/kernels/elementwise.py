@@ -57,13 +57,8 @@ def elementwise(
     """Make a spec, with samples, from its reference kernel. The inputs share a dtype, the result's by default."""
 
     def infer(*inputs: Value, **args: Any) -> TensorType:
-        first, shape = inputs[0], inputs[0].shape
-        for x in inputs[1:]:
-            if x.dtype != first.dtype:
-                require_same_dtype(*inputs)
-            if x.shape is not shape:
-                shape = broadcast_shapes(shape, x.shape)
-        return TensorType(shape, result or first.dtype)
+        require_same_dtype(*inputs)
+        return TensorType(broadcast_shapes(*[x.shape for x in inputs]), result or inputs[0].dtype)
 
     def decorate(function: Callable[..., Array]) -> Elementwise:
         spec = Elementwise(function.__name__.removesuffix("_"), infer, dtypes)

@@ -13,14 +13,14 @@ import numpy as np
 import oarlock
 from oarlock import Array, OarlockError, TensorType, Value, kernel_spec, require
 from oarlock_ops.kernels.summing import summed_to
-from oarlock_ops.shapes import Shape, key, permuted, replaced, require_of, require_same_dtype
+from oarlock_ops.shapes import Shape, is_one, key, permuted, replaced, require_of, require_same_dtype
 
 #: The most elements that an index table, which is built on the host with each plan, may have.
 MAX_TABLE = 2**26
 
 
 def _larger(shape: Shape) -> list[int]:
-    return [id(size) for size in shape if size.__class__ is not int or size != 1]
+    return [id(size) for size in shape if not is_one(size)]
 
 
 def _same_size(shape: Shape, other: Shape) -> bool:
@@ -215,7 +215,7 @@ pad.sample((2, 3, 10), before=(0, 2, 1), after=(1, 0, 3), value=1)
 def broadcast_to(x: Value, *, shape: Shape) -> TensorType:
     """`x` repeated along its axes of size 1. The rank stays the same."""
     for size, wanted in zip(x.shape, shape, strict=True):
-        if size is not wanted and not (type(size) is int and size == 1):
+        if size is not wanted and not is_one(size):
             require((size == wanted) | (size == 1), f"cannot broadcast {x} to {list(shape)}")
     return TensorType(shape, x.dtype)
 

@@ -62,10 +62,8 @@ def line_matrix(cut: Cut) -> Array:
 def transform_filter(packed: Array, cuts: Sequence[Cut], out: Array | None = None) -> Array:
     """Turn a filter of [1, panels, *window, inputs, width] into [pieces, panels, points, inputs * width]."""
     (down, across), (_, panels, height, width, *rest) = cuts, packed.shape
-    matrix, taps = (
-        np.kron(line_matrix(down), line_matrix(across)).astype(np.float32),
-        packed.reshape(panels, height, width, -1),
-    )
+    matrix = np.kron(line_matrix(down), line_matrix(across)).astype(np.float32)
+    taps = packed.reshape(panels, height, width, -1)
     if out is None:
         out = np.empty((down.pieces * across.pieces, panels, len(matrix), math.prod(rest)), np.float32)
     for piece, (y, x) in zip(out, np.ndindex(down.pieces, across.pieces), strict=True):
