@@ -28,6 +28,8 @@ class BoundCall(NamedTuple):
     origin: str
     #: The session's limit, if it has one. An eager kernel gives it to the device's `link`.
     threads: int | None = None
+    #: The inputs whose memory nothing needs after this call.
+    spent: tuple[Tensor, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ class Kernel:
     """One backend's implementation of the spec called `name`.
 
     `bind(call)` runs once per plan, and returns a launch for the device's `link`: by default, a function without
-    arguments. The tensors' contents are not ready until it is launched. Outputs never overlap inputs.
+    arguments. The tensors' contents are not ready until it is launched. No output overlaps an input unasked.
     """
 
     name: str
@@ -56,6 +58,8 @@ class Kernel:
     eager: bool = False
     #: "float16" or "bfloat16" if it gives up precision for speed. Only a session that asks for that takes it.
     precision: str = ""
+    #: The position of an input of `bind` whose memory the first output may take, if nothing else needs it.
+    overwrites: int | None = None
 
     @classmethod
     def from_numpy(cls, name: str, function: Callable[..., Any], dtypes: Collection[str], priority: int = 0) -> Kernel:
@@ -65,9 +69,8 @@ class Kernel:
             if not isinstance(call.device, HostDevice):
                 raise OarlockError("host access: a NumPy kernel works only on a HostDevice")
             inputs = [None if tensor is None else HostDevice.view(tensor) for tensor in call.inputs]
-            for array in inputs:
-                if array is not None:
-                    array.flags.writeable = False
+            for array in (each for each in inputs if each is not None):
+                array.flags.writeable = False
             outputs = [HostDevice.view(tensor) for tensor in call.outputs]
             expected = [TensorType(tensor.shape, tensor.dtype) for tensor in call.outputs]
 

@@ -24,7 +24,6 @@ from oarlock_core.spec import KernelSpec
 T = TypeVar("T")
 
 API_VERSION = 1
-
 hookspec = pluggy.HookspecMarker("oarlock")
 hookimpl = pluggy.HookimplMarker("oarlock")
 

@@ -86,7 +86,6 @@ class Registry:
             self._add(Plugin(name, name), lambda module=module: module)  # type: ignore[misc]
 
     def _add(self, plugin: Plugin, load: Callable[[], object]) -> None:
-        key = str(len(self.plugins))
         self.plugins.append(plugin)
         if plugin.disabled:
             return
@@ -95,7 +94,7 @@ class Registry:
             wanted = getattr(module, "OARLOCK_API", None)
             if wanted != API_VERSION:
                 raise OarlockError(f"its OARLOCK_API is {wanted!r}, and this Oarlock offers {API_VERSION}")
-            self._manager.register(module, key)
+            self._manager.register(module, str(self.plugins.index(plugin)))
             for caller in self._manager.get_hookcallers(module) or ():
                 own = [each for each in caller.get_hookimpls() if each.plugin is module]
                 if not caller.has_spec() and not all(each.optionalhook for each in own):

@@ -59,8 +59,7 @@ class Rewriter:
 
     def only_reader(self, value: Value) -> Call | None:
         """Return the call that reads a value, if nothing else needs the value."""
-        readers = self._readers[value]
-        return readers[0] if len(readers) == 1 and value not in self._outputs else None
+        return self._readers[value][0] if len(self._readers[value]) == 1 and value not in self._outputs else None
 
     def replace(self, chain: Sequence[Call], spec: KernelSpec[Any], /, *inputs: Value | None, **args: Any) -> bool:
         """Replace calls by one with the outputs of the last, if their device has a kernel for it that ranks as high."""

@@ -3,13 +3,15 @@
 import ctypes
 import math
 import mmap
+from contextlib import contextmanager
+from unittest import mock
 
 import numpy as np
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
 import oarlock
-from oarlock_cpu import host
+from oarlock_cpu import host, jobs
 from oarlock_cpu.device import CpuDevice, Memory
 
 THREADS = st.integers(1, 4)
@@ -105,6 +107,19 @@ def kernels_used(session):
         for use in op.kernels
         for name in (use.name, use.replaces or use.name)
     }
+
+
+@contextmanager
+def routines_run():
+    """Collect the names of the routines in the jobs that are made meanwhile."""
+    names, original = [], jobs.Job.__init__
+
+    def record(job, steps, *rest):
+        names.extend(step.launch.variant.routine.name for step in steps)
+        original(job, steps, *rest)
+
+    with mock.patch.object(jobs.Job, "__init__", record):
+        yield names
 
 
 def assert_close(found, expected):

@@ -9,9 +9,9 @@ from unittest import mock
 import numpy as np
 
 import oarlock
-from cpu.harness import assert_same_bits, build, compare, feed, noise
+from cpu.harness import assert_close, assert_same_bits, build, compare, feed, noise
 from oarlock import lang, ops
-from oarlock_cpu import compiler, host
+from oarlock_cpu import compiler, host, loading
 
 
 def workers():
@@ -19,7 +19,7 @@ def workers():
 
 
 def smallest():
-    """Needs two kernels. It prints how many it traced and compiled."""
+    """Needs a kernel, and the two that run others. It prints how many it traced and compiled."""
     made = []
     for owner, name in (lang.Routine, "render"), (compiler, "optimized"):
         setattr(owner, name, mock.create_autospec(getattr(owner, name), side_effect=getattr(owner, name)))
@@ -62,10 +62,24 @@ def new_sizes():
     images = [noise(n, 5, h, w) for n, h, w in [(1, 32, 32), (1, 1, 1), (3, 7, 130), (2, 150, 9), (9, 2, 2)]]
     session = oarlock.Session(build(function, *([x] for x in images)), "cpu")
     session.run(feed(images[0]))
-    loaded = set(compiler._addresses)
+    loaded = set(loading._addresses)
     for x in images[1:]:
         session.run(feed(x))
-        assert set(compiler._addresses) == loaded, (x.shape, set(compiler._addresses) - loaded)
+        assert set(loading._addresses) == loaded, (x.shape, set(loading._addresses) - loaded)
+
+
+def helped(python=sys.executable):
+    """Needs many kernels, one of which calls the C library. It prints how many this process compiled itself."""
+    x, sys.executable = noise(1, 5, 20, 30), python
+    with (
+        mock.patch.object(oarlock, "usable_cores", lambda: 2),
+        mock.patch.object(compiler, "compiled", side_effect=compiler.compiled) as compiled,
+    ):
+        program = build(lambda x: [*network(x), ops.atan(x)], [x])
+        found = oarlock.Session(program, "cpu").run(feed(x))
+    for ours, expected in zip(found, oarlock.Session(program, "reference").run(feed(x)), strict=True):
+        assert_close(ours, expected)
+    print(compiled.call_count)
 
 
 def fork():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import oarlock
-from cpu.harness import assert_close, build, compare, feed, guarded_session, kernels_used, noise
+from cpu.harness import assert_close, build, compare, feed, guarded_session, kernels_used, noise, routines_run
 from oarlock import ops
 from oarlock_cpu import jobs
 
@@ -111,21 +111,15 @@ def test_complex_numbers_use_reference_kernels_between_compiled_ones():
     assert kernels_used(session) == {("relu", "own"), ("multiply", "reference"), ("transpose", "reference")}
 
 
-def test_a_convolution_and_its_epilogue_are_one_launch(monkeypatch):
+def test_a_convolution_and_its_epilogue_are_one_launch():
     def function(x):
         y = ops.conv2d(x, noise(5, 5, 3, 3), paddings=[1, 1])
         return ops.hard_swish(y * noise(5, 1, 1) + noise(5, 1, 1) + x) * 2 + 1
 
-    loops, original = [], jobs.Job.__init__
-
-    def record(job, steps, *rest):
-        loops.extend(step.launch.variant.routine.name for step in steps)
-        original(job, steps, *rest)
-
-    monkeypatch.setattr(jobs.Job, "__init__", record)
     x = noise(1, 5, 6, 7)
-    oarlock.Session(build(function, [x]), "cpu").run(feed(x))
-    assert loops == ["k_copy", "k_convolution", "k_copy"]  # the copies transpose
+    with routines_run() as loops:
+        oarlock.Session(build(function, [x]), "cpu").run(feed(x))
+    assert loops == ["k_transposing", "k_convolution", "k_transposing"]
 
 
 def test_the_guards_notice_a_stray_write(monkeypatch):

@@ -12,13 +12,14 @@ sys.platform = platform
 
 import numpy, oarlock
 from oarlock import examples
-from oarlock_cpu import compiler, plugin
+from oarlock_cpu import compiler, loading, plugin
 from oarlock_cpu.device import Memory
 from oarlock_cpu.walk import walk
 from oarlock_lang import plugin as portable
 
 assert (host.LANES, host.DOT_TERMS) == (4, 4)
 device, sources = oarlock.open_device("cpu"), {}
+loading.look_ahead = lambda *args: None
 device.compile_all = lambda found: [sources.update({x.name: x}) or device.programs.update({x.name: 0}) for x in found]
 device.link_steps = lambda *args: int
 device.allocate = lambda nbytes: Memory.of(numpy.zeros(nbytes + host.SLACK, "uint8"))
@@ -34,7 +35,7 @@ binding.initialize_all_targets(), binding.initialize_all_asmprinters()
 machine, called = compiler.target_machine(host.TRIPLE, host.CPU), set()
 for source in sources.values():
     # llvmlite assembles only for its own processor, so an inline instruction becomes an empty one.
-    plain = source._replace(text=re.sub(r'(asm sideeffect )"[^"]*"', r'\1""', source.text))
+    plain = re.sub(r'(asm sideeffect )"[^"]*"', r'\1""', source.text)
     called |= set(re.findall(r"\sbl?\s+_(\w+)", machine.emit_assembly(compiler.optimized(plain, machine))))
 assert not called, called
 print(*sources)

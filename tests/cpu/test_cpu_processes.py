@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from oarlock_cpu import host
+from support import python
+
 
 def start(*arguments, script="scenarios", **variables):
     environment = {**os.environ, **{name: str(value) for name, value in variables.items()}}
@@ -43,7 +46,7 @@ def cache(filled, tmp_path):
 
 def test_two_processes_fill_one_cold_cache(filled):
     folder, results = filled
-    assert any(int(result.stdout) for result in results) and len(files(folder)) == 4
+    assert any(int(result.stdout) for result in results) and len(files(folder)) == 6
 
 
 def test_a_warm_start_is_silent_and_neither_traces_nor_compiles(cache):
@@ -52,12 +55,35 @@ def test_a_warm_start_is_silent_and_neither_traces_nor_compiles(cache):
 
 
 def test_cut_and_misplaced_entries_are_replaced(cache):
-    first, second, third, _ = files(cache)
+    first, second, third, *_ = files(cache)
     code = second.read_bytes()
     first.write_bytes(code)
     second.write_bytes(code[: len(code) // 2])
     third.write_bytes(third.read_bytes()[:-1] + b"?")
     assert [run("smallest", OARLOCK_CACHE_DIR=cache).stdout for _ in range(2)] == ["3\n", "0\n"]
+
+
+def test_helpers_compile_a_model(tmp_path):
+    assert run("helped", OARLOCK_CACHE_DIR=tmp_path).stdout == "0\n"
+
+
+@pytest.mark.parametrize("script", [None, "exit 1", "read line; echo nonsense"])
+def test_what_helpers_fail_to_compile_is_compiled_without_them(script, tmp_path):
+    helper = tmp_path / "python"
+    if script:
+        helper.write_text(f"#!/bin/sh\n{script}\n")
+        helper.chmod(0o700)
+    assert int(run("helped", helper, OARLOCK_CACHE_DIR=tmp_path / "cache").stdout) >= 7
+
+
+@pytest.mark.skipif(not host.LOADS_ITSELF, reason="elsewhere LLVM loads the code")
+def test_a_warm_start_needs_no_llvm(tmp_path, monkeypatch):
+    monkeypatch.setenv("OARLOCK_CACHE_DIR", str(tmp_path))
+    code = """import sys, oarlock
+with oarlock.Builder() as builder:
+    builder.output(oarlock.ops.atan(builder.input("x", [1])))
+print(oarlock.Session(builder.program, "cpu").run([[1.0]])[0][0], "llvmlite" in sys.modules)"""
+    assert [python("-c", code).stdout for _ in range(2)] == ["0.7853982 True\n", "0.7853982 False\n"]
 
 
 def test_an_unwritable_cache_is_reported_and_done_without(tmp_path):

@@ -27,12 +27,16 @@ with oarlock.Builder() as builder:
         for side in 1, 3:
             weight = np.ones((vectors * host.LANES, 16, side, side), "f")
             builder.output(ops.hard_swish(ops.conv2d(x, weight)))
+    host.PAIRS = host.HAS_AVX512
+    for columns in 96, 128:
+        weight = np.random.default_rng(0).normal(size=(144, columns)).astype("f")
+        builder.output(ops.hard_swish(ops.matmul_v2(ops.reshape2(ops.concat([x] * 4), shape=[36, 144]), weight)))
 oarlock.Session(builder.program, "cpu").run({"x": np.ones((1, 16, 9, 9), "f")})
 
 compiler.llvm.initialize_all_targets(), compiler.llvm.initialize_all_asmprinters()
 machine, loops = compiler.target_machine(triple, cpu), 0
 for source in {x for x in sources if "copy" not in x.name}:
-    module = compiler.optimized(source, machine)
+    module = compiler.optimized(source.text, machine)
     for block in re.split(r"^\.LBB\w+:", machine.emit_assembly(module), flags=re.M):
         body = re.split(r"^\s+(?:j\w+|b\.\w+|cb\w+)\s", block, flags=re.M)[0]
         if len(re.findall(r"fmadd|fmla|mulps", body)) >= 8 and re.search("prefetch|prfm", body):

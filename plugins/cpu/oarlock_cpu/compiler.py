@@ -1,17 +1,13 @@
-"""Turns LLVM IR into machine code, and loads it."""
+"""Turns LLVM IR into machine code. As a script it does so for another process, so it imports nothing of Oarlock."""
 
 from __future__ import annotations
 
+import json
+import sys
 from functools import cache
 from typing import Any
 
 from llvmlite import binding as llvm
-
-from oarlock_cpu import host
-from oarlock_lang import KernelCache, Source
-
-#: Where each kernel that this process has loaded starts.
-_addresses: dict[str, int] = {}
 
 
 @cache
@@ -23,15 +19,9 @@ def target_machine(triple: str, cpu: str) -> Any:
     return llvm.Target.from_triple(triple).create_target_machine(cpu, opt=2, codemodel="jitdefault", jit=True)
 
 
-@cache
-def _engine() -> Any:
-    """It owns the memory of all code, and a machine of its own."""
-    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine.__wrapped__(host.TRIPLE, host.CPU))
-
-
-def optimized(source: Source, machine: Any) -> Any:
+def optimized(text: str, machine: Any) -> Any:
     """A trace is already unrolled, inlined and in vectors, so LLVM's slow passes would find little to do."""
-    module, passes = llvm.parse_assembly(source.text), llvm.create_new_module_pass_manager()
+    module, passes = llvm.parse_assembly(text), llvm.create_new_module_pass_manager()
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     passes.add_sroa_pass()
     passes.add_simplify_cfg_pass()
@@ -39,13 +29,24 @@ def optimized(source: Source, machine: Any) -> Any:
     return module
 
 
-def address_of(source: Source, kept: KernelCache) -> int:
-    if source.name not in _addresses:
-        key = f"{source.name} {host.TRIPLE} {host.CPU} {llvm.llvm_version_info}"
-        if (code := kept.read(key)) is None:
-            machine = target_machine(host.TRIPLE, host.CPU)
-            kept.write(key, code := machine.emit_object(optimized(source, machine)))
-        _engine().add_object_file(llvm.ObjectFileRef.from_data(code))
-        _engine().finalize_object()
-        _addresses[source.name] = _engine().get_function_address(source.name)
-    return _addresses[source.name]
+def compiled(text: str, triple: str, cpu: str) -> bytes:
+    machine = target_machine(triple, cpu)
+    return bytes(machine.emit_object(optimized(text, machine)))
+
+
+@cache
+def _engine(triple: str, cpu: str) -> Any:
+    """It owns the memory of all code, and a machine of its own."""
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine.__wrapped__(triple, cpu))
+
+
+def load(code: bytes, name: str, triple: str, cpu: str) -> int:
+    engine = _engine(triple, cpu)
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    return int(engine.get_function_address(name))
+
+
+if __name__ == "__main__":
+    for line in sys.stdin:
+        print(json.dumps(compiled(*json.loads(line)).hex()), flush=True)

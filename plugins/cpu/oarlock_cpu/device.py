@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 import oarlock
 from oarlock import Array, Tensor
-from oarlock_cpu import compiler, host
+from oarlock_cpu import bands, host, loading
 from oarlock_cpu.jobs import Job
 from oarlock_cpu.walk import walk
-from oarlock_lang import CompilingDevice, Faults, Source, Step
+from oarlock_lang import CompilingDevice, Faults, Launch, Source, Step
 
 
 class Memory(np.ndarray[Any, Any]):
@@ -32,12 +32,17 @@ class Memory(np.ndarray[Any, Any]):
 _WORTH_SHARING, _COMPARED = 2**16, 2**20
 #: By size and a sample of the bytes.
 _weights: weakref.WeakValueDictionary[tuple[int, bytes], Memory] = weakref.WeakValueDictionary()
+#: What runs other kernels. They are compiled with the first of those, whatever the sizes at hand need.
+_DRIVERS = walk(1, 0, *[0] * 7), bands.banded(0, 0, *(np.empty((0,) * rank, np.int64) for rank in (2, 1, 2, 3, 3)))
 
 
 class CpuDevice(CompilingDevice, oarlock.HostDevice):
     renderer = host.RENDERER
     roomy_bytes = 32 * 2**20
-    other_machines = tuple({host.LANES_VARIABLE: str(lanes)} for lanes in (8, 4) if host.IS_X86 and lanes < host.LANES)
+    other_machines = (
+        *[{host.PAIRS_VARIABLE: str(int(not host.PAIRS))}] * host.HAS_AVX512,
+        *({host.LANES_VARIABLE: str(lanes)} for lanes in (8, 4) if host.IS_X86 and lanes < host.LANES),
+    )
 
     def allocate(self, nbytes: int) -> Array:
         block = super().allocate(nbytes + host.SLACK)
@@ -56,11 +61,17 @@ class CpuDevice(CompilingDevice, oarlock.HostDevice):
         return tensor._replace(memory=known) if is_known else tensor
 
     def compile(self, source: Source) -> int:
-        return compiler.address_of(source, self.cache)
+        return loading.address_of(source, self.cache)
+
+    def compiled(self, launches: Sequence[Launch]) -> list[Source]:
+        loading.look_ahead(map(self.source, [*launches, *_DRIVERS]), self.cache)
+        return super().compiled(launches)
 
     def link_steps(self, steps: list[Step], faults: Faults | None, threads: int | None) -> Callable[[], None]:
-        (walker,), _ = self.ready([walk(1, 0, *[0] * 7)])
-        job = Job(steps, walker.program, threads or oarlock.usable_cores())
+        (walker,), _ = self.ready(_DRIVERS)
+        threads = threads or oarlock.usable_cores()
+        joined = [x if isinstance(x, Step) else self.ready([x])[0][0] for x in bands.joined(steps, threads)]
+        job = Job(joined, walker.program, threads)
         if faults is None:
             return job
         found, blank = self.view(faults.tensor), faults.blank.tobytes()

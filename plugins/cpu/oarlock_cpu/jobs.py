@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import mmap
 import os
 import queue
 import threading
@@ -20,6 +21,7 @@ import numpy as np
 
 import oarlock
 from oarlock_cpu import host
+from oarlock_cpu.tiles import place_of
 from oarlock_cpu.walk import ARGS, COLUMNS, HEADER, LINE, POSITION
 from oarlock_lang import Step
 from oarlock_ops.shapes import ceil_div
@@ -73,8 +75,9 @@ _Function = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int
 
 class _Scratch(threading.local):
     def __init__(self) -> None:
-        self._memory = np.empty(host.SCRATCH + 64 + host.SLACK, np.uint8)
-        self.address = self._memory.ctypes.data + -self._memory.ctypes.data % 64
+        # Mapped directly, since NumPy would ask for huge pages and so take it whole. `tiles.held` lies before it.
+        self.memory = mmap.mmap(-1, 64 + host.SCRATCH + host.WINDOWS + host.SLACK, access=mmap.ACCESS_COPY)
+        self.address = ctypes.addressof(ctypes.c_char.from_buffer(self.memory, 64))
 
 
 _scratch = _Scratch()
@@ -82,7 +85,9 @@ _scratch = _Scratch()
 
 def _join(share: int, walk: Callable[..., None], args: object, *kept_alive: object) -> None:
     """A worker may outstay the run, so it holds what it reads then, but not the job with its session's memory."""
+    scratch = _scratch.memory  # Python frees a thread's own variables when it exits
     walk(args, share, 2**62, _scratch.address)
+    del scratch
 
 
 def _chunks(items: int, cycles: int, threads: int) -> int:
@@ -90,6 +95,10 @@ def _chunks(items: int, cycles: int, threads: int) -> int:
     if shared > threads:
         shared -= shared % threads
     return min(items, max(shared, ceil_div(cycles, _MAX_CHUNK_CYCLES), 1))
+
+
+def words_of(step: Step) -> list[int]:
+    return [*map(place_of, step.buffers), *step.words]
 
 
 class _Trial:
@@ -119,12 +128,12 @@ class Job:
         total = sum(step.launch.items * step.launch.cycles for step in steps)
         self._threads = threads if total >= _MIN_SHARED_CYCLES else 1
         rows, words = list[int](), list[int]()
-        for code, _, buffers, numbers, launch in steps:
+        for step in steps:
+            code, launch = step.program, step.launch
             cycles = int(launch.items * launch.cycles)
             chunks = _chunks(launch.items, cycles, self._threads)
             rows += code, 8 * len(words), launch.items, chunks, cycles // chunks
-            words += [x.memory.address + x.offset for x in buffers]
-            words += numbers
+            words += words_of(step)
         self._args, self._table = np.array(words, np.int64), np.array(rows, np.int64).reshape(-1, COLUMNS)
         self._table[:, ARGS] += self._args.ctypes.data
         self._addresses = self._table.ctypes.data, ctypes.addressof(_started)

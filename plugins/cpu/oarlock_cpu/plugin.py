@@ -10,7 +10,7 @@ import oarlock
 
 OARLOCK_API = 1
 
-_FAMILIES = "attention", "convolution", "integers", "matmul", "recurrence", "softmax"
+_FAMILIES = "attention", "convolution", "integers", "matmul", "recurrence", "softmax", "transposing"
 
 
 def _discover() -> list[oarlock.DeviceInfo]:

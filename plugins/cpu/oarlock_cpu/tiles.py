@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import oarlock_lang as lang
+from oarlock import Tensor
 from oarlock.extend import ITEM_SIZE
 from oarlock_cpu import host
 from oarlock_lang import Buffer, Part, Tracer
@@ -38,6 +39,11 @@ def scratch(k: Tracer) -> Buffer:
     return Buffer(k.native("getelementptr i8, ptr %scratch, i64 0", lang.pointer_to("float32")), "float32")
 
 
+def held(k: Tracer) -> Buffer:
+    """Return where a kernel, and then `bands`, note what their earlier chunks left in memory. Both begin as -1."""
+    return Buffer(k.native("getelementptr i8, ptr %scratch, i64 -16", lang.pointer_to("index")), "index")
+
+
 def opaque(k: Tracer, x: Any) -> Any:
     """Hide how a value came about. LLVM would otherwise keep a counter for each address, and run out of registers."""
     if isinstance(x, Buffer):
@@ -45,13 +51,25 @@ def opaque(k: Tracer, x: Any) -> Any:
     return k.native('call i64 asm "", "=r,0"({0})', "index", x)
 
 
+def place_of(x: Tensor) -> int:
+    return int(x.memory.address + x.offset)
+
+
+def address(k: Tracer, memory: Buffer) -> Any:
+    return k.native("ptrtoint {0} to i64", "index", memory)
+
+
+def memory_at(k: Tracer, address: Any) -> Buffer:
+    """Return the indices, or the function, at an address."""
+    return Buffer(k.native("inttoptr {0} to ptr", lang.pointer_to("index"), address), "index")
+
+
 def distance(k: Tracer, origin: Buffer, target: Buffer) -> Any:
     """Return the offset at which `origin` finds `target`."""
-    first, second = (k.native("ptrtoint {0} to i64", "index", x) for x in (origin, target))
-    return second - first >> ITEM_SIZE[origin.dtype].bit_length() - 1
+    return address(k, target) - address(k, origin) >> ITEM_SIZE[origin.dtype].bit_length() - 1
 
 
-def _in_order(k: Tracer, x: Any) -> Any:
+def in_order(k: Tracer, x: Any) -> Any:
     """Have a vector computed before whatever is loaded next. LLVM would otherwise load far ahead, and spill."""
     if not host.VECTOR_REGISTER:  # with 16 registers it does not try
         return x
@@ -74,9 +92,8 @@ def dot(k: Tracer, factor: Any, vector: Any, total: Any) -> Any:
     if host.DOT_TERMS == 4:
         return instruction(host.DOT, "=v,0,v,v", total, factors, vector)
     if host.IS_X86 and host.CPU not in ("x86-64", "x86-64-v2"):
-        return instruction(
-            "vpaddd $2, $1, $0", "=v,0,v", total, instruction("vpmaddwd $2, $1, $0", "=v,v,v", vector, factors)
-        )
+        pairs = instruction("vpmaddwd $2, $1, $0", "=v,v,v", vector, factors)
+        return instruction("vpaddd $2, $1, $0", "=v,0,v", total, pairs)
     return total + (factors << 16 >> 16) * (vector << 16 >> 16) + (factors >> 16) * (vector >> 16)
 
 
@@ -96,12 +113,16 @@ def load_dense(memory: Buffer, tile: Tile) -> None:
         total.set(vector)
 
 
-def claim(k: Tracer, out: Buffer, targets: Any, column: Any, rows: int, width: int) -> None:
-    """Fetch the cache lines that a tile will be stored in, while it is computed. Another core may have them."""
+def claim(k: Tracer, out: Buffer, epilogue: Epilogue, targets: Any, column: Any, rows: int, width: int) -> None:
+    """Fetch the cache lines of a tile's output and residual, while it is computed. Another core may have them."""
     for r in k.range(rows) if host.IS_X86 else ():
+        target = targets[r] + column
         for n in range(0, width, 64 // ITEM_SIZE[out.dtype]):
             template = 'call void asm sideeffect "prefetchw $0", "*m"(ptr elementtype(i8) {0.name})'
-            k.native(template, None, out.at(targets[r] + column + n))
+            k.native(template, None, out.at(target).at(n))
+        with k.when(epilogue.has_residual is not None and epilogue.has_residual != 0):
+            for n in range(0, width, 64 // ITEM_SIZE[epilogue.residual.dtype]):
+                k.prefetch(epilogue.residual.at(target).at(n))
 
 
 def begin(k: Tracer, epilogue: Epilogue, column: Any, rows: int, vectors: int) -> Tile:
@@ -121,7 +142,7 @@ def add_outer_product(k: Tracer, tile: Tile, rows: Sequence[Buffer], weights: Bu
             total.set(
                 dot(k, factor, vector, total)
                 if vector.dtype == "int32"
-                else _in_order(k, lang.fma(factor, vector, total))
+                else in_order(k, lang.fma(factor, vector, total))
             )
 
 
@@ -138,11 +159,14 @@ def add_products(
     `b` holds rows as wide as the tile. `ahead` is memory to fetch into the cache, and how much of it for each i.
     """
     width, middle = len(tile[0]) * tile[0][0].lanes, depth & -_UNROLLED
-    for i in k.range(0, middle, _UNROLLED):
-        position, weights = opaque(k, start + i), b.at(i * width)
+    if ahead:
+        fetched, pace = k.var(address(k, ahead[0])), opaque(k, ahead[1] * (_steps_a_fetch(width) * ITEM_SIZE[b.dtype]))
+    for i in k.range(start, opaque(k, start + middle), _UNROLLED):
+        position, weights = opaque(k, i), b.at((i - start) * width)
         for step in range(_UNROLLED):
             if ahead and step % _steps_a_fetch(width) == 0:
-                k.prefetch(ahead[0].at((i + step) * ahead[1]))
+                k.prefetch(memory_at(k, fetched))
+                fetched.set(opaque(k, fetched + pace))
             add_outer_product(k, tile, [row.at(position) for row in rows], weights.at(step * width), step)
     add_strided_products(k, tile, rows, 1, b.at(middle * width), depth - middle, start + middle)
 
@@ -153,6 +177,16 @@ def add_strided_products(
     for i in k.range(depth):
         position = opaque(k, start + i * stride)
         add_outer_product(k, tile, [row.at(position) for row in rows], b.at(i * len(tile[0]) * tile[0][0].lanes))
+
+
+def add_one_row(k: Tracer, tile: Tile, a: Any, b: Any, depth: Any, streaming: Any) -> None:
+    """It waits for memory, and reads it as `host.STREAMING` says."""
+    width, each = len(tile[0]) * tile[0][0].lanes, lang.ceil_div(depth, streaming[0])
+    for first in k.range(each):
+        for i in k.range(first, depth, each):
+            for n in range(0, width, 64 // ITEM_SIZE[b.dtype]):
+                k.prefetch(b.at(i * width).at(streaming[1] * width + n))
+            add_outer_product(k, tile[:1], [a.at(i)], b.at(i * width))
 
 
 def pace_for(width: int, tiles: Any) -> Any:
@@ -169,9 +203,9 @@ def finish(
     targets: Any,
     column: Any,
     columns: Any,
-    convert: Callable[[Any, Any], Any] | None = None,
+    convert: Callable[[Tracer, Any, Any], Any] | None = None,
 ) -> None:
-    """Finish the epilogue, and `store` the tile. `convert` may change each vector, given its offset."""
+    """Finish the epilogue, and `store` the tile. `convert` may change each row, given its offset."""
     sums, vectors, lanes = [x for row in tile for x in row], len(tile[0]), tile[0][0].lanes
     starts, spilt = [targets[r] + column for r in range(len(tile))], k.local(sums[0].dtype, len(sums) * lanes)
     epilogue.add_residual(k, sums, [start + n * lanes for start in starts for n in range(vectors)], [lanes] * len(sums))
@@ -179,14 +213,14 @@ def finish(
         epilogue.activate(k, activation, sums)
     else:
         store_dense(spilt, tile)
-        some = vectors if vectors > 1 else 2 - len(tile) % 2
+        some = next(n for n in range(min(host.REGISTERS // 8, len(sums)), len(sums) + 1) if len(sums) % n == 0)
         for start in k.range(0, len(sums) * lanes, some * lanes):
             row = list(map(k.var, load_row(spilt.at(start), some)))
             epilogue.activate(k, activation, row)
             store_dense(spilt.at(start), [row])
         load_dense(spilt, tile)
     if convert:
-        tile = [[convert(x, at + n * lanes) for n, x in enumerate(row)] for row, at in zip(tile, starts, strict=True)]
+        tile = [convert(k, row, at) for row, at in zip(tile, starts, strict=True)]
     store(k, tile, out, targets, column, columns)
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from oarlock_cpu import host
-from oarlock_cpu.tiles import routine
-from oarlock_lang import Buffer, Tracer, cast, ceil_div, pointer_to, unravel, where
+from oarlock_cpu.tiles import held, memory_at, routine
+from oarlock_lang import Buffer, Tracer, cast, ceil_div, unravel, where
 
 # A row of the table.
 CODE, ARGS, ITEMS, CHUNKS, CHUNK_CYCLES, COLUMNS = range(6)
@@ -27,12 +27,8 @@ def walk(k: Tracer, *args: Any) -> None:
     `started` counts the shared jobs that have begun, of which this is to be the `number`th. A worker that has finished
     watches it for a moment: it is then awake for the next job, and wants the GIL only once the caller has let go.
     """
-
-    def memory_at(address: Any) -> Buffer:
-        return Buffer(k.native("inttoptr {0} to ptr", pointer_to("index"), address), "index")
-
     (share, given), (yielding, steps, number, threads) = k.span(), args[3:]
-    table, started, counters = map(memory_at, args[:3])
+    table, started, counters = (memory_at(k, address) for address in args[:3])
     budget, walking, cancelled = k.var(given), counters.at(WALKING), counters.at(CANCELLED)
 
     def read(counter: Buffer) -> Any:
@@ -42,7 +38,7 @@ def walk(k: Tracer, *args: Any) -> None:
         return k.native("atomicrmw add {0}, {1} seq_cst", "index", counter, amount)
 
     def call(function: Any, arguments: str, *operands: Any) -> None:
-        k.native(f"call void {{0.name}}({arguments})", None, memory_at(function), *operands)
+        k.native(f"call void {{0.name}}({arguments})", None, memory_at(k, function), *operands)
 
     def wait(is_over: Any) -> None:
         spins = k.var(0)
@@ -78,6 +74,7 @@ def walk(k: Tracer, *args: Any) -> None:
         add(started, 1)
     for index in k.range(first, steps):
         step, finished = table.at(index * COLUMNS), counters.at(HEADER + index * (threads + 1) * LINE)
+        held(k).store(0, -1, 2)
         # A step of one chunk is left to the caller, so that a run of small ones stays on one core.
         for turn in k.range(where(step[CHUNKS] > 1, threads, 1)):
             with k.when(turn > 0):

@@ -16,12 +16,13 @@ from oarlock_lang.language.values import Expr, Var, bitcast, cast, splat, where
 from oarlock_lang.renderers.c import CRenderer
 from oarlock_lang.renderers.llvm import LlvmRenderer
 from oarlock_lang.renderers.python import NumpyRenderer
-from oarlock_lang.routines import Launch, Routine, Source, flat
+from oarlock_lang.routines import Launch, Reach, Routine, Source, flat
 
 __all__ = [
     "DTYPES", "PORTABLE", "Buffer", "CRenderer", "CheckedDevice", "CompilingDevice", "Count", "Expr", "Faults",
-    "KernelCache", "Launch", "LlvmRenderer", "NumpyRenderer", "Part", "Renderer", "Routine", "Source", "Step", "Tracer",
-    "Var", "acos", "any_", "apply", "asin", "at_least", "at_most", "atan", "atan2", "below", "bitcast", "cast", "ceil",
+    "KernelCache", "Launch", "LlvmRenderer", "NumpyRenderer", "Part", "Reach", "Renderer", "Routine", "Source", "Step",
+    "Tracer", "Var",
+    "acos", "any_", "apply", "asin", "at_least", "at_most", "atan", "atan2", "below", "bitcast", "cast", "ceil",
     "ceil_div", "copysign", "cos", "cosh", "erf", "exp", "expm1", "flat", "floor", "fma", "fmod", "interpret", "kernel",
     "log", "log2", "log10", "maximum", "minimum", "pointer_to", "power", "quick_exp", "rint", "routines_of", "show",
     "sin", "sinh", "splat", "sqrt", "tan", "tanh", "unravel", "where",

@@ -136,7 +136,7 @@ class CompilingDevice(oarlock.Device):
     def bind_kernel(self, kernel: Kernel, call: BoundCall) -> Any:
         launches = kernel.bind(call)
         for launch in () if callable(launches) else launches:
-            launch.origin, launch.renderer = call.origin, self.renderer
+            launch.origin, launch.renderer, launch.call = call.origin, self.renderer, call
         return launches
 
     def link(self, launches: Sequence[Any], threads: int | None) -> Callable[[], None]:

@@ -23,7 +23,10 @@ __all__ = ["Epilogue", "Terms", "cost", "declines_epilogue", "epilogue_of", "ope
 
 
 class Epilogue(NamedTuple):
-    """The run-time part, so that only the activation's form makes a new kernel. An absent tensor has a stand-in."""
+    """The run-time part, so that only the activation's form makes a new kernel. An absent tensor has a stand-in.
+
+    A flag that is None is known to be off.
+    """
 
     bias: Any
     has_bias: Any
@@ -44,6 +47,8 @@ class Epilogue(NamedTuple):
 
     def add_residual(self, k: Tracer, sums: Sequence[Any], offsets: Sequence[Any], counts: Sequence[Count]) -> None:
         """`sums` are variables, each for the output at an offset."""
+        if self.has_residual is None:
+            return
         with k.when(self.has_residual != 0):
             for total, offset, count in zip(sums, offsets, counts, strict=True):
                 total += self.residual.load(offset, count, None)
@@ -51,7 +56,7 @@ class Epilogue(NamedTuple):
     def activate(self, k: Tracer, activation: Terms, sums: Sequence[Any]) -> None:
         for total in sums if activation else ():
             total.set(*evaluate(activation, [len(activation) - 1], [total.get()].__getitem__, self.numbers))
-        if sums[0].dtype in FLOATS:
+        if sums[0].dtype in FLOATS and self.is_affine is not None:
             with k.when(self.is_affine != 0):
                 for total in sums:
                     total.set(fma(total, self.scale, self.shift))

@@ -5,13 +5,14 @@ from __future__ import annotations
 import hashlib
 import re
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from oarlock import OarlockError, Tensor
+from oarlock import Array, BoundCall, OarlockError, Tensor
 from oarlock.extend import explain
 from oarlock_lang.language.buffers import Buffer, pointer_to
 from oarlock_lang.language.halves import HALVES, widened
@@ -68,6 +69,15 @@ class Variant(NamedTuple):
         return trace
 
 
+class Reach(NamedTuple):
+    """Which parts of its tensors each group of a launch's items touches. With it, `cpu` can run launches in bands."""
+
+    #: The items in a group.
+    items: int
+    #: For the output, and then for inputs: one of the launch's buffers, and each group's first element and end.
+    spans: Sequence[tuple[Tensor, Array, Array]]
+
+
 @dataclass(slots=True)
 class Launch:
     """A variant, with the arguments for one plan. One of no items is compiled, and not run."""
@@ -87,6 +97,15 @@ class Launch:
     renderer: Renderer | None = None
     #: It reads what the launch before it left in memory that all plans share, so no other may come between them.
     follows: bool = False
+    reach: Callable[[], Reach] | None = None
+    #: The one that it was bound for.
+    call: BoundCall | None = None
+    #: What its arguments point to, so that it stays alive.
+    parts: object = None
+
+    def reaching(self, reach: Callable[..., Reach], *args: Any) -> Launch:
+        self.reach = partial(reach, *args)
+        return self
 
 
 class Routine:

@@ -162,7 +162,10 @@ class Arranger:
                 transform = partial(self._reshape, x, shape=tuple(x.shape[axis] for axis in moves))
             else:
                 transform = partial(self._transpose, x, order=moves)
-            self._transposed[x, moves] = self._trace(lambda: [transform()], user)[0]
+            (result,) = self._trace(lambda: [transform()], user)
+            if result.constant is not None:  # remembering it would keep weights in memory once they are packed
+                return result  # type: ignore[no-any-return]
+            self._transposed[x, moves] = result
         return self._transposed[x, moves]
 
     def _cast(self, value: Value, dtype: str, user: Call) -> Value:

@@ -50,6 +50,8 @@ class Step:
     planned_args: dict[str, int] = field(default_factory=dict)
     #: The buffers whose memory is free after this step.
     frees: list[int] = field(default_factory=list)
+    #: The one of those that the first output takes over, if it has the same size.
+    reuses: int | None = None
 
 
 @dataclass
@@ -144,7 +146,11 @@ def make_schedule(placer: Placer, calls: Sequence[Call], results: Mapping[str, V
     schedule = scheduler.schedule
     kept = {schedule.buffers[index].base for index in schedule.results.values()} | schedule.constants.keys()
     for step in reversed(schedule.steps):
-        used = {schedule.buffers[index].base for index in (*step.inputs, *step.outputs) if index is not None}
-        step.frees = sorted(used - kept)
-        kept |= used
+        bases = [None if index is None else schedule.buffers[index].base for index in (*step.inputs, *step.outputs)]
+        step.frees = sorted({base for base in bases if base is not None} - kept)
+        kept.update(step.frees)
+        if step.kernel and (position := step.kernel.overwrites) is not None and position < len(step.inputs):
+            step.reuses = (
+                bases[position] if bases[position] in step.frees and bases.count(bases[position]) == 1 else None
+            )
     return schedule

@@ -97,7 +97,8 @@ class Binder:
         for name, index in step.planned_args.items():
             args[name] = self._values[index]
         try:
-            call = BoundCall(device, step.spec, inputs, outputs, args, step.origin, threads)
+            spent = tuple([self._tensors[index] for index in step.frees if index not in step.outputs])
+            call = BoundCall(device, step.spec, inputs, outputs, args, step.origin, threads, spent)
             return device.bind_kernel(step.kernel, call)
         except Exception as error:
             raise located(error, step.origin) from error

@@ -98,13 +98,18 @@ class Stage(Locked):
         allocators = {
             place: OffsetAllocator(x.alignment, x.roomy_bytes, x.largest_bytes) for place, x in devices.items()
         }
-        blocks = {}
-        for births, deaths in [(schedule.loads, []), *((step.outputs, step.frees) for step in schedule.steps)]:
-            for index in births:
-                place, shape, dtype, _ = schedule.buffers[index]
-                blocks[index] = allocators[place].allocate(math.prod(values[shape]) * ITEM_SIZE[dtype])
-            for index in deaths:
-                allocators[schedule.buffers[index].place].free(*blocks[index])
+        nbytes = [math.prod(values[shape]) * ITEM_SIZE[dtype] for _, shape, dtype, _ in schedule.buffers]
+        blocks = {index: allocators[schedule.buffers[index].place].allocate(nbytes[index]) for index in schedule.loads}
+        for step in schedule.steps:
+            reused = step.reuses if step.reuses is not None and nbytes[step.reuses] == nbytes[step.outputs[0]] else None
+            for index in step.outputs:
+                if reused is not None and index == step.outputs[0]:
+                    blocks[index] = blocks[reused]
+                else:
+                    blocks[index] = allocators[step.place].allocate(nbytes[index])
+            for index in step.frees:
+                if index != reused:
+                    allocators[schedule.buffers[index].place].free(*blocks[index])
         sizes = {devices[place]: allocator.size for place, allocator in allocators.items()}
         return Plan(values, {index: start for index, (start, _) in blocks.items()}, sizes)
 

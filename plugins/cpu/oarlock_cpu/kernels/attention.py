@@ -14,16 +14,18 @@ import numpy as np
 from oarlock import BoundCall, Call, Kernel, likely
 from oarlock_cpu import tiles
 from oarlock_cpu.host import LANES, SCRATCH, TILES
+from oarlock_cpu.kernels import transposing
 from oarlock_cpu.tiles import load_row, opaque, routine, store_dense
-from oarlock_lang import Launch, Tracer, at_least, at_most, ceil_div, flat, fma, quick_exp, unravel, where
+from oarlock_lang import Launch, Tracer, at_least, at_most, ceil_div, flat, fma, unravel, where
 from oarlock_lang.kernels.reductions import softmax_row
+from oarlock_lang.language.polynomials import decay
 from oarlock_ops.shapes import Shape, permuted
 from oarlock_ops.toolkit.strides import strides_of
 
 VECTORS, ROWS = next(iter(TILES.items()))
 QUERIES = VECTORS * LANES
 #: The keys that are taken at a time, so that their scores stay in the first-level cache.
-KEYS = 40 * ROWS
+KEYS = 24 * ROWS
 # Not minus infinity, or a run of masked keys would make a NaN of the sums.
 _LOWEST = float(np.finfo(np.float32).min)
 
@@ -34,6 +36,11 @@ class Matrices(NamedTuple):
     memory: Any
     down: Any
     across: Any
+
+
+def _weight(score: Any) -> Any:
+    """Return `exp` of a score that is not above 0."""
+    return decay(at_least(score * math.log2(math.e), -127))
 
 
 def _multiply(
@@ -73,10 +80,12 @@ def attention(k: Tracer, matrices: Any, starts: Any, sizes: Any, scale: Any, has
         q, key, value, mask, out = (x._replace(memory=x.memory.at(starts[head, n])) for n, x in enumerate(matrices))
         first = panel * QUERIES
         queries = at_most(all_queries - first, QUERIES)
-        for query in k.range(QUERIES):
-            source = q.memory.at((first + at_most(query, queries - 1)) * q.down)
-            for index in k.range(depth):
-                packed[index * QUERIES + query] = source[index * q.across] * scale
+        with k.when(queries < QUERIES):
+            for index in k.range(0, depth * QUERIES, LANES):
+                packed.store(index, 0, LANES)
+        transposing.copy(
+            k, q.memory.at(first * q.down), (q.down, q.across), packed, (1, QUERIES), (queries, depth), scale
+        )
         highest = [k.var(k.zeros() + _LOWEST) for _ in range(VECTORS)]
         totals = [k.var(k.zeros() + (all_keys == 0)) for _ in range(VECTORS)]
         for done in k.range(0, at_least(all_keys, 1), KEYS):
@@ -88,11 +97,11 @@ def attention(k: Tracer, matrices: Any, starts: Any, sizes: Any, scale: Any, has
             for row in k.range(0, keys * QUERIES, QUERIES):
                 for peak, x in zip(highest, load_row(scores.at(row), VECTORS), strict=True):
                     peak.set(at_least(peak, x))  # a NaN still reaches the total
-            kept = [quick_exp(old - new) for old, new in zip(before, highest, strict=True)]
+            kept = [_weight(old - new) for old, new in zip(before, highest, strict=True)]
             (added,) = tiles.zeros(k, 1, VECTORS)
             for row in k.range(0, keys * QUERIES, QUERIES):
                 for n, x in enumerate(load_row(scores.at(row), VECTORS)):
-                    scores.store(row + n * LANES, weight := quick_exp(x - highest[n]), LANES)
+                    scores.store(row + n * LANES, weight := _weight(x - highest[n]), LANES)
                     added[n] += weight
             for total, share, more in zip(totals, kept, added, strict=True):
                 total.set(total * share + more)
@@ -102,10 +111,9 @@ def attention(k: Tracer, matrices: Any, starts: Any, sizes: Any, scale: Any, has
         for row in k.range(0, width * QUERIES, QUERIES):
             scaled = [x * share for x, share in zip(load_row(sums.at(row), VECTORS), shares, strict=True)]
             store_dense(sums.at(row), [scaled])
-        for query in k.range(queries):
-            target = out.memory.at((first + query) * out.down)
-            for index in k.range(width):
-                target[index * out.across] = sums[index * QUERIES + query]
+        transposing.copy(
+            k, sums, (QUERIES, 1), out.memory.at(first * out.down), (out.across, out.down), (width, queries)
+        )
 
 
 @routine

@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 from oarlock import BoundCall, Call, Kernel, Layout, Value, is_static, likely, usable_cores
-from oarlock_cpu.kernels import dense, depthwise, matmul, winograd
+from oarlock_cpu.kernels import blocks, dense, depthwise, matmul, pairs, winograd
 from oarlock_lang import Launch
 from oarlock_lang.epilogues import declines_epilogue, epilogue_of, operands, with_fused
 from oarlock_ops.kernels import movement
@@ -17,6 +17,7 @@ from oarlock_ops.toolkit.winograd import declines_winograd
 
 # Asking reads the container's quota from files, and the answer only guides how patches are shared.
 _cores = cache(usable_cores)
+_MIN_GATHERED = 32
 
 
 def _described(call: BoundCall) -> tuple[Any, Phase]:
@@ -26,26 +27,43 @@ def _described(call: BoundCall) -> tuple[Any, Phase]:
     return (x, packed, call.outputs[0], *following), Phase(down, across, 0, 0)
 
 
-def _prepare_dense(x: Value, weight: Value, *extras: Value | None, groups: int, **args: Any) -> list[Value | None]:
-    return [x, matmul.pack(products.filter_matrix(weight, groups, transposed=False), depth_axes=3), *extras]
+def _prepare_plain(x: Value, weight: Value, *extras: Value | None, groups: int, **args: Any) -> list[Value | None]:
+    return [x, blocks.pack(products.filter_matrix(weight, groups, transposed=False), depth_axes=3), *extras]
+
+
+def _with_filter(x: Value, weight: Value, extras: Any, groups: int, size: Any) -> list[Value | None]:
+    """An image of one pixel counts as one row, whatever its batch. So do few channels, which are slow to gather."""
+    pixels, channels = math.prod(size), weight.shape[3]
+    is_few = (is_static(pixels) and pixels == 1) or not is_static(channels) or channels < _MIN_GATHERED
+    matrix = products.filter_matrix(weight, groups, transposed=False)
+    return matmul.with_weights(matrix, 1 if is_few else x.shape[0] * pixels, extras, depth_axes=3)
+
+
+def _prepare_dense(x: Value, weight: Value, *extras: Value | None, groups: int, size: Any, **args: Any) -> Any:
+    return [x, *_with_filter(x, weight, extras, groups, size)]
 
 
 def _bind_dense(call: BoundCall) -> list[Launch]:
     parts, phase = _described(call)
+    if about := call.inputs[4]:
+        x, packed, out, epilogue, activation = parts
+        return [pairs.launch([x], packed, about, out, epilogue, activation, phase[:2])]
     if call.args["groups"] == 1 and phase.vertical.is_pointwise and phase.horizontal.is_pointwise:
         return [matmul.product(*parts)]
     return [dense.launch(*parts, phase)]  # type: ignore[call-arg]
 
 
-def _prepare_joined(weight: Value, *others: Value | None, **args: Any) -> list[Value | None]:
-    return [matmul.pack(products.filter_matrix(weight, 1, transposed=False), depth_axes=3), *others]
+def _prepare_joined(weight: Value, bias: Value | None, residual: Value | None, *parts: Value, **args: Any) -> Any:
+    return [*_with_filter(parts[0], weight, (bias, residual), 1, parts[0].shape[1:3]), *parts]
 
 
 def _bind_joined(call: BoundCall) -> list[Launch]:
     inputs: Any = call.inputs
-    (packed, bias, residual, x, *_), out = inputs, call.outputs[0]
-    epilogue, activation = epilogue_of(call, x, bias, residual)
-    return [matmul.product(x, packed, out, epilogue, activation, parts=inputs[3:])]
+    (packed, bias, residual, about, *parts), out = inputs, call.outputs[0]
+    epilogue, activation = epilogue_of(call, parts[0], bias, residual)
+    if about:
+        return [pairs.launch(parts, packed, about, out, epilogue, activation)]
+    return [matmul.product(parts[0], packed, out, epilogue, activation, parts=parts)]
 
 
 def _bind_winograd(call: BoundCall) -> list[Launch]:
@@ -59,7 +77,7 @@ def _declines_transposed(call: Call) -> str | None:
 
 
 def _prepare_transposed(x: Value, weight: Value, *extras: Value | None, groups: int, **args: Any) -> list[Value | None]:
-    return [x, matmul.pack(products.filter_matrix(weight, groups, transposed=True), depth_axes=3), *extras]
+    return [x, blocks.pack(products.filter_matrix(weight, groups, transposed=True), depth_axes=3), *extras]
 
 
 def _bind_transposed(call: BoundCall) -> list[Launch]:
@@ -96,13 +114,13 @@ def _bind_abutting(call: BoundCall) -> list[Launch]:
 def _kernels(
     name: str, bind: Any, declines: Any, prepare: Any, dtypes: tuple[str, ...] = matmul.DTYPES
 ) -> list[Kernel]:
-    return with_fused(name, bind, dtypes, layout=Layout.NHWC, declines=declines, prepare=prepare)
+    return with_fused(name, bind, dtypes, layout=Layout.NHWC, declines=declines, prepare=prepare, overwrites=3)
 
 
 KERNELS = [
-    Kernel("joined_conv2d", _bind_joined, matmul.DTYPES, Layout.NHWC, declines_epilogue, _prepare_joined),
+    Kernel("joined_conv2d", _bind_joined, matmul.DTYPES, Layout.NHWC, declines_epilogue, _prepare_joined, overwrites=2),
     *_kernels("conv2d", depthwise.bind, depthwise.declines, depthwise.prepare),
-    *_kernels("conv2d", _bind_winograd, partial(declines_winograd, any_window=True), _prepare_dense, ("float32",)),
+    *_kernels("conv2d", _bind_winograd, partial(declines_winograd, any_window=True), _prepare_plain, ("float32",)),
     *_kernels("conv2d", _bind_dense, None, _prepare_dense),
     *_kernels("conv2d_transpose", _bind_abutting, _declines_abutting, _prepare_abutting),
     *_kernels("conv2d_transpose", _bind_transposed, _declines_transposed, _prepare_transposed),

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oarlock import Tensor
-from oarlock_cpu import tiles
+from oarlock_cpu import reach, tiles
 from oarlock_cpu.host import TILES
-from oarlock_cpu.kernels.matmul import MAX_BLOCK_TILES, Blocking, block_bounds, even_share, stretch_depth
+from oarlock_cpu.kernels.blocks import MAX_TILES, Blocking, bounds, even_share, stretch_depth
 from oarlock_cpu.tiles import lanes_of, opaque, routine
 from oarlock_lang import Launch, Tracer, at_least, at_most, below, ceil_div, flat, unravel, where
 from oarlock_lang.epilogues import Epilogue, Terms
@@ -63,19 +63,19 @@ def convolution(
     x, weight, out, zeros = tensors
     (down, across, weight_start, _), (batch, groups, inputs, outputs, panel_size, _, blocks, stretch) = phase, sizes
     height, width, channels = TILES[vectors], vectors * lanes_of(x.dtype), groups * inputs
-    corners, tops, lefts, targets = tables = [k.local("index", MAX_BLOCK_TILES * height) for _ in range(4)]
+    corners, tops, lefts, targets = tables = [k.local("index", MAX_TILES * height) for _ in range(4)]
     # For each tile: whether all its windows lie within the image across, and also down.
-    wide, within, sources = k.local("bool", MAX_BLOCK_TILES), k.local("bool", MAX_BLOCK_TILES), k.local("index", height)
+    wide, within, sources = k.local("bool", MAX_TILES), k.local("bool", MAX_TILES), k.local("index", height)
     panels, row_step = ceil_div(outputs, width), down.dilation * across.length * channels
     # If a row of the window is contiguous in both the image and the weights, it can be one long product.
     mergeable = (groups == 1) & (across.dilation == 1) & (across.weight_step == inputs * width) & (stretch >= inputs)
     last_top, last_left = (at_least(axis.length - (axis.taps - 1) * axis.dilation, 0) for axis in (down, across))
     described, count, pace = k.var(-1), k.var(0), k.var(0)
-    kept = k.local(x.dtype, MAX_BLOCK_TILES * height * width)
+    kept = k.local(x.dtype, MAX_TILES * height * width)
     for item in k.items():
         block, group, panel = unravel(item, groups, panels)
         with k.when(block != described):
-            first, found = block_bounds(block, blocks, batch * down.size * across.size, height)
+            first, found = bounds(block, blocks, batch * down.size * across.size, height)
             for variable, value in (described, block), (count, found), (pace, tiles.pace_for(width, found)):
                 variable.set(value)
             _describe(k, phase, sizes, first, found * height, tables)
@@ -98,8 +98,8 @@ def convolution(
             depth = where(merged, inputs * across.taps, at_most(stretch, inputs - begun))
             tile = tiles.begin(k, epilogue, column, height, vectors)
             with k.when(number > 0):
-                tiles.load_dense(kept.at(base * width), tile)
-            tiles.claim(k, out, targets.at(base), column, height, width)
+                tiles.load_dense(opaque(k, kept.at(base * width)), tile)
+            tiles.claim(k, out, epilogue, targets.at(base), column, height, width)
             for tap_x in k.range(where(merged, 1, across.taps)):
                 # With no edge to mind, the same rows serve all the way down the window.
                 runs, dx = where(is_inside, down.taps, 1), tap_x * across.dilation
@@ -119,7 +119,7 @@ def convolution(
             with k.when(is_last):
                 tiles.finish(k, tile, epilogue, activation, out, targets.at(base), column, outputs - panel * width)
             with k.otherwise():
-                tiles.store_dense(kept.at(base * width), tile)
+                tiles.store_dense(opaque(k, kept.at(base * width)), tile)
 
 
 def launch(x: Tensor, packed: Tensor, out: Tensor, epilogue: Epilogue, activation: Terms, phase: Phase) -> Launch:
@@ -132,4 +132,7 @@ def launch(x: Tensor, packed: Tensor, out: Tensor, epilogue: Epilogue, activatio
     )
     sizes = _Sizes(x.shape[0], groups, inputs, out.shape[-1] // groups, panel_size, image_size, blocks, stretch)
     args = (flat(x), flat(packed), flat(out), np.zeros(across.taps * inputs, x.dtype)), phase, sizes, epilogue
-    return convolution(blocks * groups * panels, cycles, *args, vectors=vectors, activation=activation)
+    found = convolution(blocks * groups * panels, cycles, *args, vectors=vectors, activation=activation)
+    if rows * across.out_step == out.size == rows * out.shape[-1]:  # else it is a phase of a transposed convolution
+        found.reaching(reach.of_blocks, args[0][:3], epilogue, phase[:2], TILES[vectors], blocks, groups * panels)
+    return found

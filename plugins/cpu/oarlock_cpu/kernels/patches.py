@@ -13,6 +13,9 @@ from oarlock_lang.winograd import from_points, taps_to_points, to_points
 from oarlock_ops.toolkit.products import Axis
 from oarlock_ops.toolkit.winograd import MAX_CONTRAST, Cut
 
+# The lanes that hold a row of a patch's offsets.
+_LINE = 8
+
 
 def patches_along(axis: Axis, cut: Cut) -> int:
     """The outputs of a patch lie a dilation apart, so that many patches interleave."""
@@ -44,7 +47,10 @@ class Patches:
         self, k: Tracer, x: Any, zeros: Any, axes: Any, counts: Any, inputs: Any, cuts: tuple[Cut, ...]
     ) -> None:
         self._k, self._x, self._axes, self._counts, self._inputs, self._cuts = k, x, axes, counts, inputs, cuts
-        self._nothing, self._offsets = tiles.distance(k, x, zeros), k.local("index", cuts[0].span * cuts[1].span)
+        self._nothing, self._offsets = tiles.distance(k, x, zeros), k.local("index", cuts[0].span * _LINE)
+        self._columns = k.positions(0, _LINE)
+        self._steps = self._columns * axes[1].dilation
+        self._distances = self._steps * inputs
 
     def describe(self, patch: Any, table: Any) -> None:
         """Note a patch's image, its first output's row and column, and how many of each it has."""
@@ -54,25 +60,33 @@ class Patches:
             table[1 + n] = first = group * cut.side * axis.dilation + phase
             table[3 + n] = at_most(ceil_div(axis.size - first, axis.dilation), cut.side)
 
-    def _offset(self, table: Any, i: Any, j: Any, is_read: Any = True) -> Any:
+    def _offset(self, table: Any, i: Any, j: Any) -> Any:
         """Return where a pixel of a patch's inputs lies, or zeros if it is outside the image."""
         (down, across) = self._axes
         y, x = table[1] + i * down.dilation - down.before, table[2] + j * across.dilation - across.before
         offset = ((table[0] * down.length + y) * across.length + x) * self._inputs
-        return where(below(y, down.length) & below(x, across.length) & is_read, offset, self._nothing)
+        return where(below(y, down.length) & below(x, across.length), offset, self._nothing)
 
     def enter(self, table: Any, top: Any, left: Any, target: Any, step: Any) -> None:
         """`top` and `left` are the first taps of this piece of the filter."""
         k, (rows, columns) = self._k, (cut.span for cut in self._cuts)
         ends = [axis.taps + table[3 + n] - 1 for n, axis in enumerate(self._axes)]  # no output reads further
+        (down, across), inputs = self._axes, self._inputs
+        x = table[2] + left * across.dilation - across.before
+        are_read = below(self._steps + x, across.length) & (self._columns < ends[1] - left)
         for i in k.range(rows):
-            for j in range(columns):
-                is_read = (top + i < ends[0]) & (left + j < ends[1])
-                self._offsets[i * columns + j] = self._offset(table, top + i, left + j, is_read)
+            y = table[1] + (top + i) * down.dilation - down.before
+            offsets = self._distances + ((table[0] * down.length + y) * across.length + x) * inputs
+            is_read = below(y, down.length) & (top + i < ends[0])
+            self._offsets.store(i * _LINE, where(are_read & is_read, offsets, self._nothing), _LINE)
+        ahead = inputs * where(across.dilation > 1, 1, self._cuts[1].side)
         half = k.local("float32", rows * columns * LANES)
         for channel in k.range(0, self._inputs, LANES):
             for j in k.range(columns) if rows > 1 else range(columns):
-                line = [self._x.at(channel).load(self._offsets.at(j)[i * columns], LANES) for i in range(rows)]
+                offsets = [self._offsets.at(j)[i * _LINE] for i in range(rows)]
+                line = [self._x.at(channel).load(offset, LANES) for offset in offsets]
+                for offset in offsets if rows > 1 else ():  # the next patch's
+                    k.prefetch(self._x.at(channel + ahead).at(offset))
                 for i, point in enumerate(to_points(line)):
                     half.at(j * LANES).store(i * columns * LANES, point, LANES)
             for i in k.range(rows) if min(rows, columns) > 1 else range(rows):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oarlock import BoundCall
-from oarlock_cpu import tiles
+from oarlock_cpu import host, tiles
 from oarlock_cpu.host import LANES
 from oarlock_lang import Tracer, at_most, bitcast, cast, copysign, flat, fma, where
 from oarlock_lang.epilogues import Epilogue, Terms, epilogue_of
@@ -17,6 +17,14 @@ from oarlock_ops.kernels.quantization import Grid
 _NEARLY_HALF = float(np.nextafter(np.float32(0.5), np.float32(0)))
 # A sum with this is rounded to a whole number, which is in its low bits.
 _ROUNDER = 1.5 * 2**23
+
+
+def _narrowed(k: Tracer, first: Any, second: Any) -> Any:
+    """Return the low bytes of two vectors of AVX2, in half the instructions that LLVM finds."""
+    text = "vpshufb $3, $1, $0; vpshufb $3, $2, %ymm15; vpunpckldq %ymm15, $0, $0; vpermd $0, $4, $0"
+    constants = "<8 x i32> splat (i32 u0x0C080400), <8 x i32> <i32 0, i32 4, i32 1, i32 5, i32 0, i32 0, i32 0, i32 0>"
+    template = f'call <32 x i8> asm "{text}", "=&x,x,x,x,x,~{{{{ymm15}}}}"({{0}}, {{1}}, {constants})'
+    return k.native(template, "uint8", first, second, lanes=32).part(0, 16)
 
 
 class Steps(NamedTuple):
@@ -32,10 +40,12 @@ class Steps(NamedTuple):
         ends = float(grid.low - grid.zero), float(grid.high - grid.zero)
         return cls(np.int32(grid.zero), *ends, _NEARLY_HALF if grid.away else None)
 
-    def byte(self, x: Any) -> Any:
-        """The step is the result's low byte."""
-        x = self._moved(x)
-        return (bitcast(x, "int32") if self.nudge is None else cast(x, "int32")) + self.zero
+    def bytes(self, k: Tracer, row: Any) -> list[Any]:
+        """The steps are the low bytes of the results."""
+        found = [(bitcast if self.nudge is None else cast)(self._moved(x), "int32") for x in row]
+        if host.CPU == "x86-64-v3" and (len(row), LANES) == (2, 8):
+            return [_narrowed(k, *found) + cast(self.zero, "uint8")]
+        return [x + self.zero for x in found]
 
     def centred(self, x: Any) -> Any:
         """Return the step less `zero`, as a float."""
@@ -67,12 +77,12 @@ class Scaling(NamedTuple):
         tile = [[k.var(fma(cast(x, "float32"), *pair)) for x, pair in zip(row, pairs, strict=True)] for row in sums]
         tiles.finish(k, tile, epilogue, activation, out, targets, column, columns, self.steps and self._quantized)
 
-    def _quantized(self, x: Any, offset: Any) -> Any:
+    def _quantized(self, k: Tracer, row: Any, offset: Any) -> Any:
         if self.then is None:
-            return self.steps.byte(x)
+            return self.steps.bytes(k, row)
         residual, first, second, shift, steps = self.then
-        other = fma(cast(residual.load(offset, LANES), "float32"), second, shift)
-        return steps.byte(fma(self.steps.centred(x), first, other))
+        others = (fma(cast(x, "float32"), second, shift) for x in tiles.load_row(residual.at(offset), len(row)))
+        return steps.bytes(k, [fma(self.steps.centred(x), first, y) for x, y in zip(row, others, strict=True)])
 
 
 def following(call: BoundCall) -> tuple[Scaling, Epilogue, Terms]:
@@ -83,4 +93,7 @@ def following(call: BoundCall) -> tuple[Scaling, Epilogue, Terms]:
         numbers = map(float, (then.first, then.second, then.shift + grid.zero * then.first))
         residual, then = None, (flat(residual), *numbers, Steps.of(then.grid))
     scaling = Scaling(zero and flat(zero), factors, grid and Steps.of(grid), then)
-    return scaling, *epilogue_of(call, x._replace(dtype="float32"), bias, residual)
+    epilogue, activation = epilogue_of(call, x._replace(dtype="float32"), bias, residual)
+    # Layers of bytes are so short that even the branches around unused parts show.
+    epilogue = epilogue._replace(has_residual=epilogue.has_residual or None, is_affine=epilogue.is_affine or None)
+    return scaling, epilogue, activation

@@ -56,7 +56,7 @@ def winograd(
     each, tables = Patches(k, x, zeros, (down, across), counts, inputs, cuts), k.local("index", 5 * MAX_TILES * height)
     # The odd vectors between points keep them out of each other's cache sets.
     in_step, out_step = (block_patches * size + 2 * LANES for size in (depth, width))
-    scratch, targets = tiles.scratch(k), k.local("index", cuts[1].side)
+    scratch, side, targets = tiles.scratch(k), cuts[1].side, k.local("index", cuts[0].side * cuts[1].side)
     for item in k.items():
         block, share = unravel(item, ceil_div(panels, block_panels))
         count, first_panel = at_most(block_patches, patches - block * block_patches), share * block_panels
@@ -90,7 +90,7 @@ def winograd(
                             weights = weights.unless(stretch > 0, fresh.at(point * (length * width + LANES)))
                         for index in k.range(passes):
                             tile = tiles.zeros(k, height, vectors)
-                            sums = products.at(point * out_step + index * height * width)
+                            sums = opaque(k, products.at(point * out_step + index * height * width))
                             if is_large or pieces > 1:
                                 with k.when(begun + piece > 0):
                                     tiles.load_dense(sums, tile)
@@ -100,17 +100,20 @@ def winograd(
                             store_dense(sums, tile)
                 for patch in k.range(where(piece == pieces - 1, count, 0)):
                     column, table = panel * width, tables.at(5 * patch)
+                    for i in k.range(table[3]):
+                        line = (table[0] * down.size + table[1] + i * down.dilation) * across.size + table[2]
+                        for j in range(side):
+                            targets[i * side + j] = (line + at_most(j, table[4] - 1) * across.dilation) * outputs
+                    tiles.claim(k, out, epilogue, targets, column, table[3] * side, width)
                     done = each.leave(table, products.at(patch * width), out_step, own, vectors)
                     for i in k.range(table[3]):
                         tile = tiles.begin(k, epilogue, column, cuts[1].side, vectors)
-                        line = (table[0] * down.size + table[1] + i * down.dilation) * across.size + table[2]
                         for j, row in enumerate(tile):
-                            targets[j] = (line + at_most(j, table[4] - 1) * across.dilation) * outputs
                             for total, value in zip(
                                 row, load_row(done.at((i * len(tile) + j) * width), vectors), strict=True
                             ):
                                 total += value
-                        tiles.finish(k, tile, epilogue, activation, out, targets, column, outputs - column)
+                        tiles.finish(k, tile, epilogue, activation, out, targets.at(i * side), column, outputs - column)
 
 
 _transformed: dict[tuple[Any, ...], Tensor] = {}

@@ -10,7 +10,7 @@ from typing import Any
 
 from oarlock_lang.cache import routine
 from oarlock_lang.fuser.formulas import Terms, cost, evaluate
-from oarlock_lang.fuser.walks import Operand, Walk, each_row, offsets, padded, plan, traced_rank
+from oarlock_lang.fuser.walks import Operand, Walk, each_row, offsets, padded, plan, reach, traced_rank
 from oarlock_lang.language.buffers import Buffer, Count, Part, lanes_of
 from oarlock_lang.language.functions import at_most, below
 from oarlock_lang.language.halves import rounded
@@ -82,7 +82,8 @@ def over_elements(
     found = tuple([Operand(flat(x.memory), x.start, each) for x, each in zip(operands, strides, strict=True)])
     cycles = 40 + walk.block_rows * (1 + walk.block_columns / renderer.lanes) * (2 + cost(formula["terms"]))
     items = 0 if 0 in shape else walk.items
-    return elements(items, cycles, walk, found[: len(outs)], found[len(outs) :], numbers, **formula)
+    launch = elements(items, cycles, walk, found[: len(outs)], found[len(outs) :], numbers, **formula)
+    return launch.reaching(reach, walk, found) if len(outs) == 1 else launch
 
 
 @routine

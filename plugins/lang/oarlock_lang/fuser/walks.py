@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from oarlock import Tensor
 from oarlock.extend import ITEM_SIZE
 from oarlock_lang.cache import routine
@@ -14,7 +16,7 @@ from oarlock_lang.language.buffers import Buffer
 from oarlock_lang.language.functions import at_most, below, ceil_div, unravel
 from oarlock_lang.language.trace import Renderer
 from oarlock_lang.language.tracer import Tracer
-from oarlock_lang.routines import Launch, flat
+from oarlock_lang.routines import Launch, Reach, flat
 from oarlock_ops.shapes import Shape
 from oarlock_ops.toolkit.strides import merged
 
@@ -99,6 +101,19 @@ def each_row(k: Tracer, walk: Walk, operands: Sequence[Operand]) -> Iterator[tup
             yield length, [start.at(row * x.strides[1]) for start, x in zip(starts, operands, strict=True)]
 
 
+def reach(walk: Walk, operands: Sequence[Operand]) -> Reach:
+    sizes, spans = np.array(walk.sizes), []
+    block = np.array([walk.block_columns, walk.block_rows, *[1] * (len(sizes) - 2)])
+    firsts = np.transpose(np.unravel_index(np.arange(walk.items), -(-sizes // block), order="F")) * block
+    lasts = np.minimum(firsts + block, sizes) - 1
+    for memory, start, strides in (x for x in operands if isinstance(x.memory, Tensor)):
+        forward, backward = np.maximum(strides, 0), np.minimum(strides, 0)
+        spans.append(
+            (memory, start + firsts @ forward + lasts @ backward, start + lasts @ forward + firsts @ backward + 1)
+        )
+    return Reach(1, spans)
+
+
 @routine
 def copy(k: Tracer, walk: Walk, out: Operand, x: Operand) -> None:
     write, read, lanes = out.strides[0], x.strides[0], k.lanes
@@ -126,5 +141,5 @@ def copying(renderer: Renderer, shape: Shape, out: Operand, x: Operand) -> Launc
     sizes = tuple(size or 1 for size in shape)
     walk, strides = plan(renderer, sizes, (out.strides, x.strides), max(len(shape), 6), renderer.lanes)
     cycles = walk.block_rows * walk.block_columns * (0.6 if strides[1][0] in (0, 1) else 1.5)
-    operands = (Operand(bits(each.memory), each.start, found) for each, found in zip((out, x), strides, strict=True))
-    return copy(0 if 0 in shape else walk.items, cycles, walk, *operands)
+    operands = [Operand(bits(each.memory), each.start, found) for each, found in zip((out, x), strides, strict=True)]
+    return copy(0 if 0 in shape else walk.items, cycles, walk, *operands).reaching(reach, walk, operands)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock import BoundCall, Call, Kernel, Layout, Value, likely
+from oarlock import Array, BoundCall, Call, Kernel, Layout, Value, likely
 from oarlock_lang.cache import routine
 from oarlock_lang.devices import renderer_of
 from oarlock_lang.kernels.common import HALF_AS_FLOAT, PRECISE_FLOATS, each_line, line_items
@@ -18,7 +18,7 @@ from oarlock_lang.language.functions import below, floor, fma, maximum, unravel
 from oarlock_lang.language.halves import computed_as
 from oarlock_lang.language.tracer import Tracer
 from oarlock_lang.language.values import cast, where
-from oarlock_lang.routines import Launch
+from oarlock_lang.routines import Launch, Reach
 from oarlock_ops.kernels import pooling
 from oarlock_ops.kernels.movement import reshaped
 from oarlock_ops.shapes import Shape
@@ -45,6 +45,13 @@ def _work(call: BoundCall, taps: int) -> tuple[int, float]:
     return items, width * math.ceil(channels / renderer.lanes) * (2 + taps)
 
 
+def _reach(x: Any, out: Any, tops: Array, bottoms: Array) -> Reach:
+    """Each row of the output reads those from a top to a bottom."""
+    lines, images = np.arange(math.prod(out.shape[:2])), np.arange(x.shape[0])[:, None] * x.shape[1]
+    read = ((images + rows).ravel() * math.prod(x.shape[2:]) for rows in (tops, bottoms))
+    return Reach(1, [(out, *((lines + n) * math.prod(out.shape[2:]) for n in (0, 1))), (x, *read)])
+
+
 @routine
 def pool(k: Tracer, x: Any, out: Any, rows: Any, columns: Any, *, is_max: bool) -> None:
     for (image, y, across), pieces in _each_pixel(k, out):
@@ -63,7 +70,8 @@ def pool(k: Tracer, x: Any, out: Any, rows: Any, columns: Any, *, is_max: bool) 
 def _bind_pool(call: BoundCall) -> list[Launch]:
     tables = images.pooling_tables(call)
     taps = math.prod(int((table[:, 1] - table[:, 0]).max()) for table in tables)
-    return [pool(*_work(call, taps), *call.inputs, *call.outputs, *tables, is_max=call.args["kind"] == "max")]
+    launch = pool(*_work(call, taps), *call.inputs, *call.outputs, *tables, is_max=call.args["kind"] == "max")
+    return [launch.reaching(_reach, *call.inputs, *call.outputs, *tables[0].T[:2])]
 
 
 def _declines_volume(call: Call) -> str | None:
@@ -110,7 +118,8 @@ def resize(
 def _bind_resize(call: BoundCall) -> list[Launch]:
     indices, weights = images.resizing_tables(call)
     taps = indices[0].shape[1]
-    return [resize(*_work(call, taps**2), *call.inputs, *call.outputs, *indices, *weights, taps=taps)]
+    launch = resize(*_work(call, taps**2), *call.inputs, *call.outputs, *indices, *weights, taps=taps)
+    return [launch.reaching(_reach, *call.inputs, *call.outputs, indices[0].min(1), indices[0].max(1) + 1)]
 
 
 @routine

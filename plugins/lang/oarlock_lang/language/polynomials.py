@@ -27,6 +27,8 @@ _LOG_2_PARTS = 0.693359375, -2.1219444005469058e-4
 _QUARTER_TURN_PARTS = 1.5707963267341256, 6.077100506506192e-11
 # The Taylor series of tanh(x) / x - 1 in x * x, with a last term that also stands for the rest up to 0.5.
 _TANH = -1 / 3, 2 / 15, -17 / 315, 62 / 2835, -1382 / 155925, 0.0033
+# The best fit of 2 ** x within a half of 0.
+_EXP2 = 1.0, 0.693146978, 0.240222421, 0.0555073374, 9.67151255e-3, 1.3264727e-3
 # Least-squares fits: of erf(x) / x - 1 up to 1, and of log(1 - erf(x + 1)) from there to 4, where it rounds to 1.
 _ERF_NEAR = 0.128379167, -0.376126299, 0.112836257, -0.0268553987, 5.1912166e-3, -8.03482796e-4, 7.93342235e-5
 _ERF_FAR = -1.84960553, -2.63896544, -0.84313673, -0.0414192483, 9.74115712e-3, -1.70858194e-3, 1.53279146e-4
@@ -63,6 +65,12 @@ def quick_exp(x: Expr) -> Expr:
     form = _FORMATS[x.dtype]
     near_one, exponent = _exp_parts(_bounded(x, -form.bias * _LOG_2, (form.bias + 1) * _LOG_2))
     return near_one * bitcast(exponent << form.fraction_bits, x.dtype)
+
+
+def decay(x: Expr) -> Expr:
+    """2 to the power of a float32 from -127 to 0, within 2 units in the last place. It is 0 at the lower end."""
+    shifted = x + (magic := 1.5 * 2**23 + 127)
+    return _series(x - (shifted - magic), _EXP2) * bitcast(bitcast(shifted, "int32") << 23, "float32")
 
 
 def _exp(x: Expr) -> Expr:
@@ -108,7 +116,7 @@ def _tanh(x: Expr) -> Expr:
 
 
 def _erf(x: Expr) -> Expr:
-    far = 1 - quick_exp(_series(where(abs(x) > 4, 4, abs(x)) - 1, _ERF_FAR))
+    far = 1 - decay(_series(where(abs(x) > 4, 4, abs(x)) - 1, [term / _LOG_2 for term in _ERF_FAR]))
     return where(x * x < 1, call("fma", _series(x * x, _ERF_NEAR), x, x), call("copysign", far, x))
 
 

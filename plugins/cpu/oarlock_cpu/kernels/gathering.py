@@ -1,0 +1,92 @@
+"""Gathers the rows of a paired product in the scratch memory, each scaled by a power of two to a norm near 1."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from oarlock import Array, Tensor
+from oarlock_cpu import tiles
+from oarlock_cpu.host import LANES
+from oarlock_cpu.kernels import balance
+from oarlock_cpu.tiles import load_row
+from oarlock_lang import Tracer, at_least, at_most, below, bitcast, ceil_div, fma, splat, sqrt, unravel, where
+from oarlock_ops.toolkit.products import Axis
+
+#: A gathered tile has `SLOTS` each for its rows' norms, their own products, and whether they may not pair. Then comes
+#: a `GROUP` of each row's terms in turn, so that one pointer serves all rows.
+SLOTS, GROUP = 16, 48
+NORM, OWN, IS_PLAIN, TERMS = range(0, 4 * SLOTS, SLOTS)
+# A row pairs if the sizes of its products with a usual column sum to this share of its norm. Normal inputs give 0.8.
+_MIN_SPREAD = 1 / 12
+# Also, this share of its terms must reach a sixteenth of their root mean square. No paired column has so many zeros.
+_MIN_BULK = 1 / 16
+
+
+def pieces_of(parts: Sequence[Tensor], down: Axis, across: Axis) -> Array:
+    """Return, for each piece of a row: its offset from the first part, its length, its start, and its place."""
+    pieces, begun = [], 0
+    for dy, dx in np.ndindex(down.taps, across.taps):
+        for part in parts:
+            offset = (tiles.place_of(part) - tiles.place_of(parts[0])) // 4
+            place = dy * down.dilation - down.before, dx * across.dilation - across.before
+            pieces.append((offset, part.shape[-1], begun, *place))
+            begun += part.shape[-1]
+    return np.array(pieces, np.int64)
+
+
+def read_row(k: Tracer, x: Any, pieces: Any, axes: Any, place: Any, line: Any) -> None:
+    """Copy what one output pixel reads. Whole vectors overrun what they should fill, and the next copy covers that."""
+    (down, across), (image, y, column) = axes, place
+    for piece in k.range(pieces.shape[0]):
+        offset, length, begun, dy, dx = (pieces[piece, n] for n in range(5))
+        top, left = y * down.stride + dy, column * across.stride + dx
+        source = x.at(offset + ((image * down.length + top) * across.length + left) * length)
+        with k.when(below(top, down.length) & below(left, across.length)):
+            for n in k.range(0, length, LANES):
+                line.store(begun + n, source.load(n, LANES), LANES)
+        with k.otherwise():
+            for n in k.range(0, length, LANES):
+                line.store(begun + n, 0, LANES)
+
+
+def add_row(k: Tracer, line: Any, depth: Any, profile: Any, tile: Any, row: Any, height: int) -> None:
+    """Put a row in its tile, scaled if it may pair. The `signs` follow the `profile`, both in whole groups."""
+    for n in range(0, GROUP + LANES, LANES):
+        line.store(depth + n, 0, LANES)
+    (squares, sizes, own, bulk), length = tiles.zeros(k, 4, GROUP // LANES), ceil_div(depth, GROUP) * GROUP
+    for j in k.range(0, length, GROUP):
+        for n, x in enumerate(load_row(line.at(j), len(own))):
+            squares[n].set(fma(x, x, squares[n]))
+            sizes[n].set(fma(abs(x), profile.load(j + n * LANES, LANES), sizes[n]))
+    square, size = (k.sum(reduce(add, each)) for each in (squares, sizes))
+    exponent = (bitcast(square, "int32") >> 23) - 126 >> 1
+    may_pair = (abs(exponent) <= balance.MAX_EXPONENT) & (size * size >= square * _MIN_SPREAD**2)
+    factor, norm = (where(may_pair, bitcast(127 + n << 23, "float32"), 1) for n in (-exponent, exponent))
+    least = splat(sqrt(square / depth) / 16, LANES)
+    for j in k.range(0, length, GROUP):
+        for n, x in enumerate(load_row(line.at(j), len(own))):
+            at = j + n * LANES
+            bulk[n].set(where(abs(x) >= least, bulk[n] + 1, bulk[n]))
+            own[n].set(fma(x * profile.load(length + at, LANES), line.load(at + 1, LANES), own[n]))
+            tile.store(TERMS + row * GROUP + j * height + n * LANES, x * factor, LANES)
+    is_zero = (square == 0) & (size == 0)
+    may_pair &= k.sum(reduce(add, bulk)) >= depth * _MIN_BULK
+    tile[NORM + row], tile[IS_PLAIN + row] = where(is_zero, 0, norm), ~(may_pair | is_zero)
+    tile[OWN + row] = k.sum(reduce(add, own)) * factor * factor
+
+
+def each_term(
+    k: Tracer, tile: Any, height: int, start: Any, stop: Any, step: int, between: Callable[[], None]
+) -> Iterator[tuple[Any, list[Any]]]:
+    """Loop along a tile's depth, giving the position and where each row has its term. `between` runs once a group."""
+    for begun in k.range(unravel(start, GROUP)[0] * GROUP, stop, GROUP):
+        group = tile.at(TERMS + begun * (height - 1))
+        between()
+        for i in k.range(at_least(begun, start), at_most(begun + GROUP, stop), step):
+            terms = tiles.opaque(k, group.at(i))
+            yield i, [terms.at(r * GROUP) for r in range(height)]

@@ -1,0 +1,67 @@
+"""Transpositions, and outputs that take the memory of a residual."""
+
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cpu.harness import THREADS, assert_same_bits, compare, noise, routines_run, seeded
+from oarlock import ops
+from oarlock_cpu import host
+from oarlock_cpu.device import CpuDevice
+
+SIDES = st.sampled_from([1, 2, 3, 4, 5, 15, 16, 17, 64, 70, 600])
+
+
+@seeded(40)
+@given(st.integers(1, 3), SIDES, SIDES, THREADS)
+def test_a_stack_of_matrices_is_transposed(count, rows, columns, threads):
+    x = noise(count, rows, columns)
+    x.view("uint32")[:, 0, 0] = 0x7FA00001  # a NaN that arithmetic would change
+    compare(lambda x: ops.transpose2(x, axis=[0, 2, 1]), [[x]], threads, assert_same_bits)
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(4)))[1:])
+def test_every_order_of_four_axes(order):
+    cases = [[noise(2, 3, 17, 19)], [noise(5, 18, 2, 16)]]
+    compare(lambda x: ops.transpose2(x, axis=order), cases, check=assert_same_bits)
+
+
+def test_colours_are_interleaved_in_vectors():
+    with routines_run() as names:
+        compare(lambda x: ops.transpose2(x, axis=[0, 2, 3, 1]), [[noise(2, 3, 17, 19)]], check=assert_same_bits)
+    assert set(names) == {"k_interleaving"}
+
+
+LAYERS = {
+    "product": lambda x: ops.matmul_v2(x, noise(21, 21)),
+    "pointwise": lambda x: ops.conv2d(x, noise(131, 131, 1, 1)),
+    "dense": lambda x: ops.conv2d(x, noise(131, 131, 2, 1), paddings=[0, 1, 0, 0]),
+    "winograd": lambda x: ops.conv2d(x, noise(131, 131, 3, 3), paddings=[1, 1]),
+    "depthwise": lambda x: ops.conv2d(x, noise(131, 1, 3, 3), paddings=[1, 1], groups=131),
+    "transposed": lambda x: ops.conv2d_transpose(x, noise(131, 131, 3, 3), paddings=[1, 1]),
+}
+
+
+@pytest.mark.parametrize("is_paired", [False, True])
+@pytest.mark.parametrize("name", LAYERS)
+def test_a_residual_is_overwritten_only_if_nothing_else_needs_it(name, is_paired, monkeypatch):
+    monkeypatch.setattr(host, "PAIRS", is_paired)
+    in_place, bind = [], CpuDevice.bind_kernel
+
+    def recording(device, kernel, call):
+        if type(device) is CpuDevice and kernel.name.startswith("fused_") and call.inputs[3]:
+            in_place.append(call.inputs[3].offset == call.outputs[0].offset)
+        return bind(device, kernel, call)
+
+    def function(x):
+        first = LAYERS[name](x) * 0.03
+        second = LAYERS[name](first) * 0.03 + first  # it is also the input
+        third = LAYERS[name](second) * 0.03 + first  # it is read later
+        return LAYERS[name](third) * 0.03 + first
+
+    monkeypatch.setattr(CpuDevice, "bind_kernel", recording)
+    compare(function, [[noise(1, 131, 13, 21) / np.float32(10)]], threads=3)
+    assert in_place == [False, False, True]
