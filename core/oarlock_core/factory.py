@@ -37,7 +37,7 @@ class Kernel:
     """One backend's implementation of the spec called `name`.
 
     `bind(call)` runs once per plan, and returns a launch for the device's `link`: by default, a function without
-    arguments. The tensors' contents are not ready until it is launched. No output overlaps an input unasked.
+    arguments. The tensors' contents are not ready until it is launched. Only `overwrites` lets any overlap.
     """
 
     name: str

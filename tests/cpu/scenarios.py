@@ -71,6 +71,7 @@ def new_sizes():
 def helped(python=sys.executable):
     """Needs many kernels, one of which calls the C library. It prints how many this process compiled itself."""
     x, sys.executable = noise(1, 5, 20, 30), python
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     with (
         mock.patch.object(oarlock, "usable_cores", lambda: 2),
         mock.patch.object(compiler, "compiled", side_effect=compiler.compiled) as compiled,

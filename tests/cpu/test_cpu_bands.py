@@ -75,6 +75,22 @@ def test_a_tensor_that_is_fetched_is_written_whole():
     assert names.count("k_banded") == 2
 
 
+def test_an_empty_tensor_is_not_taken_for_the_one_at_its_address():
+    def function(x, past):
+        middle = ops.matmul_v2(ops.matmul_v2(x, noise(8, 64)), noise(64, 64))
+        last = ops.matmul_v2(middle, noise(64, 32))
+        return [ops.concat([past * 2, middle, last], axis=1), middle]
+
+    compare(function, [[noise(3000, 8), noise(3000, 0)], [noise(3000, 8), noise(3000, 5)]])
+
+
+def test_a_band_is_short_enough_to_be_interrupted(monkeypatch):
+    monkeypatch.setattr(bands, "MAX_CHUNK_CYCLES", 1000)
+    with routines_run() as names:
+        compare(lambda x: convolved(convolved(x, 24, 3), 24, 3, 24), [[noise(1, 3, 141, 29)]])
+    assert "k_banded" not in names
+
+
 def test_a_run_takes_nothing_from_the_one_before():
     x = noise(1, 3, 141, 29)
     program = build(lambda x: convolved(convolved(x, 24, 3), 24, 3, 24), [x])

@@ -92,12 +92,17 @@ def test_features_that_were_not_normalized(count, scale):
     assert_as_good_as_direct(noise(60, DEPTH) * scales, noise(DEPTH, COLUMNS) / scales[:, None])
 
 
-@pytest.mark.parametrize("count", [1, 5, 10, 20, 40, 200])
-def test_a_column_that_ignores_huge_features(count):
-    x, weight = noise(60, DEPTH), noise(DEPTH, 2 * COLUMNS)
-    x[:, :count] *= 1e6
-    weight[:count, 7] = 0
-    assert_as_good_as_direct(x, weight)
+@pytest.mark.parametrize("count", [1, 5, 20, 30, 45, 60, 200])
+@pytest.mark.parametrize(("scale", "shrunk"), [(1e6, 0), (1e5, 1e-5), (1e3, 1e-3), (30, 1 / 30)])
+def test_columns_that_make_up_for_huge_features(count, scale, shrunk):
+    x, weight = noise(60, DEPTH), noise(DEPTH, 4 * COLUMNS)
+    x[:, :count] *= scale
+    weight[:count, [7, 40]] *= shrunk
+    assert assert_as_good_as_direct(x, weight)[1] == ["k_paired"]
+
+
+def test_a_row_too_small_to_square():
+    assert_as_good_as_direct(noise(60, DEPTH) * np.float32(1e-30), noise(DEPTH, COLUMNS))
 
 
 def test_whole_numbers_and_selections_stay_exact():

@@ -82,7 +82,7 @@ def test_a_warm_start_needs_no_llvm(tmp_path, monkeypatch):
     code = """import sys, oarlock
 with oarlock.Builder() as builder:
     builder.output(oarlock.ops.atan(builder.input("x", [1])))
-print(oarlock.Session(builder.program, "cpu").run([[1.0]])[0][0], "llvmlite" in sys.modules)"""
+print(oarlock.Session(builder.program, "cpu").run([[1.0]])[0][0], "llvmlite.binding" in sys.modules)"""
     assert [python("-c", code).stdout for _ in range(2)] == ["0.7853982 True\n", "0.7853982 False\n"]
 
 

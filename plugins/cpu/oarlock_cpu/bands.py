@@ -16,7 +16,7 @@ import numpy as np
 from oarlock import Array, Tensor
 from oarlock.extend import ITEM_SIZE
 from oarlock_cpu import host, tiles
-from oarlock_cpu.jobs import words_of
+from oarlock_cpu.jobs import MAX_CHUNK_CYCLES, words_of
 from oarlock_cpu.tiles import place_of, routine
 from oarlock_lang import Launch, Step, Tracer, where
 
@@ -87,7 +87,7 @@ def _members(calls: Sequence[list[Step]]) -> list[_Member] | None:
     members, windows, read = [], dict[int, int](), list[Tensor]()
     for number, steps in enumerate(calls):
         call = _call_of(steps)
-        inputs, (out,), is_last = [x for x in call.inputs if x is not None], call.outputs, steps is calls[-1]
+        inputs, (out,), is_last = [x for x in call.inputs if x and x.nbytes], call.outputs, steps is calls[-1]
         if is_last and any(
             place_of(x) < place_of(out) + out.nbytes and place_of(out) < place_of(x) + x.nbytes for x in read
         ):
@@ -143,7 +143,8 @@ def _launch(calls: Sequence[list[Step]], threads: int) -> Launch | None:
     cycles = np.array([member.step.launch.cycles for member in members])
     work, repeated = cycles @ [member.step.launch.items for member in members], (items[:-1, :, 1] - items[1:, :, 0])
     is_wasteful = bands < 2 * threads or (threads - 1) * (repeated @ cycles).max() > _MAX_REPEATED * work
-    if is_wasteful or sizes.sum() > min(host.WINDOWS, _MAX_GROWTH * _WINDOW_BYTES):
+    is_slow_to_stop = work / bands > MAX_CHUNK_CYCLES
+    if is_wasteful or is_slow_to_stop or sizes.sum() > min(host.WINDOWS, _MAX_GROWTH * _WINDOW_BYTES):
         return None
     table, words, patches = [], list[int](), list[tuple[int, int]]()
     for step, _, spans in members:
@@ -153,7 +154,7 @@ def _launch(calls: Sequence[list[Step]], threads: int) -> Launch | None:
     windows = np.dstack([np.broadcast_to(sizes.cumsum() - sizes, held.shape[:2]), held])
     tables = [*table, (0, len(words), len(patches))], words, patches, items, windows
     launch = banded(bands, work / bands, *(np.array(x, np.int64) for x in tables))
-    launch.origin, launch.parts = members[0].step.launch.origin, [member.step for member in members]
+    launch.origin, launch.kept_alive = members[0].step.launch.origin, [member.step for member in members]
     return launch
 
 
@@ -177,7 +178,8 @@ def _starts(calls: Sequence[list[Step]], large: int) -> list[int]:
                 break
             if nbytes >= large:
                 starts.insert(0, index)
-        spent |= {place_of(x): x.nbytes for x in call.spent}
+        # An empty tensor shares its address with another.
+        spent |= {place_of(x): x.nbytes for x in call.spent if x.nbytes}
         if max(spent.values(), default=0) < large:
             break
     return starts

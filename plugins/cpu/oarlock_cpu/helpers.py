@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import queue
+import signal
 import sys
 import threading
 from collections.abc import Iterable
@@ -23,7 +24,15 @@ _starting = oarlock.fork_lock()
 
 
 def _start() -> Any:
-    command = [sys.executable, "-I", "-S", "-c", _START, str(Path(__file__).with_name("compiler.py")), *sys.path]
+    command = [
+        sys.executable,
+        "-I",
+        "-S",
+        "-c",
+        _START,
+        str(Path(__file__).with_name("compiler.py")),
+        *map(str, sys.path),
+    ]
     with _starting:
         from subprocess import DEVNULL, PIPE, Popen
 
@@ -31,6 +40,8 @@ def _start() -> Any:
 
 
 def _serve(waiting: queue.SimpleQueue[Source | None], codes: dict[str, bytes], given_up: threading.Event) -> None:
+    if sys.platform != "win32":  # a helper's death must not end a program that lets this signal kill it
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])
     with contextlib.suppress(OSError, ValueError), _start() as helper:
         try:
             while (source := waiting.get()) and not given_up.is_set():

@@ -27,7 +27,7 @@ from oarlock_lang import Step
 from oarlock_ops.shapes import ceil_div
 
 _MIN_CHUNK_CYCLES = 6_000
-_MAX_CHUNK_CYCLES = 30_000_000
+MAX_CHUNK_CYCLES = 30_000_000
 _CHUNKS_PER_THREAD = 8
 # Waking a worker takes about this long.
 _MIN_SHARED_CYCLES = 200_000
@@ -94,7 +94,7 @@ def _chunks(items: int, cycles: int, threads: int) -> int:
     shared = min(cycles // _MIN_CHUNK_CYCLES, threads * _CHUNKS_PER_THREAD) if threads > 1 else 1
     if shared > threads:
         shared -= shared % threads
-    return min(items, max(shared, ceil_div(cycles, _MAX_CHUNK_CYCLES), 1))
+    return min(items, max(shared, ceil_div(cycles, MAX_CHUNK_CYCLES), 1))
 
 
 def words_of(step: Step) -> list[int]:

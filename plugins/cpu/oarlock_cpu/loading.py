@@ -6,6 +6,8 @@ import importlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import llvmlite
+
 from oarlock_cpu import elf, helpers, host
 from oarlock_lang import KernelCache, Source
 
@@ -15,7 +17,7 @@ _codes: dict[str, bytes | None] = {}
 
 
 def _key(name: str) -> str:
-    return f"{name} {host.TRIPLE} {host.CPU}"
+    return f"{name} {host.TRIPLE} {host.CPU} {llvmlite.__version__}"
 
 
 def _llvm() -> Any:

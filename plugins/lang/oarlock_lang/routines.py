@@ -70,7 +70,11 @@ class Variant(NamedTuple):
 
 
 class Reach(NamedTuple):
-    """Which parts of its tensors each group of a launch's items touches. With it, `cpu` can run launches in bands."""
+    """Which parts of its tensors each group of a launch's items touches. With it, `cpu` can run launches in bands.
+
+    It may then run an item twice, and give it other addresses, at which only its spans exist. So list every buffer
+    that is the output or a large input, as the very object that the launch was given.
+    """
 
     #: The items in a group.
     items: int
@@ -98,10 +102,10 @@ class Launch:
     #: It reads what the launch before it left in memory that all plans share, so no other may come between them.
     follows: bool = False
     reach: Callable[[], Reach] | None = None
-    #: The one that it was bound for.
+    #: The call whose kernel made it.
     call: BoundCall | None = None
-    #: What its arguments point to, so that it stays alive.
-    parts: object = None
+    #: The owners of any addresses that its arrays hold.
+    kept_alive: object = None
 
     def reaching(self, reach: Callable[..., Reach], *args: Any) -> Launch:
         self.reach = partial(reach, *args)

@@ -11,9 +11,8 @@ from oarlock_ops.shapes import ceil_div
 
 #: A norm beyond 2 to the power of plus or minus this is left alone.
 MAX_EXPONENT = 40
-# By what power of 2 a column's weights may be smaller than their rows' usual ones, in their geometric mean. Normal
-# weights have 0.9, and each percent of zeros adds 1.2.
-_MAX_UNEVENNESS = 4
+#: A column pairs if at most this share of its weights are under a 64th of their rows' usual size.
+MAX_SMALL, _SMALL = 1 / 16, 1 / 64
 # The weights that are taken at a time, so that they stay in the cache.
 _AT_ONCE = 2**16
 
@@ -32,12 +31,6 @@ def signs(depth: int) -> Array:
     return np.resize(np.array([1, 0, 0, -1, 0, 0], np.float32), depth) * (np.arange(depth) < depth // 6 * 6)
 
 
-def _mean_log(x: Array) -> Array:
-    """Along the last axis but one, and but for a constant. The bits of a float are nearly its logarithm."""
-    found: Array = (x.view(np.uint32) << 1 >> 16).sum(-2, dtype=np.uint32) / (x.shape[-2] * 256)
-    return found
-
-
 def _are_round(panels: Array) -> Array:
     found: Array = (np.rint(panels * 256) == panels * 256).all(1)
     return found
@@ -47,7 +40,7 @@ def balanced(matrix: Array, width: int) -> Balanced:
     """A column may not pair if its weights are uneven, or round numbers, whose sums a user expects to be exact."""
     (depth, length), count = matrix.shape, ceil_div(matrix.shape[1], width)
     packed, columns = np.zeros((count, depth, width), np.float32), np.zeros((count, 3, width), np.float32)
-    energy, logs, step = np.zeros(depth), np.zeros((count, width)), ceil_div(_AT_ONCE, depth * width)
+    energy, step = np.zeros(depth), ceil_div(_AT_ONCE, depth * width)
     with np.errstate(all="ignore"):
         for first in range(0, count, step):
             panels, (scales, own, is_plain) = packed[first : first + step], columns[first : first + step].swapaxes(0, 1)
@@ -58,7 +51,6 @@ def balanced(matrix: Array, width: int) -> Balanced:
             is_zero = ~is_moderate if is_moderate.all() else ~panels.any(1)
             is_round = _are_round(panels) if (_are_round(panels[:, :8]) & ~is_zero).any() else False
             is_plain[:], scales[:] = (is_round | ~is_moderate) & ~is_zero, np.exp2(np.rint(log_norms))
-            logs[first : first + step] = np.where(is_zero, np.inf, _mean_log(panels) - log_norms)
             panels *= np.where(is_moderate, 1 / scales, 1)[:, None]
             scales[~is_moderate & ~is_zero] = 1
             usual = panels if (is_moderate | is_zero).all() else np.where(is_moderate[:, None], panels, 0)
@@ -66,5 +58,7 @@ def balanced(matrix: Array, width: int) -> Balanced:
             for start, sign in (0, -1), (3, 1):
                 own += sign * np.einsum("pij,pij->pj", *(panels[:, n : depth // 6 * 6 : 6] for n in (start, start + 1)))
     profile = np.sqrt(energy / (energy.sum() or 1)).astype(np.float32)
-    columns[:, 2] += _mean_log(profile[:, None]) - logs > _MAX_UNEVENNESS
+    for first in range(0, count, step):
+        small = (np.abs(packed[first : first + step]) < profile[:, None] * _SMALL).sum(1, dtype=np.int16)
+        columns[first : first + step, 2] += (small > depth * MAX_SMALL) & (columns[first : first + step, 0] != 0)
     return Balanced(packed, columns, profile)

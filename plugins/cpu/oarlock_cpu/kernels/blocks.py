@@ -10,7 +10,7 @@ from oarlock import Tensor, Value
 from oarlock.extend import ITEM_SIZE
 from oarlock_cpu.host import TILES
 from oarlock_cpu.tiles import lanes_of
-from oarlock_lang import Tracer, ceil_div, unravel, where
+from oarlock_lang import Tracer, at_most, ceil_div, unravel, where
 from oarlock_lang.epilogues import Terms, cost
 from oarlock_ops.kernels.packing import pack_panels
 from oarlock_ops.toolkit.products import Axis
@@ -90,3 +90,11 @@ def step_on(k: Tracer, place: Any, axes: Any) -> None:
         image += y + 1 == axes[0].size
         y.set(where(y + 1 == axes[0].size, 0, y + 1))
         column.set(0)
+
+
+def stepped(first: Any, step: Any, last: Any, count: int) -> list[Any]:
+    """Return so many offsets a step apart, which stop at the last. A product for each would take longer."""
+    found = [first]
+    while len(found) < count:
+        found.append(at_most(found[-1] + step, last))
+    return found

@@ -12,7 +12,7 @@ from oarlock_cpu import reach, tiles
 from oarlock_cpu.host import TILES
 from oarlock_cpu.kernels.blocks import MAX_TILES, Blocking, bounds, even_share, stretch_depth
 from oarlock_cpu.tiles import lanes_of, opaque, routine
-from oarlock_lang import Launch, Tracer, at_least, at_most, below, ceil_div, flat, unravel, where
+from oarlock_lang import Launch, Part, Tracer, any_, at_least, at_most, below, ceil_div, flat, unravel, where
 from oarlock_lang.epilogues import Epilogue, Terms
 from oarlock_ops.toolkit.products import Phase
 
@@ -42,11 +42,12 @@ def _describe(k: Tracer, phase: Any, sizes: _Sizes, first: Any, count: Any, tabl
         top, end = y * down.stride - down.before, at_most(done + across.size - x, count)
         line = (image * down.length + top) * across.length
         target = out_start + image * sizes.image_size + y * down.out_step
+        left, steps = x * across.stride - across.before, (across.stride * channels, 0, across.stride, across.out_step)
+        entries = list(map(k.var, ((line + left) * channels, top, left, target + x * across.out_step)))
         for r in k.range(done, end):
-            left = (x + r - done) * across.stride - across.before
-            entries = (line + left) * channels, top, left, target + (x + r - done) * across.out_step
-            for table, value in zip(tables, entries, strict=True):
-                table[r] = value
+            for table, entry, step in zip(tables, entries, steps, strict=True):
+                table[r] = entry
+                entry += step
         image += y + 1 == down.size
         y.set(where(y + 1 == down.size, 0, y + 1))
         x.set(0)
@@ -80,10 +81,10 @@ def convolution(
                 variable.set(value)
             _describe(k, phase, sizes, first, found * height, tables)
             for index in k.range(found):
-                is_wide, is_tall = k.var(True), k.var(True)
-                for r in range(height):
-                    is_wide &= below(lefts[index * height + r], last_left)
-                    is_tall &= below(tops[index * height + r], last_top)
+                is_wide, is_tall = (
+                    ~any_(~below(table.load(index * height, Part(height, 8)), last))
+                    for table, last in ((lefts, last_left), (tops, last_top))
+                )
                 wide[index], within[index] = is_wide, is_wide & is_tall
         column = group * outputs + panel * width
         for turn in k.range(count * at_least(ceil_div(inputs, stretch), 1)):
@@ -96,7 +97,7 @@ def convolution(
                 where(is_last, panel_size - begun * width, stretch * width),
             )
             depth = where(merged, inputs * across.taps, at_most(stretch, inputs - begun))
-            tile = tiles.begin(k, epilogue, column, height, vectors)
+            lead, tile = opaque(k, jump + index * pace * depth), tiles.begin(k, epilogue, column, height, vectors)
             with k.when(number > 0):
                 tiles.load_dense(opaque(k, kept.at(base * width)), tile)
             tiles.claim(k, out, epilogue, targets.at(base), column, height, width)
@@ -112,10 +113,12 @@ def convolution(
                             sources[r] = where(inside, corners[base + r], nothing - shift)
                     offsets = sources.unless(is_inside, corners.at(base))
                     lines = [opaque(k, source.at(shift).at(offsets[r])) for r in range(height)]
-                    for run in k.range(runs):
-                        factors = weights.at((tap_y + run) * down.weight_step + tap_x * across.weight_step)
-                        ahead = factors.at(jump + index * pace * depth), pace.get()
-                        tiles.add_products(k, tile, lines, factors, depth, ahead, run * row_step)
+                    place, start = k.var(tap_y * down.weight_step + tap_x * across.weight_step), k.var(0)
+                    for _ in k.range(runs):
+                        factors = weights.at(place)
+                        tiles.add_products(k, tile, lines, factors, depth, (factors.at(lead), pace.get()), start.get())
+                        place.set(opaque(k, place + down.weight_step))
+                        start.set(opaque(k, start + row_step))
             with k.when(is_last):
                 tiles.finish(k, tile, epilogue, activation, out, targets.at(base), column, outputs - panel * width)
             with k.otherwise():

@@ -23,8 +23,9 @@ SLOTS, GROUP = 16, 48
 NORM, OWN, IS_PLAIN, TERMS = range(0, 4 * SLOTS, SLOTS)
 # A row pairs if the sizes of its products with a usual column sum to this share of its norm. Normal inputs give 0.8.
 _MIN_SPREAD = 1 / 12
-# Also, this share of its terms must reach a sixteenth of their root mean square. No paired column has so many zeros.
-_MIN_BULK = 1 / 16
+# Also, twice `balance.MAX_SMALL` of those products must reach this share of the size that even terms would give. So a
+# column that pairs cannot be small at all the terms that matter.
+_MIN_TERM = 1 / 16
 
 
 def pieces_of(parts: Sequence[Tensor], down: Axis, across: Axis) -> Array:
@@ -67,16 +68,15 @@ def add_row(k: Tracer, line: Any, depth: Any, profile: Any, tile: Any, row: Any,
     exponent = (bitcast(square, "int32") >> 23) - 126 >> 1
     may_pair = (abs(exponent) <= balance.MAX_EXPONENT) & (size * size >= square * _MIN_SPREAD**2)
     factor, norm = (where(may_pair, bitcast(127 + n << 23, "float32"), 1) for n in (-exponent, exponent))
-    least = splat(sqrt(square / depth) / 16, LANES)
+    least = splat(sqrt(square) / depth * _MIN_TERM, LANES)
     for j in k.range(0, length, GROUP):
         for n, x in enumerate(load_row(line.at(j), len(own))):
             at = j + n * LANES
-            bulk[n].set(where(abs(x) >= least, bulk[n] + 1, bulk[n]))
+            bulk[n].set(where(abs(x) * profile.load(at, LANES) >= least, bulk[n] + 1, bulk[n]))
             own[n].set(fma(x * profile.load(length + at, LANES), line.load(at + 1, LANES), own[n]))
             tile.store(TERMS + row * GROUP + j * height + n * LANES, x * factor, LANES)
-    is_zero = (square == 0) & (size == 0)
-    may_pair &= k.sum(reduce(add, bulk)) >= depth * _MIN_BULK
-    tile[NORM + row], tile[IS_PLAIN + row] = where(is_zero, 0, norm), ~(may_pair | is_zero)
+    may_pair &= k.sum(reduce(add, bulk)) >= depth * (2 * balance.MAX_SMALL)
+    tile[NORM + row], tile[IS_PLAIN + row] = norm, ~may_pair
     tile[OWN + row] = k.sum(reduce(add, own)) * factor * factor
 
 

@@ -41,8 +41,10 @@ def gemm(
         k.stop(item >= stop)
         product, block, first_panel = unravel(item, shares, panels)
         first, count = blocks.bounds(block, shares, rows, height)
+        target, last = k.var((product * rows + first) * columns), ((product + 1) * rows - 1) * columns
         for r in k.range(count * height):
-            targets[r] = (product * rows + at_most(first + r, rows - 1)) * columns
+            targets[r] = target
+            target.set(at_most(target + columns, last))
         pace, end_panel = tiles.pace_for(width, count), at_most(panels, first_panel + stop - item)
         for turn in k.range(first_panel * stretches, end_panel * stretches):
             panel, stretch = unravel(turn, stretches)
@@ -67,8 +69,8 @@ def gemm(
                                 (first + count * height) * pitch + (panel * count + index) * row_pace * depth
                             )
                             fetched = fetched[0].unless(row_pace > 0, later), where(row_pace > 0, row_pace, pace)
-                        numbers = (at_most(first + index * height + r, rows - 1) for r in range(height))
-                        lines = [opaque(k, source.at(number * pitch)) for number in numbers]
+                        offsets = blocks.stepped((first + index * height) * pitch, pitch, (rows - 1) * pitch, height)
+                        lines = [opaque(k, source.at(offset)) for offset in offsets]
                         tiles.add_products(k, tile, lines, weights, end - done, fetched)
                 with k.when(stretch < stretches - 1):
                     tiles.store_dense(sums, tile)

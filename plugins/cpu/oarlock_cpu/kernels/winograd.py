@@ -18,6 +18,7 @@ import numpy as np
 from oarlock import HostDevice, Tensor
 from oarlock_cpu import tiles
 from oarlock_cpu.host import LANES, SCRATCH, TILES
+from oarlock_cpu.kernels.blocks import stepped
 from oarlock_cpu.kernels.patches import Patches, can_be_fresh, filter_to_points, patches_along
 from oarlock_cpu.tiles import load_row, opaque, routine, store_dense
 from oarlock_lang import Launch, Tracer, at_most, ceil_div, flat, unravel, where
@@ -94,8 +95,8 @@ def winograd(
                             if is_large or pieces > 1:
                                 with k.when(begun + piece > 0):
                                     tiles.load_dense(sums, tile)
-                            rows = (at_most(index * height + r, count - 1) for r in range(height))
-                            lines = [opaque(k, scratch.at(point * in_step + row * depth + begun)) for row in rows]
+                            offsets = stepped(index * height * depth, depth, (count - 1) * depth, height)
+                            lines = [opaque(k, scratch.at(point * in_step + begun).at(offset)) for offset in offsets]
                             tiles.add_products(k, tile, lines, weights, length, (ahead.at(index * pace * most), pace))
                             store_dense(sums, tile)
                 for patch in k.range(where(piece == pieces - 1, count, 0)):
