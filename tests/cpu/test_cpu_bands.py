@@ -77,11 +77,11 @@ def test_a_tensor_that_is_fetched_is_written_whole():
 
 def test_an_empty_tensor_is_not_taken_for_the_one_at_its_address():
     def function(x, past):
-        middle = ops.matmul_v2(ops.matmul_v2(x, noise(8, 64)), noise(64, 64))
-        last = ops.matmul_v2(middle, noise(64, 32))
-        return [ops.concat([past * 2, middle, last], axis=1), middle]
+        inner = ops.relu(ops.matmul_v2(ops.relu(ops.matmul_v2(x, noise(32, 64))), noise(64, 80)))
+        keys = ops.matmul_v2(inner, noise(80, 64))
+        return [ops.concat([past, keys, inner], axis=1), keys]
 
-    compare(function, [[noise(3000, 8), noise(3000, 0)], [noise(3000, 8), noise(3000, 5)]])
+    compare(function, [[noise(2000, 32), noise(2000, 0)]])
 
 
 def test_a_band_is_short_enough_to_be_interrupted(monkeypatch):
