@@ -1,4 +1,4 @@
-"""Transpositions, and outputs that take the memory of a residual."""
+"""Transpositions, inputs that are not copied, and outputs that take the memory of a residual."""
 
 import itertools
 
@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cpu.harness import THREADS, assert_same_bits, compare, noise, routines_run, seeded
+import oarlock
+from cpu.harness import THREADS, assert_close, assert_same_bits, build, compare, feed, noise, routines_run, seeded
 from oarlock import ops
 from oarlock_cpu import host
 from oarlock_cpu.device import CpuDevice
@@ -65,3 +66,20 @@ def test_a_residual_is_overwritten_only_if_nothing_else_needs_it(name, is_paired
     monkeypatch.setattr(CpuDevice, "bind_kernel", recording)
     compare(function, [[noise(1, 131, 13, 21) / np.float32(10)]], threads=3)
     assert in_place == [False, False, True]
+
+
+def test_an_input_that_is_only_moved_is_read_where_it_lies(monkeypatch):
+    def function(x, y):
+        return [ops.relu(ops.conv2d(ops.conv2d(x, noise(24, 3, 3, 3)), noise(8, 24, 1, 1))), ops.concat([y, y]), y * y]
+
+    x, y, written, write = noise(1, 3, 210, 200), noise(100, 100), [], CpuDevice.write
+    program = build(function, [x, y])
+    session, reference = oarlock.Session(program, "cpu", threads=2), oarlock.Session(program, "reference")
+    session.run(feed(x, y))
+    monkeypatch.setattr(CpuDevice, "write", lambda *args: written.append(args[2].shape) or write(*args))
+    unaligned = np.frombuffer(b"?" + x.tobytes(), x.dtype, offset=1).reshape(x.shape)
+    for given, is_copied in (-x, False), (x[..., ::-1], True), (x + 1, False), (unaligned, True):
+        written.clear()
+        for found, expected in zip(session.run(feed(given, y)), reference.run(feed(given, y)), strict=True):
+            assert_close(found, expected)
+        assert written == [x.shape] * is_copied + [y.shape]

@@ -82,4 +82,5 @@ class CpuDevice(CompilingDevice, oarlock.HostDevice):
             if found.tobytes() != blank:
                 faults.check(found.copy())
 
+        run.lender = job.lender  # type: ignore[attr-defined]
         return run

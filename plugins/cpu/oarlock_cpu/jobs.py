@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 import oarlock
-from oarlock_cpu import host
+from oarlock_cpu import borrowing, host
 from oarlock_cpu.tiles import place_of
 from oarlock_cpu.walk import ARGS, COLUMNS, HEADER, LINE, POSITION
 from oarlock_lang import Step
@@ -139,6 +139,9 @@ class Job:
         self._addresses = self._table.ctypes.data, ctypes.addressof(_started)
         doubtful = self._threads > 1 and total < _SURELY_SHARED_CYCLES
         self._trial = _Trial() if doubtful else None
+
+    def lender(self, tensor: oarlock.Tensor) -> Callable[[Any], bool] | None:
+        return borrowing.lender(tensor, self._steps, self._args)
 
     def __call__(self) -> None:
         if self._trial is None:

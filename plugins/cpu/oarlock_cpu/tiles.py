@@ -27,6 +27,7 @@ Tile = list[list[Any]]
 _UNROLLED = 4 if host.REGISTERS == 16 else 2
 # An activation of more cycles than this needs more registers than a whole tile leaves.
 _CHEAP_CYCLES = 6
+_FEW_COLUMNS = 4
 
 
 def lanes_of(dtype: str) -> int:
@@ -212,13 +213,18 @@ def finish(
     if cost(activation) <= _CHEAP_CYCLES:
         epilogue.activate(k, activation, sums)
     else:
-        store_dense(spilt, tile)
-        some = next(n for n in range(min(host.REGISTERS // 8, len(sums)), len(sums) + 1) if len(sums) % n == 0)
-        for start in k.range(0, len(sums) * lanes, some * lanes):
+        # Of a few columns, several rows share a vector.
+        pitch = lang.where(columns <= _FEW_COLUMNS, min(_FEW_COLUMNS, lanes), lanes) if vectors == 1 else lanes
+        for n, total in enumerate(sums):
+            spilt.store(n * pitch, total, lanes)
+        least = min(host.REGISTERS // 8 if vectors > 1 else 2, len(sums))
+        some = next(n for n in range(least, len(sums) + 1) if len(sums) % n == 0)
+        for start in k.range(0, len(sums) * pitch, some * lanes):
             row = list(map(k.var, load_row(spilt.at(start), some)))
             epilogue.activate(k, activation, row)
             store_dense(spilt.at(start), [row])
-        load_dense(spilt, tile)
+        for n, total in enumerate(sums):
+            total.set(spilt.load(n * pitch, lanes))
     if convert:
         tile = [convert(k, row, at) for row, at in zip(tile, starts, strict=True)]
     store(k, tile, out, targets, column, columns)

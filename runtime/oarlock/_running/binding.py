@@ -27,12 +27,15 @@ class Binder:
         self, schedule: Schedule, values: Sequence[Any], tensors: Sequence[Tensor], profiler: Profiler | None
     ) -> None:
         self._schedule, self._values, self._tensors, self._profiler = schedule, values, tensors, profiler
+        self._runnables: list[object] = []
 
     def loads(self) -> Iterator[Action]:
+        """Ask after `steps`, since the first of those may offer to read an input where it lies."""
+        lender = getattr(self._runnables[0], "lender", None) if self._runnables else None
         for index, source in self._schedule.loads.items():
             tensor = self._tensors[index]
             if isinstance(source, str):
-                action: Action = partial(_load, tensor, source)
+                action: Action = partial(_load, tensor, source, lender and lender(tensor))
             else:
                 action = partial(_launch, partial(copy_into, tensor, self._values[source]))
             yield self._timed(action, "transfer", "copy in", tensor.device, nbytes=tensor.nbytes)
@@ -44,8 +47,9 @@ class Binder:
             for group in [[step] for step in steps] if transfers or self._profiler else [list(steps)]:
                 launches, step = [self._bind(step, device, threads) for step in group], group[0]
                 touched = [self._tensors[index] for index in (*step.outputs, *step.inputs) if index is not None]
+                self._runnables.append(launches[0] if transfers else device.link(launches, threads))
                 yield self._timed(
-                    partial(_launch, launches[0] if transfers else device.link(launches, threads)),
+                    partial(_launch, self._runnables[-1]),
                     *(("kernel", step.spec.name) if step.spec else ("transfer", "copy")),
                     *dict.fromkeys([device, *(tensor.device for tensor in touched)]),
                     op=step.origin,
@@ -104,8 +108,9 @@ class Binder:
             raise located(error, step.origin) from error
 
 
-def _load(tensor: Tensor, name: str, variables: Mapping[str, Stored], found: object) -> None:
-    copy_into(tensor, variables[name])
+def _load(tensor: Tensor, name: str, lend: Any, variables: Mapping[str, Stored], found: object) -> None:
+    if not (lend and lend(variables[name])):
+        copy_into(tensor, variables[name])
 
 
 def _launch(runnable: Callable[[], None], variables: object, found: object) -> None:

@@ -143,9 +143,10 @@ class Stage(Locked):
                 block, offset = divmod(plan.offsets[base], (device := devices[place]).largest_bytes)
                 tensors.append(Tensor(device, arena.memory[device][block], offset, plan.values[shape], dtype))
         binder = Binder(self.schedule, plan.values, tensors, arena.profiler)
+        steps = list(binder.steps(self._resources.pool, self._resources.threads))
         return [
             *binder.loads(),
-            *binder.steps(self._resources.pool, self._resources.threads),
+            *steps,
             *binder.results(self.for_host),
             *binder.host_calls(self.compiled.host_calls, self._resources.pool, self._resources.threads),
         ]

@@ -36,7 +36,7 @@ def _with_filter(x: Value, weight: Value, extras: Any, groups: int, size: Any) -
     pixels, channels = math.prod(size), weight.shape[3]
     is_few = (is_static(pixels) and pixels == 1) or not is_static(channels) or channels < _MIN_GATHERED
     matrix = products.filter_matrix(weight, groups, transposed=False)
-    return matmul.with_weights(matrix, 1 if is_few else x.shape[0] * pixels, extras, depth_axes=3)
+    return matmul.with_weights(matrix, (1,) if is_few else (x.shape[0], *size), extras, depth_axes=3)
 
 
 def _prepare_dense(x: Value, weight: Value, *extras: Value | None, groups: int, size: Any, **args: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +17,7 @@ from oarlock_cpu.tiles import lanes_of, opaque, routine
 from oarlock_lang import Launch, Tracer, at_most, cast, ceil_div, flat, unravel, where
 from oarlock_lang.epilogues import Epilogue, Terms, operands, with_fused
 from oarlock_ops.kernels.elementwise import as_dtype
+from oarlock_ops.shapes import Shape
 from oarlock_ops.toolkit.products import batch_starts
 
 DTYPES = "float32", "float64"
@@ -105,7 +105,7 @@ def product(
     return found
 
 
-def with_weights(matrix: Value, rows: int, extras: Sequence[Value | None], depth_axes: int = 1) -> list[Value | None]:
+def with_weights(matrix: Value, rows: Shape, extras: Sequence[Value | None], depth_axes: int = 1) -> list[Value | None]:
     """Return the packed matrix, the bias, the residual, and what `pairs` needs, or None if it is not to be used."""
     packed, about = pairs.pack(matrix, rows, depth_axes) or (blocks.pack(matrix, depth_axes), None)
     return [packed, *(extras or (None, None)), about]
@@ -123,7 +123,7 @@ def _declines_halved(call: Call) -> str | None:
 
 
 def _prepare(a: Value, b: Value, *extras: Value | None, **args: Any) -> list[Value | None]:
-    return [a, *with_weights(b, math.prod(a.shape[:-1]), extras)]
+    return [a, *with_weights(b, a.shape[:-1], extras)]
 
 
 def _bind(call: BoundCall) -> list[Launch]:

@@ -9,6 +9,7 @@ The error goes by the norms of the row and the column. A tile for which that is 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import reduce
 from operator import add
@@ -146,15 +147,24 @@ def paired(
                 tiles.finish(k, tile, epilogue, activation, out, targets, panel * width, columns - panel * width)
 
 
-def pack(matrix: Value, rows: int, depth_axes: int = 1) -> tuple[Value, Value] | None:
-    """Return a matrix as `blocks.pack` does, and what `launch` needs to know of it; or None if pairs would not pay."""
+def pack(matrix: Value, shape: Sequence[int], depth_axes: int = 1) -> tuple[Value, Value] | None:
+    """Return a matrix as `blocks.pack` does, and what `launch` needs to know of it; or None if pairs would not pay.
+
+    `shape` has the sizes whose product is the rows.
+    """
     if not host.PAIRS or matrix.constant is None or matrix.dtype != "float32":
         return None
     (*outer, columns), widths = matrix.shape, [vectors * LANES for vectors in TILES]
-    depth, has_few = matrix.size // max(columns, 1), oarlock.is_static(rows) and rows < _MIN_ROWS
+    depth, rows = matrix.size // max(columns, 1), math.prod(size for size in shape if oarlock.is_static(size))
+    has_few = oarlock.is_static(tuple(shape)) and rows < _MIN_ROWS
     if has_few or columns < _MIN_COLUMNS or not _MIN_DEPTH <= depth <= _MAX_DEPTH or {*outer[:-depth_axes]} - {1}:
         return None
-    width = min(widths, key=lambda n: -columns % n + columns * (n != widths[0]) / 32)
+
+    def work(width: int) -> float:
+        spare_rows = -rows % TILES[width // LANES] / rows if rows >= _MIN_ROWS else 0
+        return float(ceil_div(columns, width) * width * (1 + spare_rows) * (1 if width == widths[0] else 1.03))
+
+    width = min(widths, key=work)
     packed, notes, profile = balance.balanced(matrix.constant.reshape(depth, columns), width)
     if notes[:, 2].any(1).mean() > 0.5:
         return None
