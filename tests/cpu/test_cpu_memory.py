@@ -78,8 +78,8 @@ def test_an_input_that_is_only_moved_is_read_where_it_lies(monkeypatch):
     session.run(feed(x, y))
     monkeypatch.setattr(CpuDevice, "write", lambda *args: written.append(args[2].shape) or write(*args))
     unaligned = np.frombuffer(b"?" + x.tobytes(), x.dtype, offset=1).reshape(x.shape)
-    for given, is_copied in (-x, False), (x[..., ::-1], True), (x + 1, False), (unaligned, True):
+    for image, is_copied in (-x, False), (x[..., ::-1], True), (x + 1, False), (unaligned, True):
         written.clear()
-        for found, expected in zip(session.run(feed(given, y)), reference.run(feed(given, y)), strict=True):
+        for found, expected in zip(session.run(feed(image, y)), reference.run(feed(image, y)), strict=True):
             assert_close(found, expected)
         assert written == [x.shape] * is_copied + [y.shape]

@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 from oarlock import BoundCall, Call, Kernel, Layout, Value, is_static, likely, usable_cores
-from oarlock_cpu.kernels import blocks, dense, depthwise, matmul, pairs, winograd
+from oarlock_cpu.kernels import blocks, dense, depthwise, matmul, pairs, thin, winograd
 from oarlock_lang import Launch
 from oarlock_lang.epilogues import declines_epilogue, epilogue_of, operands, with_fused
 from oarlock_ops.kernels import movement
@@ -50,7 +50,7 @@ def _bind_dense(call: BoundCall) -> list[Launch]:
         return [pairs.launch([x], packed, about, out, epilogue, activation, phase[:2])]
     if call.args["groups"] == 1 and phase.vertical.is_pointwise and phase.horizontal.is_pointwise:
         return [matmul.product(*parts)]
-    return [dense.launch(*parts, phase)]  # type: ignore[call-arg]
+    return [thin.launch(*parts, phase) or dense.launch(*parts, phase)]  # type: ignore[call-arg]
 
 
 def _prepare_joined(weight: Value, bias: Value | None, residual: Value | None, *parts: Value, **args: Any) -> Any:
