@@ -119,7 +119,7 @@ def test_a_convolution_and_its_epilogue_are_one_launch():
     x = noise(1, 5, 6, 7)
     with routines_run() as loops:
         oarlock.Session(build(function, [x]), "cpu").run(feed(x))
-    assert loops == ["k_transposing", "k_convolution", "k_transposing"]
+    assert loops == ["k_transposing", "k_thin", "k_transposing"]
 
 
 def test_the_guards_notice_a_stray_write(monkeypatch):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cpu.harness import THREADS, WIDTHS, compare, kernels_used, noise, pairs, seeded
+from cpu.harness import THREADS, WIDTHS, compare, kernels_used, noise, pairs, routines_run, seeded
 from oarlock import ops
 from oarlock_cpu.kernels import depthwise
 
@@ -183,3 +183,15 @@ def test_random_chains(head, links, channels, fetched, threads):
 @pytest.mark.parametrize("head", HEADS)
 def test_a_whole_epilogue(head):
     compare_chain(head, ["bias", "batch_norm", "residual", "hard_swish", "affine"], 19)
+
+
+@seeded(15)
+@given(pairs(1, 5), pairs(1, 4), st.integers(1, 4), st.integers(1, 3), WIDTHS, pairs(0, 7), THREADS)
+def test_an_image_of_few_channels(window, strides, channels, dilation, outputs, paddings, threads):
+    def function(x):
+        attrs = {"strides": strides, "dilations": [dilation, 1], "paddings": [paddings[0], 1, paddings[1], 2]}
+        return ops.sigmoid(ops.conv2d(x, noise(outputs, channels, *window), **attrs))
+
+    with routines_run() as names:
+        compare(function, [[noise(2, channels, 15, 37)], [noise(1, channels, 13, 3)]], threads)
+    assert "k_thin" in names or channels == outputs == 1  # which is depthwise

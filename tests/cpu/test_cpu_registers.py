@@ -27,6 +27,7 @@ with oarlock.Builder() as builder:
         for side in 1, 3:
             weight = np.ones((vectors * host.LANES, 16, side, side), "f")
             builder.output(ops.hard_swish(ops.conv2d(x, weight)))
+        builder.output(ops.conv2d(ops.slice(x, axes=[1], starts=[0], ends=[3]), np.ones((len(weight), 3, 3, 3), "f")))
     host.PAIRS = host.HAS_AVX512
     for columns in 96, 128:
         weight = np.random.default_rng(0).normal(size=(144, columns)).astype("f")
@@ -39,7 +40,8 @@ for source in {x for x in sources if "copy" not in x.name}:
     module = compiler.optimized(source.text, machine)
     for block in re.split(r"^\.LBB\w+:", machine.emit_assembly(module), flags=re.M):
         body = re.split(r"^\s+(?:j\w+|b\.\w+|cb\w+)\s", block, flags=re.M)[0]
-        if len(re.findall(r"fmadd|fmla|mulps", body)) >= 8 and re.search("prefetch|prfm", body):
+        is_thin = "thin" in source.name and len(re.findall(r"fmadd|fmla", body)) >= 72
+        if len(re.findall(r"fmadd|fmla|mulps", body)) >= 8 and (re.search("prefetch|prfm", body) or is_thin):
             loops += 1
             assert not re.search(r"[xyz]mm.*%rsp|%rsp.*[xyz]mm|[qs]\d+, \[sp", body), body
 print(loops)

@@ -26,7 +26,8 @@ from oarlock_cpu.walk import ARGS, COLUMNS, HEADER, LINE, POSITION
 from oarlock_lang import Step
 from oarlock_ops.shapes import ceil_div
 
-_MIN_CHUNK_CYCLES = 6_000
+# The more threads there are, the more a small chunk costs in traffic between them.
+_CHUNK_CYCLES_A_THREAD, _MIN_CHUNK_CYCLES = 600, 6_000
 MAX_CHUNK_CYCLES = 30_000_000
 _CHUNKS_PER_THREAD = 8
 # Waking a worker takes about this long.
@@ -91,7 +92,8 @@ def _join(share: int, walk: Callable[..., None], args: object, *kept_alive: obje
 
 
 def _chunks(items: int, cycles: int, threads: int) -> int:
-    shared = min(cycles // _MIN_CHUNK_CYCLES, threads * _CHUNKS_PER_THREAD) if threads > 1 else 1
+    least = min(_CHUNK_CYCLES_A_THREAD * threads, _MIN_CHUNK_CYCLES)
+    shared = min(cycles // least, threads * _CHUNKS_PER_THREAD) if threads > 1 else 1
     if shared > threads:
         shared -= shared % threads
     return min(items, max(shared, ceil_div(cycles, MAX_CHUNK_CYCLES), 1))

@@ -27,7 +27,7 @@ class Binder:
         self, schedule: Schedule, values: Sequence[Any], tensors: Sequence[Tensor], profiler: Profiler | None
     ) -> None:
         self._schedule, self._values, self._tensors, self._profiler = schedule, values, tensors, profiler
-        self._runnables: list[object] = []
+        self._runnables: list[Callable[[], None]] = []
 
     def loads(self) -> Iterator[Action]:
         """Ask after `steps`, since the first of those may offer to read an input where it lies."""

@@ -14,7 +14,7 @@ from oarlock_cpu import tiles
 from oarlock_cpu.host import LANES
 from oarlock_cpu.kernels import balance
 from oarlock_cpu.tiles import load_row
-from oarlock_lang import Tracer, at_least, at_most, below, bitcast, ceil_div, fma, splat, sqrt, unravel, where
+from oarlock_lang import Tracer, at_least, at_most, below, bitcast, cast, ceil_div, fma, splat, unravel, where
 from oarlock_ops.toolkit.products import Axis
 
 #: A gathered tile has `SLOTS` each for its rows' norms, their own products, and whether they may not pair. Then comes
@@ -56,28 +56,28 @@ def read_row(k: Tracer, x: Any, pieces: Any, axes: Any, place: Any, line: Any) -
 
 
 def add_row(k: Tracer, line: Any, depth: Any, profile: Any, tile: Any, row: Any, height: int) -> None:
-    """Put a row in its tile, scaled if it may pair. The `signs` follow the `profile`, both in whole groups."""
+    """Put a row in its tile, scaled if it is moderate. The `signs` follow the `profile`, both in whole groups."""
     for n in range(0, GROUP + LANES, LANES):
         line.store(depth + n, 0, LANES)
     (squares, sizes, own, bulk), length = tiles.zeros(k, 4, GROUP // LANES), ceil_div(depth, GROUP) * GROUP
     for j in k.range(0, length, GROUP):
-        for n, x in enumerate(load_row(line.at(j), len(own))):
-            squares[n].set(fma(x, x, squares[n]))
-            sizes[n].set(fma(abs(x), profile.load(j + n * LANES, LANES), sizes[n]))
-    square, size = (k.sum(reduce(add, each)) for each in (squares, sizes))
+        for total, x in zip(squares, load_row(line.at(j), len(own)), strict=True):
+            total.set(fma(x, x, total))
+    square = k.sum(reduce(add, squares))
     exponent = (bitcast(square, "int32") >> 23) - 126 >> 1
-    may_pair = (abs(exponent) <= balance.MAX_EXPONENT) & (size * size >= square * _MIN_SPREAD**2)
-    factor, norm = (where(may_pair, bitcast(127 + n << 23, "float32"), 1) for n in (-exponent, exponent))
-    least = splat(sqrt(square) / depth * _MIN_TERM, LANES)
+    is_moderate = abs(exponent) <= balance.MAX_EXPONENT
+    factor, norm = (where(is_moderate, bitcast(127 + n << 23, "float32"), 1) for n in (-exponent, exponent))
+    factors, least = splat(factor, LANES), splat(norm * (_MIN_TERM / cast(depth, "float32")), LANES)
     for j in k.range(0, length, GROUP):
         for n, x in enumerate(load_row(line.at(j), len(own))):
             at = j + n * LANES
-            bulk[n].set(where(abs(x) * profile.load(at, LANES) >= least, bulk[n] + 1, bulk[n]))
+            sizes[n] += (size := abs(x) * profile.load(at, LANES))
+            bulk[n].set(where(size >= least, bulk[n] + 1, bulk[n]))
             own[n].set(fma(x * profile.load(length + at, LANES), line.load(at + 1, LANES), own[n]))
-            tile.store(TERMS + row * GROUP + j * height + n * LANES, x * factor, LANES)
-    may_pair &= k.sum(reduce(add, bulk)) >= depth * (2 * balance.MAX_SMALL)
-    tile[NORM + row], tile[IS_PLAIN + row] = norm, ~may_pair
-    tile[OWN + row] = k.sum(reduce(add, own)) * factor * factor
+            tile.store(TERMS + row * GROUP + j * height + n * LANES, x * factors, LANES)
+    size, count, product = (k.sum(reduce(add, each)) for each in (sizes, bulk, own))
+    may_pair = is_moderate & (size * size >= square * _MIN_SPREAD**2) & (count >= depth * (2 * balance.MAX_SMALL))
+    tile[NORM + row], tile[OWN + row], tile[IS_PLAIN + row] = norm, product * factor * factor, ~may_pair
 
 
 def each_term(

@@ -105,7 +105,10 @@ def integer_product(
             tiles.claim(k, out, epilogue, *own[1:], height, width)
             tile = [list(map(k.var, tiles.load_row(initial, vectors))) for _ in range(height)]
             lines = [opaque(k, words.at(sources[index * height + r])) for r in range(height)]
-            tiles.add_products(k, tile, lines, weights, depth, (weights.at((width + index * pace) * depth), pace))
+            with k.when(targets[index * height] == (rows - 1) * outputs):
+                tiles.add_strided_products(k, tile[:1], lines[:1], 1, weights, depth)
+            with k.otherwise():
+                tiles.add_products(k, tile, lines, weights, depth, (weights.at((width + index * pace) * depth), pace))
             scaling.finish(k, tile, epilogue, activation, *own, outputs - panel * width)
 
 

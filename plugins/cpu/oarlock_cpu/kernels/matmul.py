@@ -60,8 +60,8 @@ def gemm(
                 for part in k.range(*own_parts):
                     pitch, done, end = (cast(parts[at], "index") for at in ((part, 1), (part, 2), (part + 1, 2)))
                     source, weights = a.at(starts[product, 0] + parts[part, 0]), factors.at(done * width)
-                    with k.when((rows == 1) & (end - done == depth)):
-                        tiles.add_one_row(k, tile, source, weights, depth, streaming)
+                    with k.when((first + index * height == rows - 1) & (end - done == depth)):
+                        tiles.add_one_row(k, tile, source.at((rows - 1) * pitch), weights, depth, streaming)
                     with k.otherwise():
                         fetched = ahead.at((index * (ended - begun) + done - begun) * pace), pace
                         if a.dtype == b.dtype:

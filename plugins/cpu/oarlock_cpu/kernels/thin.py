@@ -54,8 +54,10 @@ def thin(
                     line = opaque(k, lines.at(tap * pitch + left * step))
                     factors = opaque(k, weight.at((column * down.taps + tap * width) * run))
                     for n in range(run):
-                        rows = [line.at(r * step + n) for r in range(height)]
-                        tiles.add_outer_product(k, tile, rows, factors.at(n * width))
+                        tiles.add_outer_product(
+                            k, tile, [line.at(r * step) for r in range(height)], factors.at(n * width)
+                        )
+                        line = opaque(k, line.at(1))  # or LLVM would keep what two windows share, and spill
                 tiles.finish(k, tile, epilogue, activation, out, targets, column, outputs - column)
 
 

@@ -55,6 +55,7 @@ def winograd(
     height, width, points, entered = TILES[vectors], vectors * LANES, cuts[0].span * cuts[1].span, k.var(-1)
     panels, depth, pieces = ceil_div(outputs, width), inputs + LANES - 1 & -LANES, cuts[0].pieces * cuts[1].pieces
     each, tables = Patches(k, x, zeros, (down, across), counts, inputs, cuts), k.local("index", 5 * MAX_TILES * height)
+    short = 4 if is_large else 0  # the rows of a last tile that has few patches; large filters have few tiles
     # The odd vectors between points keep them out of each other's cache sets.
     in_step, out_step = (block_patches * size + 2 * LANES for size in (depth, width))
     scratch, side, targets = tiles.scratch(k), cuts[1].side, k.local("index", cuts[0].side * cuts[1].side)
@@ -97,7 +98,12 @@ def winograd(
                                     tiles.load_dense(sums, tile)
                             offsets = stepped(index * height * depth, depth, (count - 1) * depth, height)
                             lines = [opaque(k, scratch.at(point * in_step + begun).at(offset)) for offset in offsets]
-                            tiles.add_products(k, tile, lines, weights, length, (ahead.at(index * pace * most), pace))
+                            fetched = ahead.at(index * pace * most), pace
+                            with k.when(count - index * height > short):
+                                tiles.add_products(k, tile, lines, weights, length, fetched)
+                            if short:
+                                with k.otherwise():
+                                    tiles.add_products(k, tile[:short], lines[:short], weights, length, fetched)
                             store_dense(sums, tile)
                 for patch in k.range(where(piece == pieces - 1, count, 0)):
                     column, table = panel * width, tables.at(5 * patch)
