@@ -113,5 +113,6 @@ def test_the_report_has_each_kernels_time_and_no_path(tmp_path):
     arguments = ["bench", str(ROOT / "examples/digits/model"), "-d", "opencl", "--report", str(tmp_path / "r.json")]
     assert CliRunner().invoke(main, arguments).exit_code == 0
     report = json.loads(text := (tmp_path / "r.json").read_text())
-    assert report["devices"]["opencl:0"]["limits"] and str(ROOT) not in text
+    about = next(about for name, about in report["devices"].items() if name.startswith("opencl"))
+    assert about["limits"] and str(ROOT) not in text
     assert any(kernel["seconds"] > 0 for kernel in report["timings"][0]["kernels"])
