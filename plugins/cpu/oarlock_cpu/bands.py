@@ -18,7 +18,7 @@ from oarlock.extend import ITEM_SIZE
 from oarlock_cpu import host, tiles
 from oarlock_cpu.jobs import MAX_CHUNK_CYCLES, words_of
 from oarlock_cpu.tiles import place_of, routine
-from oarlock_lang import Launch, Step, Tracer, where
+from oarlock_lang import Launch, Step, Tracer, at_least, where
 
 # A tensor is worth keeping out of memory from this many bytes a thread on.
 _LARGE_BYTES = 500_000
@@ -55,7 +55,7 @@ def banded(k: Tracer, steps: Any, words: Any, patches: Any, items: Any, windows:
                 args[patches[patch, 0]] = tiles.address(k, memory) + place - first
             start = k.var(items[band, n, 0])
             with k.when(follows):
-                start.set(where(start < items[band - 1, n, 1], items[band - 1, n, 1], start))
+                start.set(at_least(start, items[band - 1, n, 1]))
             held[0] = -1
             with k.when(start < items[band, n, 1]):
                 code = tiles.memory_at(k, steps[n, 0])

@@ -185,11 +185,8 @@ def launch(
     """The `parts` side by side are the input. Without `axes`, each of its rows gives one of the output."""
     x, columns, width = parts[0], out.shape[-1], packed.shape[-1]
     rows, panels, vectors, height = out.size // columns, ceil_div(columns, width), width // LANES, TILES[width // LANES]
-    depth, count, axes = (
-        packed.size // (panels * width),
-        ceil_div(rows, height),
-        tuple(axes or blocks.in_line(rows, columns)),
-    )
+    depth, count = packed.size // (panels * width), ceil_div(rows, height)
+    axes = tuple(axes or blocks.in_line(rows, columns))
     pitch, is_far = depth + -depth % GROUP + SLOTS, blocks.is_far(x, out)
     most = _FEW_TILES if is_far and packed.nbytes <= blocks.CACHED_BYTES else _MAX_TILES
     most = min(most, SCRATCH // (4 * height * pitch) - 1)
@@ -197,10 +194,8 @@ def launch(
     stretch = blocks.even_share(ceil_div(depth, GROUP), _STRETCH // GROUP if count > 1 else depth) * GROUP
     share = ceil_div(height * GROUP, panels * LANES) * LANES if is_far and x.size == rows * depth else 0
     cycles = count * height / shares * vectors * (depth / 3 + 3 + cost(activation) / 2)
-    tensors, sizes = (
-        tuple(map(flat, (x, packed, about, out))),
-        _Sizes(rows, depth, columns, shares, pitch, stretch, share),
-    )
+    tensors = tuple(map(flat, (x, packed, about, out)))
+    sizes = _Sizes(rows, depth, columns, shares, pitch, stretch, share)
     args = tensors, gathering.pieces_of(parts, *axes), axes, sizes, epilogue
     found = paired(shares * panels, cycles, *args, vectors=vectors, activation=activation)
     return found if parts[1:] else found.reaching(reach.of_blocks, tensors, epilogue, axes, height, shares, panels)

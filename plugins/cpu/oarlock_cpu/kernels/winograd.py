@@ -114,7 +114,7 @@ def winograd(
                     tiles.claim(k, out, epilogue, targets, column, table[3] * side, width)
                     done = each.leave(table, products.at(patch * width), out_step, own, vectors)
                     for i in k.range(table[3]):
-                        tile = tiles.begin(k, epilogue, column, cuts[1].side, vectors)
+                        tile = tiles.begin(k, epilogue, column, side, vectors)
                         for j, row in enumerate(tile):
                             for total, value in zip(
                                 row, load_row(done.at((i * len(tile) + j) * width), vectors), strict=True
