@@ -49,6 +49,7 @@ lint: $(VENV)/installed-dev
 	PYTHONPATH=plugins/onnx $(BIN)/lint-imports
 
 docs: $(VENV)/installed
+	$(BIN)/python scripts/op_families.py
 	$(BIN)/python scripts/op_table.py
 	$(BIN)/python scripts/op_stubs.py
 

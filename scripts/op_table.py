@@ -22,7 +22,8 @@ Floats are bfloat16, float16, float32 and float64. Integers have 8, 16, 32 or 64
 
 
 def built_in_ops() -> set[str]:
-    return {op.type for plugin in (oarlock_paddle.plugin, oarlock_training.plugin) for op in plugin.oarlock_operators()}
+    paddles = [op for family in oarlock_paddle.plugin.oarlock_operator_families() for op in family.declare()]
+    return {op.type for op in (*paddles, *oarlock_training.plugin.oarlock_operators())}
 
 
 def render() -> str:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import oarlock
+import op_families
 import op_stubs
 import op_table
 from support import ROOT, python
@@ -36,6 +37,10 @@ def test_links_lead_somewhere(page):
 
 def test_the_op_table_is_current():
     assert op_table.PAGE.read_text(encoding="utf-8") == op_table.render(), "run `make docs`"
+
+
+def test_the_index_of_op_families_is_current():
+    assert op_families.INDEX.read_text(encoding="utf-8") == op_families.render(), "run `make docs`"
 
 
 def test_the_stubs_are_current():

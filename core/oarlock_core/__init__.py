@@ -11,14 +11,13 @@ from oarlock_core.engine import Engine, EngineType, Subgraph
 from oarlock_core.errors import FallbackError, FallbackWarning, OarlockError, OarlockWarning, blame, suggest
 from oarlock_core.factory import BoundCall, Kernel, KernelFactory, KernelKey
 from oarlock_core.grad_makers import GradContext, GradOps, default_grad_maker, empty_grad_maker
-from oarlock_core.hooks import ModelReader, ModelWriter, collect, hookimpl
+from oarlock_core.hooks import ModelReader, ModelWriter, OperatorFamily, Pass, collect, hookimpl
 from oarlock_core.locks import fork_lock
 from oarlock_core.maker import GRAD, OpInfo, OpMaker, Slot
 from oarlock_core.operator import Operator, Scope, operator
 from oarlock_core.pool import DevicePool
 from oarlock_core.program import EMPTY_NAME, Block, Op, Program, Variable, VarKind
 from oarlock_core.registry import Registry, register
-from oarlock_core.rewriting import Pass, Rewriter
 from oarlock_core.sizes import derive, is_static, likely, require
 from oarlock_core.spec import Call, KernelSpec, kernel_spec
 from oarlock_core.stopping import check_stop
@@ -63,11 +62,11 @@ __all__ = [
     "OpMaker",
     "OpRole",
     "Operator",
+    "OperatorFamily",
     "Pass",
     "Place",
     "Program",
     "Registry",
-    "Rewriter",
     "Scope",
     "Slot",
     "Subgraph",

@@ -18,7 +18,6 @@ from oarlock_core.engine import EngineType
 from oarlock_core.factory import Kernel
 from oarlock_core.operator import Operator
 from oarlock_core.program import Program
-from oarlock_core.rewriting import Pass
 from oarlock_core.spec import KernelSpec
 
 T = TypeVar("T")
@@ -26,6 +25,25 @@ T = TypeVar("T")
 API_VERSION = 1
 hookspec = pluggy.HookspecMarker("oarlock")
 hookimpl = pluggy.HookimplMarker("oarlock")
+
+
+class OperatorFamily(NamedTuple):
+    """Operators that are declared only when one of them is needed. None may have a kernel spec of its own."""
+
+    #: Whether an op type may be the family's, or derived from one of those. It must be quick.
+    covers: Callable[[str], bool]
+    declare: Callable[[], Iterable[Operator]]
+
+
+class Pass(NamedTuple):
+    """A rewrite of placed calls, run once per session. Passes run in the order of their `order`, then name."""
+
+    name: str
+    #: It is given an `oarlock.Rewriter`.
+    run: Callable[[Any], None]
+    order: int = 0
+    #: Whether it runs once each kernel has its layout, on tensors as they are stored. Its kernels get them so too.
+    arranged: bool = False
 
 
 class ModelReader(NamedTuple):
@@ -65,8 +83,13 @@ def oarlock_operators() -> Iterable[Operator]:
 
 
 @hookspec
+def oarlock_operator_families() -> Iterable[OperatorFamily]:
+    """Return op types that take a while to declare, in families."""
+
+
+@hookspec
 def oarlock_derived_operators(operators: Sequence[Operator]) -> Iterable[Operator]:
-    """Return ops that follow from the declared ones, as gradients do. Each belongs to the plugin of its `forward`."""
+    """Return ops that follow from some declared ones, as gradients do. Each belongs to the plugin of its `forward`."""
 
 
 @hookspec

@@ -18,11 +18,11 @@ from oarlock_core.device import DeviceInfo, DeviceType, Place
 from oarlock_core.engine import EngineType
 from oarlock_core.errors import OarlockError, OarlockWarning, explain, suggest
 from oarlock_core.factory import Kernel, KernelFactory
-from oarlock_core.hooks import API_VERSION, ModelReader, ModelWriter, hookimpl
+from oarlock_core.hooks import API_VERSION, ModelReader, ModelWriter, OperatorFamily, Pass, hookimpl
 from oarlock_core.locks import LOADING, loaded_once
 from oarlock_core.names import entry_points
-from oarlock_core.operator import VERSION, Operator
-from oarlock_core.rewriting import Pass
+from oarlock_core.operator import Operator
+from oarlock_core.operator_catalog import Declared, OperatorCatalog
 from oarlock_core.spec import KernelSpec
 
 T = TypeVar("T")
@@ -66,8 +66,6 @@ class Registry:
         self._manager.add_hookspecs(hooks)
         self._factories: dict[str, KernelFactory] = {}
         self._indivisible: set[Plugin] = set()
-        self._owners: dict[Operator, Plugin] = {}
-        self._versions: dict[str, list[Operator]] = {}
         off = set(filter(None, map(canonical, os.environ.get(DISABLE, "").split(",")))) if installed else set()
         entry_points.cache_clear()  # a package may have been installed since
         # pluggy's own loader raises on a broken plugin, and skips a repeated name without a word.
@@ -147,41 +145,40 @@ class Registry:
     def _catalog(self, kind: str, found: Iterable[tuple[Any, Plugin]], key: str = "name") -> Catalog[Any]:
         return Catalog(kind, ((getattr(item, key), item, plugin) for item, plugin in found), self.plugins)
 
-    @loaded_once
-    def operators(self) -> Catalog[Operator]:
-        found = self.contributions("oarlock_operators", Operator)
+    def _with_derived(self, found: Declared) -> Declared:
         owners = dict(found)
         derived = self.contributions("oarlock_derived_operators", Operator, operators=list(owners))
-        found += [(op, owners.get(op.forward or op, plugin)) for op, plugin in derived]
-        if self._indivisible & self._installed:
+        return found + [(op, owners.get(op.forward or op, plugin)) for op, plugin in derived]
+
+    def _declare(self, family: OperatorFamily, owner: Plugin) -> Declared:
+        try:
+            found = self._with_derived([(_expect(op, Operator), owner) for op in family.declare()])
+            for op, _ in found:
+                if op.spec or not family.covers(op.type):
+                    raise OarlockError(f"{op.type!r} {'has a kernel spec of its own' if op.spec else 'is not covered'}")
+        except (Exception, SystemExit) as error:
+            owner.report(f"a family of operators failed: {explain(error)}")
+            return []
+        return found
+
+    @loaded_once
+    def operators(self) -> OperatorCatalog:
+        found = self._with_derived(self.contributions("oarlock_operators", Operator))
+        families = self.contributions("oarlock_operator_families", OperatorFamily)
+        if self._indivisible & self._installed:  # every name must be known to tell whether one gives way
+            found, families = found + [pair for family in families for pair in self._declare(*family)], []
             specs = self.contributions("oarlock_kernel_specs", KernelSpec)
-            self._unload_rivals(
-                "op", [(f"{op.type}@{op.since}" if op.since else op.type, owner) for op, owner in found]
-            )
+            self._unload_rivals("op", [(f"{op.type}@{op.since}" if op.since else op.type, by) for op, by in found])
             self._unload_rivals("kernel spec", [(spec.name, owner) for spec, owner in specs])
-        found = [(op, owner) for op, owner in found if owner.loaded]
-        self._owners = dict(found)
-        for op in sorted(self._owners, key=lambda op: -op.since):
-            self._versions.setdefault(op.type, []).append(op)
-        newest = [(op, owner) for op, owner in found if op.since == self._versions[op.type][0].since]
-        return self._catalog("op", newest, key="type")
+        return OperatorCatalog([(op, by) for op, by in found if by.loaded], families, self._declare, self.plugins)
 
     def operator(self, op_type: str, attrs: Mapping[str, Any]) -> Operator:
         """Return the declaration that an op with these attributes has."""
-        newest = self.operators[op_type]
-        if not newest.since or VERSION not in attrs:
-            return newest
-        version, known = newest.info.attrs[VERSION].check(attrs[VERSION]), self._versions[op_type]
-        if not (earlier := [op for op in known if op.since <= version]):
-            raise OarlockError(f"{VERSION} is {version}, but the op {op_type!r} begins at {known[-1].since}")
-        if earlier[1:] and earlier[0].since == earlier[1].since:
-            rivals = " and ".join(str(self._owners[op]) for op in earlier[:2])
-            raise OarlockError(f"version {earlier[0].since} of the op {op_type!r} is claimed by {rivals}; remove one")
-        return earlier[0]
+        return self.operators.select(op_type, attrs)
 
-    def declarations(self) -> list[tuple[Operator, Plugin]]:
+    def declarations(self) -> Declared:
         """Return every version of every op that is not disputed."""
-        return [(op, self._owners[op]) for op_type in self.operators for op in self._versions[op_type]]
+        return [pair for op_type in self.operators for pair in self.operators.versions[op_type]]
 
     def _unload_rivals(self, kind: str, claims: list[tuple[str, Plugin]]) -> None:
         """An installed all-or-nothing plugin gives way as a whole. `register` refuses its own clashes."""
@@ -196,7 +193,7 @@ class Registry:
 
     @loaded_once
     def specs(self) -> Catalog[KernelSpec[Any]]:
-        derived = [(op.spec, owner) for op, owner in self.declarations() if op.spec]
+        derived = [(op.spec, owner) for op, owner in self.operators.with_specs]
         return self._catalog("kernel spec", [*self.contributions("oarlock_kernel_specs", KernelSpec), *derived])
 
     @loaded_once
@@ -232,7 +229,7 @@ class Registry:
             factory = KernelFactory(backend)
             parent = self.device_types[backend].inherits if backend in self.device_types else ""
             for name in filter(None, (backend, parent)):
-                declared = [(x, owner) for op, owner in self.declarations() for to, x in op.kernels if to == name]
+                declared = [(x, owner) for op, owner in self.operators.with_specs for to, x in op.kernels if to == name]
                 for kernel, owner in [*self.contributions("oarlock_kernels", Kernel, backend=name), *declared]:
                     factory.add(kernel, owner, inherited=name != backend)
             self._factories[backend] = factory
@@ -281,7 +278,11 @@ def register(item: object, name: str | None = None) -> None:
     name = name or str(getattr(item, "__name__", type(item).__name__))
     with LOADING:
         updated = Registry([*(pair for pair in registry().extra if pair[0] != name), (name, item)])
-        _ = updated.specs, updated.device_types  # a clash of names shows once they are asked for
+        _ = (
+            updated.declarations(),
+            updated.specs,
+            updated.device_types,
+        )  # a clash of names shows once they are asked for
         if updated.plugins[-1].problems:
             raise OarlockError(f"plugin {name!r}: {'; '.join(updated.plugins[-1].problems)}")
         _registry = updated

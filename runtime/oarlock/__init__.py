@@ -15,12 +15,14 @@ from oarlock._compiler.placement import KernelUse as KernelUse
 from oarlock._compiler.report import OpPlacement as OpPlacement
 from oarlock._compiler.report import Survey as Survey
 from oarlock._compiler.report import Transfer as Transfer
+from oarlock._compiler.rewriter import Rewriter as Rewriter
 from oarlock._cores import usable_cores as usable_cores
 from oarlock._files import write_whole as write_whole
 from oarlock._functions.builder import Builder as Builder
 from oarlock._functions.builder import Traced as Traced
 from oarlock._loading import load as load
 from oarlock._loading import save as save
+from oarlock._names import lend_to as _lend_to
 from oarlock._queries.check import check as check
 from oarlock._queries.installed import available_devices as available_devices
 from oarlock._queries.installed import available_engines as available_engines
@@ -42,7 +44,6 @@ from oarlock._running.session import Session as Session
 from oarlock._tracing.arguments import int_array as int_array
 from oarlock._tracing.arguments import scalar as scalar
 from oarlock_core import *  # noqa: F403
-from oarlock_core.names import lend_to as _lend_to
 
 if _typing.TYPE_CHECKING:
     from oarlock._lent import *  # noqa: F403

@@ -56,8 +56,8 @@ def read_cached(path: Path) -> bytes | None:
 
 
 def _levels(folder: Path) -> list[Path]:
-    root = cache_dir()
-    return [level for level in (*reversed(folder.parents), folder) if level.is_relative_to(root)] or [folder]
+    root = cache_dir().parts
+    return [level for level in (*reversed(folder.parents), folder) if level.parts[: len(root)] == root] or [folder]
 
 
 def _require_private(path: Path, status: os.stat_result) -> None:

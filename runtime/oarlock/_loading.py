@@ -7,6 +7,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from oarlock._collector import collector_paused
 from oarlock._compiler.checking import CheckedProgram
 from oarlock._compiler.provenance import installed_providers
 from oarlock._files import write_together
@@ -16,6 +17,7 @@ from oarlock_core.program import Program
 from oarlock_core.registry import registry
 
 
+@collector_paused()
 def load(path: str | os.PathLike[str], *, any_provider: bool = False) -> Program:
     """Read a model from a folder or a file, whose format is found from its content, and validate it.
 

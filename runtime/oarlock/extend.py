@@ -3,14 +3,15 @@
 from oarlock._cache import IMPORTED_AT
 from oarlock._compiler.checking import CheckedOp, CheckedProgram
 from oarlock._loading import read_program
-from oarlock._queries.installed import find_devices, format_ops, plugin_commands
+from oarlock._names import on_first_use
+from oarlock._queries.installed import find_devices, find_op_info, format_ops, plugin_commands
 from oarlock._queries.plugins import plugin_reports
 from oarlock._queries.support import op_support
 from oarlock._tracing.limits import check_shape, typical_shape
 from oarlock._tracing.lowering import literal_dtype, lower_op
 from oarlock_core.dtypes import ITEM_SIZE, to_array
 from oarlock_core.errors import explain, listing, located
-from oarlock_core.names import entry_points, on_first_use
+from oarlock_core.names import entry_points
 from oarlock_core.operator import GradRule
 from oarlock_core.registry import registered
 from oarlock_core.sizes import estimate
@@ -32,6 +33,7 @@ __all__ = [
     "estimate",
     "explain",
     "find_devices",
+    "find_op_info",
     "format_ops",
     "listing",
     "literal_dtype",

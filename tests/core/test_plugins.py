@@ -57,6 +57,20 @@ PLUGINS = {
         def oarlock_kernels(backend):
             raise ImportError("no compiler")
     """,
+    "families": """
+        def family(name, covers=None, kernel=False):
+            def declare():
+                op = oarlock.operator(lambda op: op.output("Out", ""), name=name)
+                if kernel:
+                    op.kernel("reference")(lambda: np.zeros(1))
+                return [op]
+            return oarlock.OperatorFamily(lambda op_type: op_type == (covers or name), declare)
+
+        @oarlock.hookimpl
+        def oarlock_operator_families():
+            failing = oarlock.OperatorFamily("lost".__eq__, lambda: 1 / 0)
+            return [family("kept"), family("disputed"), family("stray", "other"), family("own", kernel=True), failing]
+    """,
     "first": CLAIM,
     "second": CLAIM,
     "unruly": """
@@ -135,6 +149,13 @@ def test_each_fault_is_explained(cli):
         assert f"oarlock_{hook} failed" in problems["plugin-unruly"]
     assert "the command 'plugins' is Oarlock's own" in problems["plugin-unruly"]
     assert problems["oarlock"] == problems["oarlock-cpu"] == ""
+
+
+def test_a_faulty_family_of_operators_is_left_out(cli):
+    (row,) = (row for row in json.loads(cli("plugins", "--json").stdout) if row["package"] == "plugin-families")
+    assert row["contributes"] == {"ops": ["kept"]}
+    for cause in "'stray' is not covered", "'own' has a kernel spec", "ZeroDivisionError", "'disputed' is claimed by":
+        assert cause in "; ".join(row["problems"])
 
 
 def test_everything_else_works(cli):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oarlock import Array, BoundCall, OarlockError, Tensor
+from oarlock import Array, BoundCall, OarlockError, Tensor, dtype_name
 from oarlock.extend import explain
 from oarlock_lang.language.buffers import Buffer, pointer_to
 from oarlock_lang.language.halves import HALVES, widened
@@ -162,7 +162,7 @@ def _flatten(args: tuple[Any, ...], buffers: list[Any], sizes: list[int], number
         elif isinstance(x, Tensor | np.ndarray):
             buffers.append(x)
             sizes += x.shape
-            form.append((None, str(x.dtype), len(x.shape)))
+            form.append((None, x.dtype if isinstance(x, Tensor) else dtype_name(x.dtype), len(x.shape)))
         elif isinstance(x, tuple):
             form.append(_flatten(x, buffers, sizes, numbers))
         elif x is None:
@@ -172,7 +172,7 @@ def _flatten(args: tuple[Any, ...], buffers: list[Any], sizes: list[int], number
             if number.ndim or number.itemsize > 8 or number.dtype.kind in "cOSU":
                 raise OarlockError(f"only tensors, numbers and tuples can arrive at run time, found {x!r}")
             numbers.append(int.from_bytes(number.tobytes(), "little", signed=True))
-            form.append(number.dtype.name)
+            form.append(dtype_name(number.dtype))
     return tuple(form)
 
 

@@ -11,11 +11,16 @@ import oarlock
 OARLOCK_API = 1
 
 
-@oarlock.hookimpl
-def oarlock_operators() -> list[oarlock.Operator]:
+def _operators() -> list[oarlock.Operator]:
     from oarlock_onnx.operators import OPERATORS
 
     return OPERATORS
+
+
+@oarlock.hookimpl
+def oarlock_operator_families() -> list[oarlock.OperatorFamily]:
+    """After any domain, each of ONNX's op types begins with a capital."""
+    return [oarlock.OperatorFamily(lambda op_type: op_type.rpartition(".")[2][:1].isupper(), _operators)]
 
 
 @oarlock.hookimpl
@@ -37,7 +42,7 @@ def _read(path: Path) -> oarlock.Program | None:
 
 
 def _op_types() -> set[str]:
-    return {operator.type for operator in oarlock_operators()}
+    return {operator.type for operator in _operators()}
 
 
 @oarlock.hookimpl

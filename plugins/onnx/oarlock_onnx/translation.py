@@ -11,7 +11,7 @@ from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, ValueInfoPro
 
 import oarlock
 from oarlock import Array, Block, OarlockError, Op, Program, Variable, VarKind, blame
-from oarlock.extend import listing
+from oarlock.extend import find_op_info, listing
 from oarlock_onnx.inlining import DEFAULT_DOMAINS, inlined, nodes_of, schema_of
 from oarlock_onnx.schemas import DEFINITIONS, NEWEST, OLDEST
 from oarlock_onnx.tensors import array_of, attribute_value, constant_of, dtype_of
@@ -83,7 +83,7 @@ def _declared(name: str, info: ValueInfoProto) -> Variable:
 class _Translation:
     def __init__(self, opset: int, folder: Path | None) -> None:
         self.program = Program()
-        self._opset, self._folder, self._installed = opset, folder, oarlock.op_info_map()
+        self._opset, self._folder = opset, folder
 
     def graph(self, graph: GraphProto, block: int, outer: Names) -> None:
         names, own = outer.new_child(), self.program.blocks[block]
@@ -147,7 +147,7 @@ class _Translation:
             else ""
             for name, kind in zip(node.output, self._kinds(node, read, attrs), strict=False)
         ]
-        info = oarlock.find_operator(op_type, attrs).info if op_type in self._installed else None
+        info = oarlock.find_operator(op_type, attrs).info if find_op_info(op_type) else None
         inputs = _slots([x.name if x else "" for x in read], info and info.inputs, "X")
         self.program.blocks[block].ops.append(Op(op_type, inputs, _slots(written, info and info.outputs, "Out"), attrs))
 
@@ -159,10 +159,10 @@ class _Translation:
             if node.op_type == "Optional":  # the type of what it does not hold
                 attrs.pop("type", None)
             return op_type
-        if f"{node.domain}.{node.op_type}" in self._installed:
+        if find_op_info(f"{node.domain}.{node.op_type}"):
             return f"{node.domain}.{node.op_type}"
         # A built-in op of the same name is another op.
-        if node.op_type in self._installed and oarlock.provider(node.op_type) in ("oarlock", "oarlock-onnx"):
+        if find_op_info(node.op_type) and oarlock.provider(node.op_type) in ("oarlock", "oarlock-onnx"):
             return f"{node.domain}.{node.op_type}"
         return str(node.op_type)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import oarlock
 from oarlock import AttrType, Block, OarlockError, Op, OpInfo, Program, TypedAttr, Variable, VarKind, blame
+from oarlock.extend import find_op_info
 from oarlock_paddle import attributes, proto, releases
 from oarlock_paddle.dtypes import NOT_STORABLE, dtype_code, dtype_from_code
 from oarlock_paddle.kinds import KINDS, LOD_LEVEL
@@ -98,7 +99,7 @@ def parse_op(data: bytes) -> Op:
         if not desc.IsInitialized():
             raise OarlockError(f"{desc.FindInitializationErrors()[0]} is missing")
         op = _read_op(desc)
-    declared = info.attrs if (info := oarlock.op_info_map().get(op.type)) else op.attrs
+    declared = info.attrs if (info := find_op_info(op.type)) else op.attrs
     hints = [name for name in op.attrs.keys() - declared.keys() if attributes.is_harmless(op.type, name, op.attr(name))]
     op.attrs = {name: value for name, value in op.attrs.items() if name not in hints}
     return op

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import importlib
-import pkgutil
-
 import oarlock
 
 OARLOCK_API = 1
 
 
 @oarlock.hookimpl
-def oarlock_operators() -> list[oarlock.Operator]:
-    from oarlock_paddle import operators
+def oarlock_operator_families() -> list[oarlock.OperatorFamily]:
+    from oarlock_paddle.families import FAMILIES
 
-    families = pkgutil.iter_modules(operators.__path__, f"{operators.__name__}.")
-    return oarlock.collect(oarlock.Operator, *(importlib.import_module(family.name) for family in families))
+    return FAMILIES
 
 
 @oarlock.hookimpl

@@ -8,7 +8,7 @@ from pathlib import Path
 import oarlock
 from oarlock_paddle import layouts, limits, protobuf_program, weights
 from oarlock_paddle.content import Content, identify, refusal
-from oarlock_paddle.sources import File, open_archive, open_folder, open_zip
+from oarlock_paddle.sources import File, open_folder
 
 
 def _parse_pir(data: bytes) -> oarlock.Program:
@@ -33,9 +33,13 @@ def read(path: Path) -> oarlock.Program | None:
             return None
         content = identify(file)
         if content is Content.ARCHIVE or (content is Content.UNKNOWN and ".tar" in map(str.lower, path.suffixes)):
+            from oarlock_paddle.archives import open_archive
+
             with open_archive(path) as top:
                 return read_model(layouts.from_folder(top))
         if content is Content.ZIP and not layouts.is_named_as_a_part(folder, file):
+            from oarlock_paddle.archives import open_zip
+
             with open_zip(path) as top:
                 if model := layouts.from_folder(top):
                     return read_model(model)

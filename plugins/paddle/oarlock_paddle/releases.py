@@ -7,6 +7,7 @@ from typing import Any
 
 import oarlock
 from oarlock import Op, OpInfo, Program
+from oarlock.extend import find_op_info
 from oarlock_paddle import attributes, declarations, fusions
 from oarlock_paddle.conventions import NEWEST, V3_0, V3_2, WRITTEN_BY
 
@@ -26,12 +27,12 @@ _OLD_PREFIX = "paddle3_"
 
 def adopt(program: Program, release: int) -> None:
     """Make the ops of a `ProgramDesc` ours, in place. `release` is its version, which is 0 in the earliest files."""
-    infos, program.metadata[WRITTEN_BY] = oarlock.op_info_map(), release
+    program.metadata[WRITTEN_BY] = release
     for number, block in enumerate(program.blocks):
         ops, variables = [], ChainMap(block.variables, program.blocks[0].variables)
         for index, op in enumerate(block.ops):
             op.type = _SAME_AS.get(op.type, op.type)
-            if (info := infos.get(op.type)) is None:  # all such ops are listed later
+            if (info := find_op_info(op.type)) is None:  # all such ops are listed later
                 ops.append(op)
                 continue
             with oarlock.blame(f"op {index} ({op.type})" + (f" of block {number}" if number else "")):

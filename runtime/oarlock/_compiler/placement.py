@@ -7,13 +7,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from oarlock._compiler.rewriter import Rewriter
 from oarlock._compiler.targets import Target
 from oarlock._tracing.calls import needed_calls
 from oarlock._tracing.graph import Graph
 from oarlock_core.catalog import Plugin
 from oarlock_core.errors import OarlockError, located
 from oarlock_core.factory import Kernel, Refusal
-from oarlock_core.rewriting import Rewriter
 from oarlock_core.sizes import estimate
 from oarlock_core.spec import Call, KernelSpec
 from oarlock_core.values import Value

@@ -77,6 +77,12 @@ def op_info_map() -> dict[str, OpInfo]:
     return {op.type: op.info for op in registry().operators.values()}
 
 
+def find_op_info(op_type: str) -> OpInfo | None:
+    """Return what `op_info_map` has for one type, without having all the other ops declared."""
+    found = registry().operators.get(op_type)
+    return found.info if found else None
+
+
 def find_operator(op_type: str, attrs: Mapping[str, Any] | None = None) -> Operator:
     """Return an installed op. Of several versions it is the one that `attrs` select, or else the newest.
 

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from oarlock._collector import collector_paused
 from oarlock._compiler.checking import CheckedProgram
 from oarlock._compiler.report import FallbackReport, OpPlacement
 from oarlock._compiler.targets import Target
@@ -57,6 +58,7 @@ class Session(Locked):
     (2, 10)
     """
 
+    @collector_paused()
     def __init__(
         self,
         program: Program,

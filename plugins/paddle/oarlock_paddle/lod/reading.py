@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 
 import oarlock
 from oarlock import AttrType, OarlockError, Op, Program, Variable
+from oarlock.extend import find_op_info
 from oarlock_paddle.dtypes import dtype_code
 from oarlock_paddle.kinds import LOD_LEVEL
 from oarlock_paddle.lod.rules import IS_LEVEL, MAKES, SHARES, USES
@@ -61,7 +62,6 @@ class _BlockReader:
             variables,
             known,
         )
-        self._infos = oarlock.op_info_map()
         self._ops: list[Op] = []
 
     def new_level(self, owner: str, dtype: str = "int64") -> str:
@@ -79,7 +79,7 @@ class _BlockReader:
             self._ops.append(op)
             if inner := list(self._inner_blocks(op, number)):
                 self._enter(op, inner)
-            elif op.type in self._infos:  # all others are listed later
+            elif find_op_info(op.type):  # all others are listed later
                 with oarlock.blame(f"op {index} ({op.type})" + (f" of block {number}" if number else "")):
                     self._give(op)
                     self.known.update({**dict.fromkeys(op.output_names, ()), **self._results(op)})
@@ -142,7 +142,7 @@ class _BlockReader:
         """Return the LoD of an op's outputs."""
         if op.type in MAKES:
             return self._made(op)
-        slots = self._infos[op.type].outputs
+        slots = oarlock.find_operator(op.type).info.outputs
         names = [name for slot in op.outputs if slot in slots and slots[slot].is_result for name in op.outputs[slot]]
         if op.type == "sequence_pool":
             return dict.fromkeys(names, self._first(op, "X")[:-1])

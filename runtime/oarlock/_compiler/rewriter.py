@@ -1,10 +1,10 @@
-"""Passes, and the view of a graph that they rewrite."""
+"""The view of a graph that passes rewrite."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from oarlock_core.spec import Call, KernelSpec
 from oarlock_core.values import Value
@@ -87,13 +87,3 @@ class Rewriter:
         self._producers.update(dict.fromkeys(call.outputs, call))
         for value in call.operands:
             self._readers[value].append(call)
-
-
-class Pass(NamedTuple):
-    """A rewrite of placed calls, run once per session. Passes run in the order of their `order`, then name."""
-
-    name: str
-    run: Callable[[Rewriter], None]
-    order: int = 0
-    #: Whether it runs once each kernel has its layout, on tensors as they are stored. Its kernels get them so too.
-    arranged: bool = False

@@ -1,0 +1,61 @@
+"""The installed operators, by type and version."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from oarlock_core.catalog import Catalog, Plugin
+from oarlock_core.errors import OarlockError
+from oarlock_core.hooks import OperatorFamily
+from oarlock_core.locks import LOADING
+from oarlock_core.operator import VERSION, Operator
+
+Declared = list[tuple[Operator, Plugin]]
+
+
+class OperatorCatalog(Catalog[Operator]):
+    """Gives each type's newest version. A type is settled once every family that covers it has been declared."""
+
+    def __init__(
+        self,
+        given: Declared,
+        families: list[tuple[OperatorFamily, Plugin]],
+        declare: Callable[[OperatorFamily, Plugin], Declared],
+        plugins: list[Plugin],
+    ) -> None:
+        super().__init__("op", (), plugins)
+        self._families, self._declare = families, declare
+        #: Newest first, by type.
+        self.versions: dict[str, Declared] = {}
+        self._add(given)
+        #: The ops that have a spec of their own. No family's do.
+        self.with_specs = [(op, owner) for op, owner in given if op.spec and self.get(op.type)]
+
+    def _add(self, declared: Declared) -> None:
+        for op, owner in dict(declared).items():
+            self.versions[op.type] = sorted([*self.versions.get(op.type, ()), (op, owner)], key=lambda x: -x[0].since)
+
+    def _settle(self, name: str | None = None) -> None:
+        with LOADING:
+            for pair in [pair for pair in self._families if name is None or pair[0].covers(name)]:
+                self._add(self._declare(*pair))
+                self._families.remove(pair)
+            names = [
+                x for x in (self.versions if name is None else self.versions.keys() & {name}) if x not in self._claims
+            ]
+            versions = map(self.versions.__getitem__, names)
+            self._enter((op.type, op, by) for each in versions for op, by in each if op.since == each[0][0].since)
+
+    def select(self, op_type: str, attrs: Mapping[str, Any]) -> Operator:
+        """Return the declaration that an op with these attributes has."""
+        newest = self[op_type]
+        if not newest.since or VERSION not in attrs:
+            return newest
+        version, known = newest.info.attrs[VERSION].check(attrs[VERSION]), self.versions[op_type]
+        if not (earlier := [(op, owner) for op, owner in known if op.since <= version]):
+            raise OarlockError(f"{VERSION} is {version}, but the op {op_type!r} begins at {known[-1][0].since}")
+        if (found := earlier[0][0]).since in [op.since for op, _ in earlier[1:2]]:
+            rivals = " and ".join(str(owner) for _, owner in earlier[:2])
+            raise OarlockError(f"version {found.since} of the op {op_type!r} is claimed by {rivals}; remove one")
+        return found
