@@ -9,6 +9,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from oarlock._collector import collector_paused
 from oarlock._compiler.pipeline import Compiled
 from oarlock._compiler.targets import Target
 from oarlock._running.binding import Action, Binder
@@ -84,6 +85,7 @@ class Stage(Locked):
             [elements[x].copy() if axis is None else variables[x].shape[axis] for x, axis in sources]
         )
 
+    @collector_paused()
     def _lay_out(self, values: list[Any]) -> Plan:
         schedule, pool = self.schedule, self._resources.pool
         while schedule.constants:  # the first plan uploads them, and the host's copies can go
@@ -132,6 +134,7 @@ class Stage(Locked):
             raise OarlockError("some shape rule gives different answers for the same input")
         return self.run(plan, arena, variables)
 
+    @collector_paused()
     def _bind(self, plan: Plan, arena: Arena) -> list[Action]:
         devices = {device.place: device for device in plan.sizes}
         tensors = []

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import statistics
 
 import ml_dtypes
 import numpy as np
@@ -52,8 +51,10 @@ i1e.gradient(lambda grad, out, x: grad * scaled_i1_slope(x) - abs_gradient(x, gr
 @elementwise(FLOATS)
 def erfinv(x: Array) -> Array:
     """The inverse of the error function."""
+    from statistics import NormalDist  # it takes milliseconds to import
+
     size = np.abs(x.astype(np.float64))
-    root = mapped(statistics.NormalDist().inv_cdf, np.where(size < 1, (1 - size) / 2, 0.5)) / -math.sqrt(2)
+    root = mapped(NormalDist().inv_cdf, np.where(size < 1, (1 - size) / 2, 0.5)) / -math.sqrt(2)
     # Subtracting from 1 lost the digits of a small number. A step of Newton's method brings them back.
     refined = root - (mapped(math.erf, root) - size) * np.exp(root * root) * (math.sqrt(math.pi) / 2)
     return np.copysign(np.select([size < 0.5, size < 1, size == 1], [refined, root, np.inf], np.nan), x).astype(x.dtype)
