@@ -113,6 +113,20 @@ class Device(abc.ABC):
 
         return run
 
+    def borrower(self, runnable: Callable[[], None], tensor: Tensor) -> Callable[[Any], bool] | None:
+        """Optionally return a function that is offered an input before each run of a stage's first runnable.
+
+        If that answers True, the input is not copied into the tensor: the runnable reads it where it lies.
+        """
+        return None
+
+    def deliverer(self, runnable: Callable[[], None], tensor: Tensor) -> Callable[[], Array] | None:
+        """Optionally return a function that is called before each run of a stage's last runnable.
+
+        It gives a new array for the caller, which the runnable fills in place of the tensor.
+        """
+        return None
+
     def trim(self) -> None:  # noqa: B027
         """Give back any freed memory that the device keeps for reuse. It is called when a session is closed."""
 

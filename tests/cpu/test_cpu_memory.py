@@ -1,4 +1,4 @@
-"""Transpositions, inputs that are not copied, and outputs that take the memory of a residual."""
+"""Transpositions, inputs and results that are not copied, and outputs that take the memory of a residual."""
 
 import itertools
 
@@ -83,3 +83,41 @@ def test_an_input_that_is_only_moved_is_read_where_it_lies(monkeypatch):
         for found, expected in zip(session.run(feed(image, y)), reference.run(feed(image, y)), strict=True):
             assert_close(found, expected)
         assert written == [x.shape] * is_copied + [y.shape]
+
+
+def joined(x):
+    parts = [ops.relu(ops.conv2d(x, noise(40, 131, 1, 1))), ops.tanh(ops.conv2d(x, noise(100, 131, 1, 1)) * 0.1)]
+    out = ops.conv2d(ops.concat(parts, axis=1), noise(100, 140, 1, 1))
+    return [ops.transpose2(y, axis=[0, 2, 3, 1]) for y in (*parts, out)]
+
+
+def overwriting(x):
+    first = LAYERS["product"](x)
+    return [LAYERS["product"](ops.relu(first)) + first]
+
+
+#: Each with the number of results that still have to be copied.
+RESULTS = {
+    "read again": (lambda x: [y := LAYERS["product"](x), LAYERS["product"](y)], 0),
+    "in parts": (lambda x: [ops.concat([x, -x], axis=2), ops.pad(x, paddings=[0, 0, 1, 0, 0, 2, 0, 0])], 0),
+    "overwriting": (overwriting, 0),
+    "overwriting the input": (lambda x: [LAYERS["product"](ops.softmax(x)) + x], 1),
+    "sharing memory": (lambda x: [y := ops.exp(x), ops.reshape2(y, shape=[131, -1])], 2),
+    "found by distance": (joined, 3),
+}
+
+
+@pytest.mark.parametrize("is_paired", [False, True])
+@pytest.mark.parametrize("name", RESULTS)
+def test_large_results_are_written_into_arrays_of_their_own(name, is_paired, monkeypatch):
+    monkeypatch.setattr(host, "PAIRS", is_paired)
+    (function, copies), x, copied, read = RESULTS[name], noise(1, 131, 13, 21), [], CpuDevice.read
+    program = build(function, [x])
+    session, reference = oarlock.Session(program, "cpu", threads=2), oarlock.Session(program, "reference")
+    monkeypatch.setattr(CpuDevice, "read", lambda *args: copied.append(args[1].shape) or read(*args))
+    runs = [(session.run(feed(y)), reference.run(feed(y))) for y in (x, -x, x / 2)]
+    for found, expected in runs:
+        for a, b in zip(found, expected, strict=True):
+            assert_close(a, b)
+            assert a.flags.writeable and a.flags.c_contiguous and type(a) is np.ndarray
+    assert len(copied) == 3 * copies

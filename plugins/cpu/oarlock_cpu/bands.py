@@ -29,7 +29,6 @@ _MAX_GROWTH = 2
 _MAX_CALLS, _MAX_WORDS = 8, 256
 # The share of the work that may be done twice, where threads begin.
 _MAX_REPEATED = 0.1
-_APART = "concat", "fused"
 
 
 @routine
@@ -154,15 +153,15 @@ def _launch(calls: Sequence[list[Step]], threads: int) -> Launch | None:
     windows = np.dstack([np.broadcast_to(sizes.cumsum() - sizes, held.shape[:2]), held])
     tables = [*table, (0, len(words), len(patches))], words, patches, items, windows
     launch = banded(bands, work / bands, *(np.array(x, np.int64) for x in tables))
-    launch.origin, launch.kept_alive = members[0].step.launch.origin, [member.step for member in members]
+    launch.origin, launch.members = members[0].step.launch.origin, [member.step for member in members]
     return launch
 
 
 def _can_join(steps: list[Step]) -> bool:
     call = _call_of(steps)
     fits = (x.launch.reach and len(x.buffers) + len(x.words) <= _MAX_WORDS for x in steps)
-    # Other calls of several steps may write an element twice, as a padding does, and then their order matters.
-    return call is not None and len(call.outputs) == 1 and all(fits) and (len(steps) == 1 or call.spec.name in _APART)
+    are_apart = len(steps) == 1 or all(x.launch.is_apart for x in steps)
+    return call is not None and len(call.outputs) == 1 and all(fits) and are_apart
 
 
 def _starts(calls: Sequence[list[Step]], large: int) -> list[int]:

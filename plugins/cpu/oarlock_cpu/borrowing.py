@@ -1,53 +1,90 @@
-"""Lets a job read an input where its owner has it, if the job would only copy or transpose it anyway."""
+"""Points a job at the caller's own arrays: inputs that it only moves, and results."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from oarlock import Array, HostDevice, Tensor
+from oarlock import Array, BoundCall, HostDevice, Tensor
 from oarlock_cpu.tiles import place_of
 from oarlock_lang import Step
 
-# Only these read nothing past a tensor's end, and each element once, so that its alignment does not matter.
-_MOVERS = "k_copy", "k_interleaving", "k_transposing"
-# A smaller input is copied as quickly.
-_MIN_BYTES = 2**15
+
+class Use(NamedTuple):
+    """A call's steps, each with the words that the job gives it. Those begin with the addresses of its buffers."""
+
+    call: BoundCall | None
+    steps: list[tuple[Step, Array]]
+
+    def words_at(self, place: int) -> list[Array]:
+        return [own[n : n + 1] for step, own in self.steps for n, x in enumerate(step.buffers) if _is_among([x], place)]
 
 
-def _words_at(tensor: Tensor, steps: Sequence[Step], words: Array) -> list[Array] | None:
-    """Return the words that hold an input's address, or None unless movers alone read it, and then it is spent."""
-    found, place, start, last = [], place_of(tensor), 0, None
+def _with_words(steps: Sequence[Step], words: Array) -> Iterator[tuple[Step, Array]]:
     for step in steps:
-        is_banded = step.launch.kept_alive is not None
-        members: Any = step.launch.kept_alive if is_banded else [step]
-        own, at = (HostDevice.view(step.buffers[1]), 0) if is_banded else (words, start)
-        start += len(step.buffers) + len(step.words)
-        for member in members:
-            if (call := member.launch.call) is None:
-                return None
-            if last is not None and call is not last:
-                return found
-            if any(x and x.nbytes and place_of(x) == place for x in call.inputs):
-                if member.launch.variant.routine.name not in _MOVERS:
-                    return None
-                found += [own[at + n : at + n + 1] for n, x in enumerate(member.buffers) if place_of(x) == place]
-                last = call if any(x.nbytes and place_of(x) == place for x in call.spent) else None
-            at += len(member.buffers) + len(member.words)
-    return None if last is None else found
+        if step.launch.members:
+            yield from _with_words(step.launch.members, HostDevice.view(step.buffers[1]))
+        else:
+            yield step, words
+        words = words[len(step.buffers) + len(step.words) :]
 
 
-def lender(tensor: Tensor, steps: Sequence[Step], words: Array) -> Callable[[Any], bool] | None:
-    if tensor.nbytes < _MIN_BYTES or (places := _words_at(tensor, steps, words)) is None:
-        return None
+def uses_of(steps: Sequence[Step], words: Array) -> list[Use]:
+    groups = (list(group) for _, group in itertools.groupby(_with_words(steps, words), lambda x: id(x[0].launch.call)))
+    return [Use(group[0][0].launch.call, group) for group in groups]
 
-    def lend(array: Any) -> bool:
+
+def _is_among(tensors: Sequence[Tensor | None], place: int) -> bool:
+    """An empty tensor shares its address with another."""
+    return any(x and place_of(x) == place and x.size for x in tensors)
+
+
+def _point(words: Sequence[Array], address: int) -> None:
+    for word in words:
+        word[0] = address
+
+
+def borrower(tensor: Tensor, uses: Sequence[Use]) -> Callable[[Any], bool] | None:
+    """The caller's array has no slack after it, so only exact launches may read it."""
+    place, words = place_of(tensor), list[Array]()
+
+    def borrow(array: Any) -> bool:
         can = isinstance(array, np.ndarray) and array.flags.c_contiguous and array.flags.aligned
-        address = array.ctypes.data if can else place_of(tensor)
-        for word in places:
-            word[0] = address
+        _point(words, array.ctypes.data if can else place)
         return can
 
-    return lend
+    for use in uses:
+        if use.call is None:
+            break
+        if _is_among(use.call.inputs, place):
+            if not all(step.launch.is_exact for step, _ in use.steps):
+                break
+            words += use.words_at(place)
+            if _is_among(use.call.spent, place):
+                return borrow
+    return None
+
+
+def deliverer(tensor: Tensor, uses: Sequence[Use]) -> Callable[[], Array] | None:
+    """A tensor that the result has overwritten moves with it."""
+    place, words = place_of(tensor), list[Array]()
+
+    def deliver() -> Array:
+        memory = tensor.device.allocate(tensor.nbytes)
+        _point(words, memory.address)
+        return np.ndarray(tensor.shape, tensor.dtype, memory)
+
+    for use in reversed(uses):
+        if use.call is None:
+            break
+        reads, writes = _is_among(use.call.inputs, place), _is_among(use.call.outputs, place)
+        if reads or writes:
+            if any(step.launch.is_pinned for step, _ in use.steps) or not (own := use.words_at(place)):
+                break
+            words += own
+            if not reads:
+                return deliver
+    return None

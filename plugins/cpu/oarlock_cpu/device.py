@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 import oarlock
 from oarlock import Array, Tensor
-from oarlock_cpu import bands, host, loading
+from oarlock_cpu import bands, borrowing, host, loading
 from oarlock_cpu.jobs import Job
 from oarlock_cpu.walk import walk
 from oarlock_lang import CompilingDevice, Faults, Launch, Source, Step
@@ -30,6 +31,8 @@ class Memory(np.ndarray[Any, Any]):
 
 #: In bytes. Comparing all of a weight at once would take as much memory again.
 _WORTH_SHARING, _COMPARED = 2**16, 2**20
+# A smaller input or result is copied as quickly.
+_WORTH_BORROWING = 2**15
 #: By size and a sample of the bytes.
 _weights: weakref.WeakValueDictionary[tuple[int, bytes], Memory] = weakref.WeakValueDictionary()
 #: What runs other kernels. They are compiled with the first of those, whatever the sizes at hand need.
@@ -72,15 +75,31 @@ class CpuDevice(CompilingDevice, oarlock.HostDevice):
         threads = threads or oarlock.usable_cores()
         joined = [x if isinstance(x, Step) else self.ready([x])[0][0] for x in bands.joined(steps, threads)]
         job = Job(joined, walker.program, threads)
-        if faults is None:
-            return job
-        found, blank = self.view(faults.tensor), faults.blank.tobytes()
+        return job if faults is None else _Checked(job, faults, self.view(faults.tensor), faults.blank.tobytes())
 
-        def run() -> None:
-            found.fill(0)
-            job()
-            if found.tobytes() != blank:
-                faults.check(found.copy())
+    def borrower(self, runnable: Callable[[], None], tensor: Tensor) -> Callable[[Any], bool] | None:
+        return borrowing.borrower(tensor, _uses(runnable, tensor))
 
-        run.lender = job.lender  # type: ignore[attr-defined]
-        return run
+    def deliverer(self, runnable: Callable[[], None], tensor: Tensor) -> Callable[[], Array] | None:
+        return borrowing.deliverer(tensor, _uses(runnable, tensor))
+
+
+@dataclass
+class _Checked:
+    """A job whose kernels may record a fault."""
+
+    job: Job
+    faults: Faults
+    found: Array
+    blank: bytes
+
+    def __call__(self) -> None:
+        self.found.fill(0)
+        self.job()
+        if self.found.tobytes() != self.blank:
+            self.faults.check(self.found.copy())
+
+
+def _uses(runnable: object, tensor: Tensor) -> Sequence[borrowing.Use]:
+    job = runnable.job if isinstance(runnable, _Checked) else runnable
+    return job.uses if isinstance(job, Job) and tensor.nbytes >= _WORTH_BORROWING else ()

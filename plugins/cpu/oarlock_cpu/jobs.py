@@ -15,6 +15,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -142,8 +143,9 @@ class Job:
         doubtful = self._threads > 1 and total < _SURELY_SHARED_CYCLES
         self._trial = _Trial() if doubtful else None
 
-    def lender(self, tensor: oarlock.Tensor) -> Callable[[Any], bool] | None:
-        return borrowing.lender(tensor, self._steps, self._args)
+    @cached_property
+    def uses(self) -> list[borrowing.Use]:
+        return borrowing.uses_of(self._steps, self._args)
 
     def __call__(self) -> None:
         if self._trial is None:

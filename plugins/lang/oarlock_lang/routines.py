@@ -104,8 +104,14 @@ class Launch:
     reach: Callable[[], Reach] | None = None
     #: The call whose kernel made it.
     call: BoundCall | None = None
-    #: The owners of any addresses that its arrays hold.
-    kept_alive: object = None
+    #: It writes no element that another launch of its call writes, so that their order does not matter.
+    is_apart: bool = False
+    #: It reads nothing outside its buffers, so they need no slack after them.
+    is_exact: bool = False
+    #: It finds some tensors by their distance from others, so that none of them may move.
+    is_pinned: bool = False
+    #: The `Step`s that it runs, if that is its job.
+    members: Sequence[Any] = ()
 
     def reaching(self, reach: Callable[..., Reach], *args: Any) -> Launch:
         self.reach = partial(reach, *args)

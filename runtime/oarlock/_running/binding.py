@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from oarlock._compiler.schedule import Schedule, Step
 from oarlock._running.profile import Profiler
 from oarlock._stored import Stored, copy_into, read_only
 from oarlock_core.device import Device, HostDevice, Tensor
+from oarlock_core.dtypes import Array
 from oarlock_core.errors import located
 from oarlock_core.factory import BoundCall
 from oarlock_core.pool import DevicePool
@@ -27,29 +29,38 @@ class Binder:
         self, schedule: Schedule, values: Sequence[Any], tensors: Sequence[Tensor], profiler: Profiler | None
     ) -> None:
         self._schedule, self._values, self._tensors, self._profiler = schedule, values, tensors, profiler
-        self._runnables: list[Callable[[], None]] = []
+        #: Each with its device, or None for a transfer.
+        self._runnables: list[tuple[Device | None, Callable[[], None]]] = []
 
-    def loads(self) -> Iterator[Action]:
-        """Ask after `steps`, since the first of those may offer to read an input where it lies."""
-        lender = getattr(self._runnables[0], "lender", None) if self._runnables else None
+    def actions(self, pool: DevicePool, threads: int | None, for_host: Collection[str]) -> list[Action]:
+        steps = list(self._steps(pool, threads))
+        delivered = self._delivered(for_host)
+        deliveries = [partial(_deliver, name, deliver) for name, deliver in delivered.items()]
+        return [*self._loads(), *deliveries, *steps, *self._results(for_host, delivered)]
+
+    def _loads(self) -> Iterator[Action]:
+        device, first = self._runnables[0] if self._runnables else (None, None)
         for index, source in self._schedule.loads.items():
             tensor = self._tensors[index]
             if isinstance(source, str):
-                action: Action = partial(_load, tensor, source, lender and lender(tensor))
+                action: Action = partial(
+                    _load, tensor, source, device is tensor.device and first and device.borrower(first, tensor)
+                )
             else:
                 action = partial(_launch, partial(copy_into, tensor, self._values[source]))
             yield self._timed(action, "transfer", "copy in", tensor.device, nbytes=tensor.nbytes)
 
-    def steps(self, pool: DevicePool, threads: int | None) -> Iterator[Action]:
+    def _steps(self, pool: DevicePool, threads: int | None) -> Iterator[Action]:
         busy = itertools.filterfalse(self._is_idle, self._schedule.steps)
         for (place, transfers), steps in itertools.groupby(busy, lambda step: (step.place, step.kernel is None)):
             device = pool.get(place)
             for group in [[step] for step in steps] if transfers or self._profiler else [list(steps)]:
                 launches, step = [self._bind(step, device, threads) for step in group], group[0]
                 touched = [self._tensors[index] for index in (*step.outputs, *step.inputs) if index is not None]
-                self._runnables.append(launches[0] if transfers else device.link(launches, threads))
+                runnable = launches[0] if transfers else device.link(launches, threads)
+                self._runnables.append((None if transfers else device, runnable))
                 yield self._timed(
-                    partial(_launch, self._runnables[-1]),
+                    partial(_launch, runnable),
                     *(("kernel", step.spec.name) if step.spec else ("transfer", "copy")),
                     *dict.fromkeys([device, *(tensor.device for tensor in touched)]),
                     op=step.origin,
@@ -58,11 +69,25 @@ class Binder:
                     nbytes=touched[0].nbytes if transfers else 0,
                 )
 
-    def results(self, for_host: Collection[str]) -> Iterator[Action]:
+    def _delivered(self, for_host: Collection[str]) -> dict[str, Callable[[], Array]]:
+        """Return what gives each result that needs no copy out. One that shares its memory with another does."""
+        device, last = self._runnables[-1] if self._runnables else (None, None)
+        bases = {name: self._schedule.buffers[index].base for name, index in self._schedule.results.items()}
+        counts, found = Counter(bases.values()), {}
+        for name, index in self._schedule.results.items():
+            tensor = self._tensors[index]
+            can = device is tensor.device and counts[bases[name]] == 1 and _is_read(name, tensor, for_host)
+            if can and last and (deliver := tensor.device.deliverer(last, tensor)):
+                found[name] = deliver
+        return found
+
+    def _results(self, for_host: Collection[str], delivered: Collection[str]) -> Iterator[Action]:
         unread: dict[Device, dict[str, Tensor]] = {}
         for name, index in self._schedule.results.items():
             tensor = self._tensors[index]
-            if name not in for_host and not isinstance(tensor.device, HostDevice):
+            if name in delivered:
+                continue
+            if not _is_read(name, tensor, for_host):
                 yield partial(_keep, name, tensor)
             elif tensor.size:
                 unread.setdefault(tensor.device, {})[name] = tensor
@@ -108,8 +133,16 @@ class Binder:
             raise located(error, step.origin) from error
 
 
-def _load(tensor: Tensor, name: str, lend: Any, variables: Mapping[str, Stored], found: object) -> None:
-    if not (lend and lend(variables[name])):
+def _is_read(name: str, tensor: Tensor, for_host: Collection[str]) -> bool:
+    return name in for_host or isinstance(tensor.device, HostDevice)
+
+
+def _deliver(name: str, deliver: Callable[[], Array], variables: object, found: dict[str, Stored]) -> None:
+    found[name] = deliver()
+
+
+def _load(tensor: Tensor, name: str, borrow: Any, variables: Mapping[str, Stored], found: object) -> None:
+    if not (borrow and borrow(variables[name])):
         copy_into(tensor, variables[name])
 
 

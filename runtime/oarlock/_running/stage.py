@@ -146,10 +146,8 @@ class Stage(Locked):
                 block, offset = divmod(plan.offsets[base], (device := devices[place]).largest_bytes)
                 tensors.append(Tensor(device, arena.memory[device][block], offset, plan.values[shape], dtype))
         binder = Binder(self.schedule, plan.values, tensors, arena.profiler)
-        steps = list(binder.steps(self._resources.pool, self._resources.threads))
+        _, pool, threads = self._resources
         return [
-            *binder.loads(),
-            *steps,
-            *binder.results(self.for_host),
-            *binder.host_calls(self.compiled.host_calls, self._resources.pool, self._resources.threads),
+            *binder.actions(pool, threads, self.for_host),
+            *binder.host_calls(self.compiled.host_calls, pool, threads),
         ]

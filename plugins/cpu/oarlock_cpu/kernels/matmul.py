@@ -98,6 +98,7 @@ def product(
     tensors, items = (flat(a), flat(packed), flat(out)), len(starts) * shares * panels
     args = tensors, starts, np.array([*table, (0, 0, depth)], np.int64), sizes, epilogue
     found = gemm(items, cycles, *args, vectors=vectors, activation=activation)
+    found.is_pinned = len(parts) > 1
     if len(starts) == len(parts) == 1:
         found.reaching(
             reach.of_blocks, tensors, epilogue, blocks.in_line(rows, columns), TILES[vectors], shares, panels

@@ -198,4 +198,5 @@ def launch(
     sizes = _Sizes(rows, depth, columns, shares, pitch, stretch, share)
     args = tensors, gathering.pieces_of(parts, *axes), axes, sizes, epilogue
     found = paired(shares * panels, cycles, *args, vectors=vectors, activation=activation)
+    found.is_pinned = len(parts) > 1
     return found if parts[1:] else found.reaching(reach.of_blocks, tensors, epilogue, axes, height, shares, panels)

@@ -134,9 +134,13 @@ def _bind(call: BoundCall) -> list[Launch]:
         lines, length = (rows, columns) if (joins := rows == few_rows) else (columns, rows)
         work = count * ceil_div(length, _STRETCH), 30 + lines * min(length, _STRETCH) / 3
         launch = interleaving(*work, x, out, length, lines=lines, joins=joins)
-        return [launch.reaching(_joined_reach, x, out, lines, length) if joins else launch]
-    items = count * ceil_div(rows, _BLOCK) * ceil_div(columns, _BLOCK)
-    return [transposing(items, 40 + min(rows, _BLOCK) * min(columns, _BLOCK) / 2, x, out, rows, columns)]
+        if joins:
+            launch.reaching(_joined_reach, x, out, lines, length)
+    else:
+        items = count * ceil_div(rows, _BLOCK) * ceil_div(columns, _BLOCK)
+        launch = transposing(items, 40 + min(rows, _BLOCK) * min(columns, _BLOCK) / 2, x, out, rows, columns)
+    launch.is_exact = True
+    return [launch]
 
 
 KERNELS = [Kernel("transpose", _bind, ("float32",), declines=_declines, prepare=_prepare)]

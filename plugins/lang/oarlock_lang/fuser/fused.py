@@ -60,7 +60,10 @@ def _launch(call: BoundCall, loop: Loop, shape: Shape, reads: Any, writes: Any, 
 
 
 def _bind(call: BoundCall) -> list[Launch]:
-    return [_launch(call, loop, *sizes) for loop, sizes in zip(call.args["loops"], call.args["sizes"], strict=True)]
+    found = [_launch(call, loop, *sizes) for loop, sizes in zip(call.args["loops"], call.args["sizes"], strict=True)]
+    for launch in found:
+        launch.is_apart = True
+    return found
 
 
 KERNELS = [Kernel(fused.name, _bind, DTYPES)]

@@ -142,4 +142,6 @@ def copying(renderer: Renderer, shape: Shape, out: Operand, x: Operand) -> Launc
     walk, strides = plan(renderer, sizes, (out.strides, x.strides), max(len(shape), 6), renderer.lanes)
     cycles = walk.block_rows * walk.block_columns * (0.6 if strides[1][0] in (0, 1) else 1.5)
     operands = [Operand(bits(each.memory), each.start, found) for each, found in zip((out, x), strides, strict=True)]
-    return copy(0 if 0 in shape else walk.items, cycles, walk, *operands).reaching(reach, walk, operands)
+    launch = copy(0 if 0 in shape else walk.items, cycles, walk, *operands)
+    launch.is_exact = True
+    return launch.reaching(reach, walk, operands)

@@ -32,6 +32,7 @@ def _bind_movement(call: BoundCall) -> list[Launch]:
     for shape, x, strides, x_start, out_start, value in copies(call):
         source = Operand(x or np.full(1, value, out.dtype), x_start, strides)
         launches.append(copying(renderer_of(call), shape, Operand(out, out_start, strides_of(out.shape)), source))
+        launches[-1].is_apart = call.spec.name == "concat"  # a padding fills the whole output first
     return launches
 
 
