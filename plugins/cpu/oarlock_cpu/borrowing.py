@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oarlock import Array, BoundCall, HostDevice, Tensor
+from oarlock_cpu import host
 from oarlock_cpu.tiles import place_of
 from oarlock_lang import Step
 
@@ -17,22 +18,22 @@ class Use(NamedTuple):
     """A call's steps, each with the words that the job gives it. Those begin with the addresses of its buffers."""
 
     call: BoundCall | None
-    steps: list[tuple[Step, Array]]
+    steps: list[tuple[Step, memoryview]]
 
-    def words_at(self, place: int) -> list[Array]:
+    def words_at(self, place: int) -> list[memoryview]:
         return [own[n : n + 1] for step, own in self.steps for n, x in enumerate(step.buffers) if _is_among([x], place)]
 
 
-def _with_words(steps: Sequence[Step], words: Array) -> Iterator[tuple[Step, Array]]:
+def _with_words(steps: Sequence[Step], words: memoryview) -> Iterator[tuple[Step, memoryview]]:
     for step in steps:
         if step.launch.members:
-            yield from _with_words(step.launch.members, HostDevice.view(step.buffers[1]))
+            yield from _with_words(step.launch.members, HostDevice.view(step.buffers[1]).data)
         else:
             yield step, words
         words = words[len(step.buffers) + len(step.words) :]
 
 
-def uses_of(steps: Sequence[Step], words: Array) -> list[Use]:
+def uses_of(steps: Sequence[Step], words: memoryview) -> list[Use]:
     groups = (list(group) for _, group in itertools.groupby(_with_words(steps, words), lambda x: id(x[0].launch.call)))
     return [Use(group[0][0].launch.call, group) for group in groups]
 
@@ -42,18 +43,18 @@ def _is_among(tensors: Sequence[Tensor | None], place: int) -> bool:
     return any(x and place_of(x) == place and x.size for x in tensors)
 
 
-def _point(words: Sequence[Array], address: int) -> None:
+def _point(words: Sequence[memoryview], address: int) -> None:
     for word in words:
         word[0] = address
 
 
 def borrower(tensor: Tensor, uses: Sequence[Use]) -> Callable[[Any], bool] | None:
     """The caller's array has no slack after it, so only exact launches may read it."""
-    place, words = place_of(tensor), list[Array]()
+    place, words = place_of(tensor), list[memoryview]()
 
     def borrow(array: Any) -> bool:
-        can = isinstance(array, np.ndarray) and array.flags.c_contiguous and array.flags.aligned
-        _point(words, array.ctypes.data if can else place)
+        can = isinstance(array, np.ndarray) and (flags := array.flags).c_contiguous and flags.aligned
+        _point(words, host.address_of(array) if can else place)
         return can
 
     for use in uses:
@@ -70,12 +71,14 @@ def borrower(tensor: Tensor, uses: Sequence[Use]) -> Callable[[Any], bool] | Non
 
 def deliverer(tensor: Tensor, uses: Sequence[Use]) -> Callable[[], Array] | None:
     """A tensor that the result has overwritten moves with it."""
-    place, words = place_of(tensor), list[Array]()
+    place, words = place_of(tensor), list[memoryview]()
+    dtype, alignment = np.dtype(tensor.dtype), tensor.device.alignment
+    room = tensor.size + (alignment + host.SLACK) // dtype.itemsize
 
     def deliver() -> Array:
-        memory = tensor.device.allocate(tensor.nbytes)
-        _point(words, memory.address)
-        return np.ndarray(tensor.shape, tensor.dtype, memory)
+        start = host.address_of(memory := np.empty(room, dtype))
+        _point(words, start + -start % alignment)
+        return np.ndarray(tensor.shape, dtype, memory, -start % alignment)
 
     for use in reversed(uses):
         if use.call is None:

@@ -18,14 +18,14 @@ from oarlock_lang import CompilingDevice, Faults, Launch, Source, Step
 
 
 class Memory(np.ndarray[Any, Any]):
-    """Bytes that know their address, for which NumPy takes a microsecond."""
+    """Bytes that know their address."""
 
     address: int
 
     @classmethod
     def of(cls, block: Array) -> Memory:
         memory = block.view(cls)
-        memory.address = block.ctypes.data
+        memory.address = host.address_of(block)
         return memory
 
 

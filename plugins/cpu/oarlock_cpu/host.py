@@ -7,7 +7,7 @@ import ctypes
 import os
 import sys
 
-from oarlock import OarlockError
+from oarlock import Array, OarlockError
 from oarlock_lang import LlvmRenderer
 
 #: Whether `elf` loads its code, so that a process with a warm cache needs no LLVM.
@@ -97,3 +97,8 @@ def yield_address() -> int:
     else:
         function = ctypes.CDLL(None).sched_yield
     return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
+def address_of(array: Array) -> int:
+    """Return `array.ctypes.data`, which is slow, from the first field of the array's C structure."""
+    return ctypes.c_size_t.from_address(id(array) + object.__basicsize__).value

@@ -145,7 +145,7 @@ class Job:
 
     @cached_property
     def uses(self) -> list[borrowing.Use]:
-        return borrowing.uses_of(self._steps, self._args)
+        return borrowing.uses_of(self._steps, self._args.data)
 
     def __call__(self) -> None:
         if self._trial is None:

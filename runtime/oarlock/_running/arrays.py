@@ -57,14 +57,15 @@ class Params(Mapping[str, Array]):
 def fetched(names: Sequence[str], variables: Mapping[str, Any], constants: Mapping[str, Array]) -> list[Array]:
     """Return some variables as arrays that belong to the caller."""
     outputs: list[Array] = []
+    given: set[int] = set()
     for name in names:
         held: Any = variables.get(name, constants.get(name))
         if not hasattr(held, "dtype"):
             why = "nothing has written it" if held is None else "it is not one tensor; stack or concat it first"
             raise OarlockError(f"cannot fetch {name!r}: {why}")
         array = to_host(held)
-        shared = not array.flags.writeable or any(array is other for other in outputs)
-        outputs.append(array.copy() if shared else array)
+        outputs.append(array if array.flags.writeable and id(array) not in given else array.copy())
+        given.add(id(outputs[-1]))
     return outputs
 
 

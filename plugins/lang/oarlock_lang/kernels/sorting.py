@@ -38,7 +38,7 @@ def sort_best(k: Tracer, heap: Any, room: Any, count: Any, worse: Order, step: A
         with k.loop():
             k.stop((left := 2 * hole + 1) >= size)
             right = at_most(left + 1, size - 1)
-            child = where(worse(held(left), held(right)), left, right)
+            child = left + ((right > left) & ~worse(held(left), held(right)))  # a branch would be mispredicted
             heap[hole * step] = held(child)
             hole.set(child)
         with k.loop():
