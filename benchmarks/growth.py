@@ -1,6 +1,6 @@
 """How time and memory on `cpu` grow with the input, and what a shape that was not seen before costs.
 
-python benchmarks/growth.py [RESNET_18_FOLDER]
+python benchmarks/growth.py [RESNET_18_FOLDER [DECODER_FOLDER]]
 """
 
 import sys
@@ -55,8 +55,22 @@ def new_shapes() -> None:
         print(f"| Recogniser, about {width} wide | {first:.1f} | {again:.1f} | {first / again:.2f} |")
 
 
+def growing_cache(folder: Path) -> None:
+    """The decoder's last inputs are its cache, which all its outputs but the first give back one token longer."""
+    case, times = folder_case(folder), []
+    session, feed = oarlock.Session(oarlock.load(case.model), "cpu", threads=THREADS), dict(np.load(case.inputs))
+    for _ in range(100):
+        times.append([seconds(session, feed) for _ in range(2)])
+        _, *cache = session.run(feed)
+        feed.update(zip([x.name for x in session.inputs[-len(cache) :]], cache, strict=True))
+    first, again = np.mean(times[1:], 0) * 1e3
+    print(f"| {case.name}, one token further | {first:.1f} | {again:.1f} | {first / again:.2f} |")
+
+
 if __name__ == "__main__":
     tenfold("Detector, 640x640 and 1280x3200", ocr_case("det").model, (1, 3, 640, 640), (1, 3, 1280, 3200))
-    for folder in sys.argv[1:]:
+    for folder in sys.argv[1:2]:
         tenfold("ResNet-18, batches of 1 and 10", folder_case(Path(folder)).model, (1, 3, 224, 224), (10, 3, 224, 224))
     new_shapes()
+    for folder in sys.argv[2:]:
+        growing_cache(Path(folder))

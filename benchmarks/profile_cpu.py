@@ -10,12 +10,13 @@ from __future__ import annotations
 import argparse
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from timing import median_ms
 
 import oarlock
-from oarlock_cpu import device, jobs
+from oarlock_cpu import jobs
 
 
 def main() -> None:
@@ -25,19 +26,19 @@ def main() -> None:
     parser.add_argument("--top", type=int, default=30)
     args = parser.parse_args()
 
-    steps, walks = [], []
-    device.Job = lambda made, walk, threads: steps.extend(made) or walks.append(walk) or jobs.Job(made, walk, threads)
     session = oarlock.Session(oarlock.load(args.case), "cpu", threads=args.threads)
     feed = dict(np.load(args.case / "inputs.npz"))
-    session.run(feed)
+    with mock.patch.object(jobs.Job, "__init__", autospec=True, side_effect=jobs.Job.__init__) as made:
+        session.run(feed)
+    steps, walk = [step for call in made.call_args_list for step in call.args[1]], made.call_args.args[2]
     print(f"whole run: {median_ms(lambda: session.run(feed), 40):.3f} ms, {len(steps)} steps")
 
-    singles = [jobs.Job([step], walks[0], args.threads) for step in steps]
+    singles = [jobs.Job([step], walk, args.threads) for step in steps]
     rounds = []
     for _ in range(15):
         session.run(feed)
         rounds.append([median_ms(job, 1) for job in singles])
-    times = np.median(rounds, 0) - median_ms(jobs.Job([], walks[0], 1), 100)
+    times = np.median(rounds, 0) - median_ms(jobs.Job([], walk, 1), 100)
     by_loop: Counter[str] = Counter()
     for step, milliseconds in zip(steps, times, strict=True):
         by_loop[step.source.name] += milliseconds

@@ -12,7 +12,8 @@ from oarlock_paddle import plugin
 from oarlock_training import plugin as training
 from support import build, noise
 
-OPERATORS = [op for op in (*plugin.oarlock_operators(), *training.oarlock_operators()) if op.lower or not op.execute]
+PADDLES = [op for family in plugin.oarlock_operator_families() for op in family.declare()]
+OPERATORS = [op for op in (*PADDLES, *training.oarlock_operators()) if op.lower or not op.execute]
 CONDITIONAL = [op.type for op in OPERATORS if any(slot.condition for slot in op.info.outputs.values())]
 
 

@@ -36,8 +36,8 @@ class BoundCall(NamedTuple):
 class Kernel:
     """One backend's implementation of the spec called `name`.
 
-    `bind(call)` runs once per plan, and returns a launch for the device's `link`: by default, a function without
-    arguments. The tensors' contents are not ready until it is launched. Only `overwrites` lets any overlap.
+    `bind(call)` runs at most once a plan, and returns a launch for the device's `link`: by default, a function with
+    no arguments. The tensors' contents are not ready until it is launched. Only `overwrites` lets any overlap.
     """
 
     name: str

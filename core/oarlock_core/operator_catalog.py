@@ -33,8 +33,9 @@ class OperatorCatalog(Catalog[Operator]):
         self.with_specs = [(op, owner) for op, owner in given if op.spec and self.get(op.type)]
 
     def _add(self, declared: Declared) -> None:
-        for op, owner in dict(declared).items():
-            self.versions[op.type] = sorted([*self.versions.get(op.type, ()), (op, owner)], key=lambda x: -x[0].since)
+        for op, owner in declared:
+            if op not in dict(known := self.versions.get(op.type, [])):  # two plugins may give the very same op
+                self.versions[op.type] = sorted([*known, (op, owner)], key=lambda x: -x[0].since)
 
     def _settle(self, name: str | None = None) -> None:
         with LOADING:

@@ -80,7 +80,7 @@ class Tape:
         self._inputs: list[int] = []
         #: In order: for each function and its operands' indices, the index of its result.
         self._steps: dict[tuple[Any, ...], int] = {}
-        self._picked: list[tuple[int, Callable[..., Any], Callable[[list[Any]], Any]]] = []
+        self._picked: list[tuple[int, Callable[..., Any], Sequence[int], Callable[[list[Any]], Any]]] = []
         self._known: dict[object, Symbol] = {}
 
     def close(self) -> None:
@@ -136,16 +136,26 @@ class Tape:
         self._steps[_guard_for(convert, expected), symbol.index] = 0
         return expected
 
-    def replay(self, inputs: Sequence[object]) -> list[Any] | None:
-        """Return the value of every symbol by its index, or None if these inputs need another lowering."""
-        values = self._hints.copy()
+    def replay(self, inputs: Sequence[object], earlier: list[Any] | None = None) -> list[Any] | None:
+        """Return the value of every symbol by its index, or None if these inputs need another lowering.
+
+        Given an `earlier` answer, it computes only what may differ. The rest are the very same objects.
+        """
+        values, changed = (earlier or self._hints).copy(), set[int]()
+
+        def note(index: int, value: object) -> None:
+            if not (type(value) in (int, bool) and type(value) is type(values[index]) and value == values[index]):
+                values[index] = value
+                changed.add(index)
+
         for index, value in zip(self._inputs, inputs, strict=True):
-            values[index] = value
+            note(index, value)
         if len(self._picked) < len(self._steps):
-            self._picked = [(index, step[0], picker(step[1:])) for step, index in self._steps.items()]
+            self._picked = [(index, step[0], step[1:], picker(step[1:])) for step, index in self._steps.items()]
         try:
-            for index, function, operands in self._picked:
-                values[index] = function(*operands(values))
+            for index, function, sources, operands in self._picked:
+                if earlier is None or not changed.isdisjoint(sources):
+                    note(index, function(*operands(values)))
         except Exception:  # lowering with these inputs as hints will raise it again, and name the op
             return None
         return values

@@ -121,3 +121,9 @@ def test_large_results_are_written_into_arrays_of_their_own(name, is_paired, mon
             assert_close(a, b)
             assert a.flags.writeable and a.flags.c_contiguous and type(a) is np.ndarray
     assert len(copied) == 3 * copies
+
+
+def test_an_arrays_address_is_numpys():
+    x = noise(5, 7)
+    for array in x, x[2:, 3:], np.broadcast_to(x[1], (3, 7)):
+        assert host.address_of(array) == array.ctypes.data

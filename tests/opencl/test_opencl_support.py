@@ -4,7 +4,7 @@ import pytest
 
 import oarlock
 from oarlock import testing
-from oarlock_paddle.plugin import oarlock_operators
+from oarlock_paddle.families import FAMILIES
 from support import ROOT, python
 
 #: These have NumPy kernels alone, or need complex numbers.
@@ -18,7 +18,8 @@ ELSEWHERE = """
 
 
 def test_every_other_op_is_on_the_list():
-    assert {op.type for op in oarlock_operators()} - oarlock.supported_ops("opencl").keys() == {*ELSEWHERE.split()}
+    declared = {op.type for family in FAMILIES for op in family.declare()}
+    assert declared - oarlock.supported_ops("opencl").keys() == {*ELSEWHERE.split()}
 
 
 def test_conformance():

@@ -167,6 +167,8 @@ def _can_join(steps: list[Step]) -> bool:
 def _starts(calls: Sequence[list[Step]], large: int) -> list[int]:
     """Return where a run that ends with the last call may begin, earliest first."""
     starts, spent, weights = list[int](), dict[int, int](), 0
+    if not (last := _call_of(calls[-1])) or all(x.nbytes < large for x in last.spent):
+        return starts
     for index in range(len(calls) - 1, max(len(calls) - 1 - _MAX_CALLS, -1), -1):
         call = _call_of(calls[index])
         if not _can_join(calls[index]):

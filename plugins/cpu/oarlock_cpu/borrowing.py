@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from oarlock_lang import Step
 class Use(NamedTuple):
     """A call's steps, each with the words that the job gives it. Those begin with the addresses of its buffers."""
 
-    call: BoundCall | None
+    call: BoundCall
     steps: list[tuple[Step, memoryview]]
 
     def words_at(self, place: int) -> list[memoryview]:
@@ -33,9 +34,16 @@ def _with_words(steps: Sequence[Step], words: memoryview) -> Iterator[tuple[Step
         words = words[len(step.buffers) + len(step.words) :]
 
 
-def uses_of(steps: Sequence[Step], words: memoryview) -> list[Use]:
-    groups = (list(group) for _, group in itertools.groupby(_with_words(steps, words), lambda x: id(x[0].launch.call)))
-    return [Use(group[0][0].launch.call, group) for group in groups]
+def uses_of(steps: Sequence[Step], words: memoryview) -> dict[int, list[Use]]:
+    """Return, by address, the calls that have a tensor there."""
+    found = defaultdict(list)
+    for _, group in itertools.groupby(_with_words(steps, words), lambda x: id(x[0].launch.call)):
+        own = list(group)
+        if (call := own[0][0].launch.call) is None:
+            return {}
+        for place in {place_of(x) for x in (*call.inputs, *call.outputs) if x}:
+            found[place].append(Use(call, own))
+    return found
 
 
 def _is_among(tensors: Sequence[Tensor | None], place: int) -> bool:
@@ -58,8 +66,6 @@ def borrower(tensor: Tensor, uses: Sequence[Use]) -> Callable[[Any], bool] | Non
         return can
 
     for use in uses:
-        if use.call is None:
-            break
         if _is_among(use.call.inputs, place):
             if not all(step.launch.is_exact for step, _ in use.steps):
                 break
@@ -81,8 +87,6 @@ def deliverer(tensor: Tensor, uses: Sequence[Use]) -> Callable[[], Array] | None
         return np.ndarray(tensor.shape, dtype, memory, -start % alignment)
 
     for use in reversed(uses):
-        if use.call is None:
-            break
         reads, writes = _is_among(use.call.inputs, place), _is_among(use.call.outputs, place)
         if reads or writes:
             if any(step.launch.is_pinned for step, _ in use.steps) or not (own := use.words_at(place)):

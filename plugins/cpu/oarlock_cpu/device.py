@@ -13,6 +13,7 @@ import oarlock
 from oarlock import Array, Tensor
 from oarlock_cpu import bands, borrowing, host, loading
 from oarlock_cpu.jobs import Job
+from oarlock_cpu.tiles import place_of
 from oarlock_cpu.walk import walk
 from oarlock_lang import CompilingDevice, Faults, Launch, Source, Step
 
@@ -102,4 +103,4 @@ class _Checked:
 
 def _uses(runnable: object, tensor: Tensor) -> Sequence[borrowing.Use]:
     job = runnable.job if isinstance(runnable, _Checked) else runnable
-    return job.uses if isinstance(job, Job) and tensor.nbytes >= _WORTH_BORROWING else ()
+    return job.uses.get(place_of(tensor), ()) if isinstance(job, Job) and tensor.nbytes >= _WORTH_BORROWING else ()

@@ -144,7 +144,7 @@ class Job:
         self._trial = _Trial() if doubtful else None
 
     @cached_property
-    def uses(self) -> list[borrowing.Use]:
+    def uses(self) -> dict[int, list[borrowing.Use]]:
         return borrowing.uses_of(self._steps, self._args.data)
 
     def __call__(self) -> None:

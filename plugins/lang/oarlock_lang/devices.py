@@ -85,13 +85,13 @@ class CompilingDevice(oarlock.Device):
             self.programs[source.name] = self.compile(source)
 
     def source(self, launch: Launch) -> Source:
-        key = launch.variant, launch.renderer or self.renderer
-        if (found := self._sources.get(key)) is None:
+        if launch.source is None:
+            key = launch.variant, launch.renderer or self.renderer
             try:
-                found = self._sources[key] = self.cache.source(*key)
+                launch.source = self._sources[key] = self._sources.get(key) or self.cache.source(*key)
             except OarlockError as error:
                 raise located(error, launch.origin) from error
-        return found
+        return launch.source
 
     def compiled(self, launches: Sequence[Launch]) -> list[Source]:
         """Return the sources of some launches, once all are in `programs`."""
@@ -108,10 +108,11 @@ class CompilingDevice(oarlock.Device):
         messages = [(launch.origin, message) for launch, source in busy for message in source.messages]
         faults, steps, offset = Faults(self, messages) if messages else None, [], 0
         for launch, source in busy:
-            buffers = [x if isinstance(x, Tensor) else self.upload(x) for x in launch.buffers]
+            # A later plan may use the launch again.
+            buffers = launch.buffers = [x if isinstance(x, Tensor) else self.upload(x) for x in launch.buffers]
             if faults and source.messages:
                 size = len(source.messages) * FAULT_WORDS
-                buffers.append(faults.tensor._replace(offset=faults.tensor.offset + offset, shape=(size,)))
+                buffers = [*buffers, faults.tensor._replace(offset=faults.tensor.offset + offset, shape=(size,))]
                 offset += size * ITEM_SIZE["int64"]
             steps.append(Step(self.programs[source.name], source, buffers, launch.sizes + launch.numbers, launch))
         return steps, faults

@@ -99,6 +99,7 @@ class Launch:
     origin: str = ""
     #: The one that it was bound for.
     renderer: Renderer | None = None
+    source: Source | None = None
     #: It reads what the launch before it left in memory that all plans share, so no other may come between them.
     follows: bool = False
     reach: Callable[[], Reach] | None = None

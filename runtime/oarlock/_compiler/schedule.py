@@ -32,7 +32,7 @@ class Buffer(NamedTuple):
     base: int
 
 
-@dataclass
+@dataclass(eq=False)
 class Step:
     """A kernel, or with none a transfer."""
 

@@ -6,7 +6,7 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from oarlock._compiler.host_calls import HostCall
 from oarlock._compiler.schedule import Schedule, Step
@@ -22,13 +22,31 @@ from oarlock_core.pool import DevicePool
 Action = Callable[[Mapping[str, Stored], dict[str, Stored]], None]
 
 
+class Binding(NamedTuple):
+    """A stage's kernels, bound for one plan. The next plan keeps those whose tensors and arguments are the same."""
+
+    values: Sequence[Any]
+    tensors: Sequence[Tensor]
+    launches: dict[Step, Any]
+
+
 class Binder:
     """With a profiler, each kernel and copy is an action of its own, and is timed."""
 
     def __init__(
-        self, schedule: Schedule, values: Sequence[Any], tensors: Sequence[Tensor], profiler: Profiler | None
+        self,
+        schedule: Schedule,
+        values: Sequence[Any],
+        tensors: Sequence[Tensor],
+        profiler: Profiler | None,
+        earlier: Binding | None,
     ) -> None:
         self._schedule, self._values, self._tensors, self._profiler = schedule, values, tensors, profiler
+        self.binding, self._earlier = Binding(values, tensors, {}), earlier
+        pairs = enumerate(zip(tensors, earlier.tensors, strict=True)) if earlier else ()
+        self._moved = {
+            n for n, (x, y) in pairs if x.memory is not y.memory or (x.offset, x.shape) != (y.offset, y.shape)
+        }
         #: Each with its device, or None for a transfer.
         self._runnables: list[tuple[Device | None, Callable[[], None]]] = []
 
@@ -55,7 +73,7 @@ class Binder:
         for (place, transfers), steps in itertools.groupby(busy, lambda step: (step.place, step.kernel is None)):
             device = pool.get(place)
             for group in [[step] for step in steps] if transfers or self._profiler else [list(steps)]:
-                launches, step = [self._bind(step, device, threads) for step in group], group[0]
+                launches, step = [self._launch_of(step, device, threads) for step in group], group[0]
                 touched = [self._tensors[index] for index in (*step.outputs, *step.inputs) if index is not None]
                 runnable = launches[0] if transfers else device.link(launches, threads)
                 self._runnables.append((None if transfers else device, runnable))
@@ -116,6 +134,19 @@ class Binder:
             if 0 not in self._tensors[index].shape:
                 return False
         return not (step.spec and step.spec.side_effects)
+
+    def _launch_of(self, step: Step, device: Device, threads: int | None) -> Any:
+        earlier = self._earlier
+        if (
+            earlier
+            and step in earlier.launches
+            and self._moved.isdisjoint((*step.inputs, *step.outputs, *step.frees))
+            and all(self._values[index] is earlier.values[index] for index in step.planned_args.values())
+        ):
+            launch = earlier.launches[step]
+        else:
+            launch = self._bind(step, device, threads)
+        return self.binding.launches.setdefault(step, launch)
 
     def _bind(self, step: Step, device: Device, threads: int | None) -> Any:
         inputs: Any = tuple([None if index is None else self._tensors[index] for index in step.inputs])

@@ -78,11 +78,14 @@ class Arena:
         self._sizes: dict[Device, int] = {}
         #: What has been bound to this memory, by plan.
         self.bound: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
+        #: By stage, its latest `Binding`.
+        self.latest: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 
     def reserve(self, sizes: Mapping[Device, int]) -> None:
         for device, size in sizes.items():
             if size > self._sizes.get(device, -1):
                 self.bound.clear()
+                self.latest.clear()
                 self.memory.pop(device, None)
                 self._sizes.pop(device, None)
                 with blame(f"cannot allocate {size:,} bytes on {device.place}"):

@@ -10,7 +10,8 @@ from oarlock._compiler.placement import Origin
 from oarlock._compiler.report import FallbackReport, placements
 from oarlock._running.blocks import BlockCode, Code, Segment, Variables
 from oarlock._running.memory import Arena
-from oarlock._running.stage import Plan, Stage
+from oarlock._running.planning import Plan
+from oarlock._running.stage import Stage
 from oarlock._running.walk import Walk
 from oarlock_core.errors import OarlockError
 from oarlock_core.sizes import Basis

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import math
 from collections import OrderedDict
 from collections.abc import Collection, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from oarlock._collector import collector_paused
 from oarlock._compiler.pipeline import Compiled
 from oarlock._compiler.targets import Target
 from oarlock._running.binding import Action, Binder
-from oarlock._running.memory import Arena, OffsetAllocator, trim_heap
+from oarlock._running.memory import Arena, trim_heap
+from oarlock._running.planning import Plan, make_plan
 from oarlock._stored import Stored, dtype_of, read_only, to_host
-from oarlock_core.device import Device, Tensor
-from oarlock_core.dtypes import ITEM_SIZE, Array
+from oarlock_core.device import Tensor
+from oarlock_core.dtypes import Array
 from oarlock_core.errors import OarlockError, blame
 from oarlock_core.locks import Locked
 from oarlock_core.pool import DevicePool
@@ -34,16 +33,6 @@ class Resources(NamedTuple):
     threads: int | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """Sizes and offsets for one input shape. It holds no memory, so threads share it."""
-
-    #: The value of everything on the tape.
-    values: list[Any]
-    offsets: dict[int, int]
-    sizes: dict[Device, int]
-
-
 class Stage(Locked):
     """Runs what has been compiled. The results named in `for_host` are wanted as arrays."""
 
@@ -54,6 +43,7 @@ class Stage(Locked):
         self._resources = resources
         self._keyed_by_value = [name for name, axis in compiled.tape_sources if axis is None]
         self._plans: OrderedDict[object, Plan | None] = OrderedDict()
+        self._latest: Plan | None = None
         self._constants: dict[int, Tensor] = {}
 
     def plan(self, variables: Mapping[str, Any]) -> Plan | None:
@@ -81,9 +71,8 @@ class Stage(Locked):
             if any(is_static(size) and size != found for size, found in zip(shape, held.shape, strict=True)):
                 return None
         sources = self.compiled.tape_sources
-        return self.compiled.tape.replay(
-            [elements[x].copy() if axis is None else variables[x].shape[axis] for x, axis in sources]
-        )
+        inputs = [elements[x].copy() if axis is None else variables[x].shape[axis] for x, axis in sources]
+        return self.compiled.tape.replay(inputs, self._latest.values if self._latest else None)
 
     @collector_paused()
     def _lay_out(self, values: list[Any]) -> Plan:
@@ -97,29 +86,14 @@ class Stage(Locked):
             if array.nbytes > _LARGE_BYTES:
                 trim_heap()
         devices = {place: pool.get(place) for place in {buffer.place for buffer in schedule.buffers}}
-        allocators = {
-            place: OffsetAllocator(x.alignment, x.roomy_bytes, x.largest_bytes) for place, x in devices.items()
-        }
-        nbytes = [math.prod(values[shape]) * ITEM_SIZE[dtype] for _, shape, dtype, _ in schedule.buffers]
-        blocks = {index: allocators[schedule.buffers[index].place].allocate(nbytes[index]) for index in schedule.loads}
-        for step in schedule.steps:
-            reused = step.reuses if step.reuses is not None and nbytes[step.reuses] == nbytes[step.outputs[0]] else None
-            for index in step.outputs:
-                if reused is not None and index == step.outputs[0]:
-                    blocks[index] = blocks[reused]
-                else:
-                    blocks[index] = allocators[step.place].allocate(nbytes[index])
-            for index in step.frees:
-                if index != reused:
-                    allocators[schedule.buffers[index].place].free(*blocks[index])
-        sizes = {devices[place]: allocator.size for place, allocator in allocators.items()}
-        return Plan(values, {index: start for index, (start, _) in blocks.items()}, sizes)
+        self._latest = make_plan(schedule, devices, values, self._latest)
+        return self._latest
 
     def run(self, plan: Plan, arena: Arena, variables: Mapping[str, Stored]) -> dict[str, Stored]:
         steps = arena.bound.get(plan)
         if steps is None:
             with arena.profiler.span("build", "bind kernels") if arena.profiler else nullcontext():
-                arena.reserve(plan.sizes)
+                arena.reserve(plan.offsets.sizes)
                 steps = arena.bound[plan] = self._bind(plan, arena)
         found: dict[str, Stored] = {}
         for step in steps:
@@ -136,18 +110,17 @@ class Stage(Locked):
 
     @collector_paused()
     def _bind(self, plan: Plan, arena: Arena) -> list[Action]:
-        devices = {device.place: device for device in plan.sizes}
+        devices, starts = {device.place: device for device in plan.offsets.sizes}, plan.offsets.starts
         tensors = []
         for place, shape, dtype, base in self.schedule.buffers:
             if base in self._constants:
                 constant = self._constants[base]
                 tensors.append(Tensor(constant.device, constant.memory, constant.offset, plan.values[shape], dtype))
             else:
-                block, offset = divmod(plan.offsets[base], (device := devices[place]).largest_bytes)
+                block, offset = divmod(starts[base], (device := devices[place]).largest_bytes)
                 tensors.append(Tensor(device, arena.memory[device][block], offset, plan.values[shape], dtype))
-        binder = Binder(self.schedule, plan.values, tensors, arena.profiler)
+        binder = Binder(self.schedule, plan.values, tensors, arena.profiler, arena.latest.get(self))
         _, pool, threads = self._resources
-        return [
-            *binder.actions(pool, threads, self.for_host),
-            *binder.host_calls(self.compiled.host_calls, pool, threads),
-        ]
+        actions = binder.actions(pool, threads, self.for_host)
+        arena.latest[self] = binder.binding
+        return [*actions, *binder.host_calls(self.compiled.host_calls, pool, threads)]

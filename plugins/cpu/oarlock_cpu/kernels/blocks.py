@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import oarlock
 from oarlock import Tensor, Value
 from oarlock.extend import ITEM_SIZE
 from oarlock_cpu.host import TILES
-from oarlock_cpu.tiles import lanes_of
+from oarlock_cpu.tiles import lanes_of, place_of
 from oarlock_lang import Tracer, at_most, ceil_div, unravel, where
 from oarlock_lang.epilogues import Terms, cost
 from oarlock_ops.kernels.packing import pack_panels
@@ -98,3 +99,8 @@ def stepped(first: Any, step: Any, last: Any, count: int) -> list[Any]:
     while len(found) < count:
         found.append(at_most(found[-1] + step, last))
     return found
+
+
+def offsets_of(parts: Sequence[Tensor]) -> list[int]:
+    """Return how many elements each lies after the first. A launch that uses them `is_pinned`."""
+    return [(place_of(x) - place_of(parts[0])) // ITEM_SIZE[x.dtype] for x in parts]

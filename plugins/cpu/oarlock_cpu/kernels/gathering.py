@@ -12,7 +12,7 @@ import numpy as np
 from oarlock import Array, Tensor
 from oarlock_cpu import tiles
 from oarlock_cpu.host import LANES
-from oarlock_cpu.kernels import balance
+from oarlock_cpu.kernels import balance, blocks
 from oarlock_cpu.tiles import load_row
 from oarlock_lang import Tracer, at_least, at_most, below, bitcast, cast, ceil_div, fma, splat, unravel, where
 from oarlock_ops.toolkit.products import Axis
@@ -30,10 +30,9 @@ _MIN_TERM = 1 / 16
 
 def pieces_of(parts: Sequence[Tensor], down: Axis, across: Axis) -> Array:
     """Return, for each piece of a row: its offset from the first part, its length, its start, and its place."""
-    pieces, begun = [], 0
+    pieces, begun, offsets = [], 0, blocks.offsets_of(parts)
     for dy, dx in np.ndindex(down.taps, across.taps):
-        for part in parts:
-            offset = (tiles.place_of(part) - tiles.place_of(parts[0])) // 4
+        for offset, part in zip(offsets, parts, strict=True):
             place = dy * down.dilation - down.before, dx * across.dilation - across.before
             pieces.append((offset, part.shape[-1], begun, *place))
             begun += part.shape[-1]

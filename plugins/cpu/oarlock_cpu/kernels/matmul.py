@@ -9,7 +9,6 @@ import numpy as np
 
 import oarlock
 from oarlock import BoundCall, Call, Tensor, Value
-from oarlock.extend import ITEM_SIZE
 from oarlock_cpu import host, reach, tiles
 from oarlock_cpu.host import TILES
 from oarlock_cpu.kernels import blocks, pairs
@@ -88,8 +87,7 @@ def product(
     rows, panels = out.size // (columns * len(starts)), ceil_div(columns, packed.shape[-1])
     vectors, shares, cycles = blocks.Blocking.of(rows, depth, packed, activation)
     most, table, done = blocks.stretch_depth(rows, depth, packed), [], 0
-    for x in parts:
-        offset, width = (tiles.place_of(x) - tiles.place_of(a)) // ITEM_SIZE[a.dtype], x.shape[-1]
+    for offset, width in zip(blocks.offsets_of(parts), (x.shape[-1] for x in parts), strict=True):
         table += [(offset + n, width, done + n) for n in range(0, width or 1, blocks.even_share(width, most))]
         done += width
     grouping = (len(table), 1) if most < depth else (1, len(table))
