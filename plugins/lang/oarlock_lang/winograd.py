@@ -4,23 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from oarlock_lang.language.functions import fma
 from oarlock_lang.language.values import Expr
-from oarlock_ops.toolkit.winograd import FAR, NEAR, Cut, line_matrix
+from oarlock_ops.toolkit.winograd import ROOTS, Cut, line_matrix
+
+
+def _by_polynomial(d: Sequence[Expr], roots: Sequence[float]) -> Expr:
+    """Weigh terms by the coefficients, lowest first, of the polynomial that is zero at the squares of some roots."""
+    total = d[len(roots)]
+    for x, factor in zip(d[: len(roots)][::-1], np.atleast_1d(np.poly(np.square(roots)))[1:].tolist(), strict=True):
+        total = fma(x, factor, total)
+    return total
 
 
 def to_points(d: Sequence[Expr]) -> list[Expr]:
-    """Turn 1, 4 or 6 inputs into as many points."""
+    """Turn 1, 4, 6 or 8 inputs into as many points."""
     if len(d) == 1:
         return list(d)
-    if len(d) == 4:
-        return [d[2] - d[0], d[2] + d[1], d[2] - d[1], d[3] - d[1]]
-    first, last = (fma(d[n], (NEAR * FAR) ** 2, fma(d[n + 2], -(NEAR**2) - FAR**2, d[n + 4])) for n in (0, 1))
-    middle = []
-    for root, other in (NEAR, FAR), (FAR, NEAR):
-        even, odd = fma(d[2], -(other**2), d[4]), fma(d[1], -(other**2), d[3])
+    roots, middle = ROOTS[len(d)], []
+    for root in roots:
+        even, odd = (_by_polynomial(d[n::2], [other for other in roots if other != root]) for n in (2, 1))
         middle += [fma(odd, root, even), fma(odd, -root, even)]
-    return [first, *middle, last]
+    return [_by_polynomial(d[::2], roots), *middle, _by_polynomial(d[1::2], roots)]
 
 
 def taps_to_points(g: Sequence[Expr], span: int) -> list[Expr]:
@@ -34,15 +41,13 @@ def taps_to_points(g: Sequence[Expr], span: int) -> list[Expr]:
 
 
 def from_points(m: Sequence[Expr], side: int) -> list[Expr]:
-    """Turn the products at 1, 4 or 6 points into `side` outputs."""
+    """Turn the products at 1, 4, 6 or 8 points into `side` outputs."""
     if len(m) == 1:
         return list(m)
-    even, odd = m[1] + m[2], m[1] - m[2]
-    if len(m) == 4:
-        return [m[0] + even, odd + m[3]]
-    pairs = (even, m[3] + m[4]), (odd, m[3] - m[4])
-    found = [m[0] + even + pairs[0][1]]
-    for n in range(1, side):
-        near, far = pairs[n % 2]
-        found.append(fma(near, NEAR**n, fma(far, FAR**n, m[5]) if n == side - 1 else far * FAR**n))
-    return found
+    pairs, found = [(a + b, a - b) for a, b in zip(m[1:-1:2], m[2::2], strict=True)], []
+    for n in range(side):
+        total = m[0] if n == 0 else m[-1] if n == side - 1 else None
+        for pair, root in zip(pairs, ROOTS[len(m)], strict=True):
+            total = pair[n % 2] * root**n if total is None else fma(pair[n % 2], root**n, total)
+        found.append(total)
+    return found  # type: ignore[return-value]

@@ -12,8 +12,8 @@ from oarlock import Array, Call
 
 #: The sides that a patch of outputs may have.
 SIDES = 2, 4
-#: Besides 0 and infinity, a side of 4 is interpolated at these and their negatives. 1 and 2 would lose more digits.
-NEAR, FAR = 0.625, 1.5
+#: By the points of an axis: where it is interpolated, besides their negatives, 0 and infinity. Others lose more digits.
+ROOTS = {4: (1.0,), 6: (0.625, 1.5), 8: (0.5, 1.0, 2.0)}
 #: Every output of a patch errs by about a millionth of its largest. So a patch is done directly if it is not finite,
 #: or if all the channels of some pixel are this many times smaller than that.
 MAX_CONTRAST = 32.0
@@ -43,18 +43,24 @@ class Cut(NamedTuple):
 
 
 def cuts_for(window: Sequence[int]) -> list[tuple[Cut, ...]]:
-    """Return the patches worth trying. Six points an axis are the most that keep float32's accuracy."""
+    """Return the patches worth trying. Eight points double the error of six, so only one axis may have them."""
 
-    def best(taps: int) -> Cut:
-        cuts = [Cut(7 - each, each, -(-taps // each)) for each in (5, 4, 3)]
-        return Cut(1, 1) if taps == 1 else min(cuts, key=lambda cut: cut.pieces / cut.side)
+    def best(taps: int, most: int) -> Cut:
+        cuts = [Cut(side, each, -(-taps // each)) for side, each in ((2, 5), (3, 4), (4, 3), (4, 5), (5, 4))]
+        allowed = (cut for cut in cuts if cut.span <= most)
+        return Cut(1, 1) if taps == 1 else min(allowed, key=lambda cut: cut.pieces * cut.span / cut.side)
 
-    return [(Cut(side, 3),) * 2 for side in SIDES] if tuple(window) == (3, 3) else [tuple(map(best, window))]
+    height, width = window
+    if height == width == 3:
+        return [(Cut(side, 3),) * 2 for side in SIDES]
+    across = best(width, 8)
+    wide = best(height, 6 if across.span == 8 else 8), across
+    return list(dict.fromkeys([(best(height, 6), best(width, 6)), wide]))
 
 
 def line_matrix(cut: Cut) -> Array:
     """Return the matrix that turns the taps along one axis into points."""
-    roots = np.array({1: [], 4: [0, 1, -1], 6: [0, NEAR, -NEAR, FAR, -FAR]}[cut.span])
+    roots = np.array([0, *(x for root in ROOTS[cut.span] for x in (root, -root))] if cut.span > 1 else [])
     divisors = (roots[:, None] - roots + np.eye(len(roots))).prod(1, keepdims=True)
     return np.vstack([roots[:, None] ** np.arange(cut.taps) / divisors, np.eye(cut.taps)[-1]])
 
