@@ -17,6 +17,10 @@ from oarlock_core.program import Program
 from oarlock_core.registry import registry
 
 
+class OtherFormat(OarlockError):
+    """A reader's hint about a file that is not in its format. It is shown only if no reader has more to say."""
+
+
 @collector_paused()
 def load(path: str | os.PathLike[str], *, any_provider: bool = False) -> Program:
     """Read a model from a folder or a file, whose format is found from its content, and validate it.
@@ -56,7 +60,7 @@ def read_program(path: str | os.PathLike[str]) -> Program:
                 continue
             if program is not None:
                 return program
-        if complaints:
+        if complaints := [error for error in complaints if not isinstance(error, OtherFormat)] or complaints:
             raise OarlockError("; ".join(map(str, complaints))) from complaints[0]
         raise OarlockError(f"it is not a model in any installed format ({listing(readers)}){readers.caveat()}")
 

@@ -2,7 +2,7 @@
 
 from oarlock._cache import IMPORTED_AT
 from oarlock._compiler.checking import CheckedOp, CheckedProgram
-from oarlock._loading import read_program
+from oarlock._loading import OtherFormat, read_program
 from oarlock._names import on_first_use
 from oarlock._queries.installed import find_devices, find_op_info, format_ops, plugin_commands
 from oarlock._queries.plugins import plugin_reports
@@ -24,6 +24,7 @@ __all__ = [
     "CheckedOp",
     "CheckedProgram",
     "GradRule",
+    "OtherFormat",
     "ResultError",
     "Tracer",
     "as_values",

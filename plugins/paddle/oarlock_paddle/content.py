@@ -6,7 +6,6 @@ import enum
 import re
 
 import oarlock
-from oarlock.extend import entry_points
 from oarlock_paddle.sources import File
 
 _HEAD_BYTES = 1024
@@ -54,10 +53,6 @@ _SIGNATURES = {
 def identify(file: File) -> Content:
     head = file.read(_HEAD_BYTES)
     return next((kind for kind, start in _SIGNATURES.items() if re.match(start, head, re.DOTALL)), Content.UNKNOWN)
-
-
-def onnx_is_installed() -> bool:
-    return any(entry_points().select(group="oarlock", name="onnx"))
 
 
 def refusal(file: File) -> oarlock.OarlockError:

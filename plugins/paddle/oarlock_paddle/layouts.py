@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import oarlock
+from oarlock.extend import OtherFormat
 from oarlock_paddle import limits
-from oarlock_paddle.content import PROGRAMS, Content, identify, onnx_is_installed, refusal
+from oarlock_paddle.content import PROGRAMS, Content, identify, refusal
 from oarlock_paddle.sources import File, Folder
 
 _OLD_PROGRAM_NAMES = ("__model__", "model")
@@ -54,20 +55,15 @@ def from_folder(folder: Folder) -> ModelFiles | None:
         return _model(found[program], program)
     for file in filter(_named_as_weights, others):
         raise _no_program_for(file)
-    if onnx_is_installed() and any(file.suffix == ".onnx" for file in folder.files()):
-        return None
     for file in others:
         if file.suffix in _LOOKALIKE_SUFFIXES and identify(file) is not Content.UNKNOWN:
-            raise oarlock.OarlockError(f"it holds no Paddle program, and {refusal(file)}")
+            raise OtherFormat(f"it holds no Paddle program, and {refusal(file)}")
     return None
 
 
 def from_file(folder: Folder, file: File) -> ModelFiles | None:
     """Return the model that a program or weights file belongs to, or None if the file is of no known kind."""
     content = identify(file)
-    is_onnx = file.suffix == ".onnx" or content is Content.ONNX
-    if is_onnx and onnx_is_installed() and not is_named_as_a_part(folder, file):
-        return None
     if file.name.lower().endswith(".pdiparams.info"):
         raise oarlock.OarlockError(f"{file} only describes a model's parameters; name its folder or its program file")
     if _named_as_program(folder, file):
@@ -85,7 +81,7 @@ def from_file(folder: Folder, file: File) -> ModelFiles | None:
     if content in PROGRAMS:
         return _model(folder, file)
     if content is not Content.UNKNOWN:
-        raise refusal(file)
+        raise OtherFormat(str(refusal(file)))
     return None
 
 
