@@ -7,11 +7,10 @@ It works alone: a `Registry` gives a backend's `KernelFactory`, which selects a 
 from oarlock_core.attributes import Attribute, AttrType, OpRole, TypedAttr, attr_variables
 from oarlock_core.device import Device, DeviceInfo, DeviceType, HostDevice, Layout, Place, Tensor
 from oarlock_core.dtypes import ALL_DTYPES, COMPLEX, FLOATS, INTEGERS, USUAL_DTYPES, Array, dtype_name
-from oarlock_core.engine import Engine, EngineType, Subgraph
 from oarlock_core.errors import FallbackError, FallbackWarning, OarlockError, OarlockWarning, blame, suggest
 from oarlock_core.factory import BoundCall, Kernel, KernelFactory, KernelKey
 from oarlock_core.grad_makers import GradContext, GradOps, default_grad_maker, empty_grad_maker
-from oarlock_core.hooks import ModelReader, ModelWriter, OperatorFamily, Pass, collect, hookimpl
+from oarlock_core.hooks import EngineType, ModelReader, ModelWriter, OperatorFamily, Pass, collect, hookimpl
 from oarlock_core.locks import fork_lock
 from oarlock_core.maker import GRAD, OpInfo, OpMaker, Slot
 from oarlock_core.operator import Operator, Scope, operator
@@ -41,7 +40,6 @@ __all__ = [
     "DeviceInfo",
     "DevicePool",
     "DeviceType",
-    "Engine",
     "EngineType",
     "FallbackError",
     "FallbackWarning",
@@ -69,7 +67,6 @@ __all__ = [
     "Registry",
     "Scope",
     "Slot",
-    "Subgraph",
     "Tensor",
     "TensorType",
     "TypedAttr",

@@ -14,7 +14,6 @@ from typing import Any, NamedTuple, TypeVar
 import pluggy
 
 from oarlock_core.device import DeviceType, Place
-from oarlock_core.engine import EngineType
 from oarlock_core.factory import Kernel
 from oarlock_core.operator import Operator
 from oarlock_core.program import Program
@@ -44,6 +43,14 @@ class Pass(NamedTuple):
     order: int = 0
     #: Whether it runs once each kernel has its layout, on tensors as they are stored. Its kernels get them so too.
     arranged: bool = False
+
+
+class EngineType(NamedTuple):
+    """A graph engine, as a plugin contributes it. `open` returns an `oarlock.Engine`."""
+
+    name: str
+    #: Takes the options after the name: "NAME:GPU,precision=f16" gives {"device": "GPU", "precision": "f16"}.
+    open: Callable[[Mapping[str, str]], Any]
 
 
 class ModelReader(NamedTuple):

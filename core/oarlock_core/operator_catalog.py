@@ -21,11 +21,13 @@ class OperatorCatalog(Catalog[Operator]):
         self,
         given: Declared,
         families: list[tuple[OperatorFamily, Plugin]],
-        declare: Callable[[OperatorFamily, Plugin], Declared],
+        declare: Callable[[OperatorFamily, Plugin, str | None], Declared | None],
         plugins: list[Plugin],
     ) -> None:
         super().__init__("op", (), plugins)
-        self._families, self._declare = families, declare
+        self._families, self._declare = dict(enumerate(families)), declare
+        #: Those that are being declared, since that may look up other ops.
+        self._under_way: set[int] = set()
         #: Newest first, by type.
         self.versions: dict[str, Declared] = {}
         self._add(given)
@@ -37,11 +39,22 @@ class OperatorCatalog(Catalog[Operator]):
             if op not in dict(known := self.versions.get(op.type, [])):  # two plugins may give the very same op
                 self.versions[op.type] = sorted([*known, (op, owner)], key=lambda x: -x[0].since)
 
+    def _declare_families(self, needed: str | None) -> None:
+        for number, (family, owner) in list(self._families.items()):
+            if number in self._families and number not in self._under_way:
+                try:
+                    self._under_way.add(number)
+                    if (declared := self._declare(family, owner, needed)) is not None:
+                        self._add(declared)
+                        del self._families[number]
+                finally:
+                    self._under_way.discard(number)
+
     def _settle(self, name: str | None = None) -> None:
         with LOADING:
-            for pair in [pair for pair in self._families if name is None or pair[0].covers(name)]:
-                self._add(self._declare(*pair))
-                self._families.remove(pair)
+            self._declare_families(name)
+            if name not in self.versions:  # another plugin may derive it from an op of any family
+                self._declare_families(None)
             names = [
                 x for x in (self.versions if name is None else self.versions.keys() & {name}) if x not in self._claims
             ]

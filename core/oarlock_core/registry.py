@@ -15,10 +15,9 @@ import pluggy
 from oarlock_core import hooks
 from oarlock_core.catalog import DISABLE, Catalog, Plugin
 from oarlock_core.device import DeviceInfo, DeviceType, Place
-from oarlock_core.engine import EngineType
 from oarlock_core.errors import OarlockError, OarlockWarning, explain, suggest
 from oarlock_core.factory import Kernel, KernelFactory
-from oarlock_core.hooks import API_VERSION, ModelReader, ModelWriter, OperatorFamily, Pass, hookimpl
+from oarlock_core.hooks import API_VERSION, EngineType, ModelReader, ModelWriter, OperatorFamily, Pass, hookimpl
 from oarlock_core.locks import LOADING, loaded_once
 from oarlock_core.names import entry_points
 from oarlock_core.operator import Operator
@@ -150,23 +149,26 @@ class Registry:
         derived = self.contributions("oarlock_derived_operators", Operator, operators=list(owners))
         return found + [(op, owners.get(op.forward or op, plugin)) for op, plugin in derived]
 
-    def _declare(self, family: OperatorFamily, owner: Plugin) -> Declared:
+    def _declare(self, family: OperatorFamily, owner: Plugin, needed: str | None = None) -> Declared | None:
+        """Return a family's ops, or None if it does not cover the one that is needed. A faulty one has none."""
         try:
-            found = self._with_derived([(_expect(op, Operator), owner) for op in family.declare()])
+            if needed is not None and not family.covers(needed):
+                return None
+            found = [(_expect(op, Operator), owner) for op in family.declare()]
             for op, _ in found:
                 if op.spec or not family.covers(op.type):
                     raise OarlockError(f"{op.type!r} {'has a kernel spec of its own' if op.spec else 'is not covered'}")
         except (Exception, SystemExit) as error:
             owner.report(f"a family of operators failed: {explain(error)}")
             return []
-        return found
+        return self._with_derived(found)
 
     @loaded_once
     def operators(self) -> OperatorCatalog:
         found = self._with_derived(self.contributions("oarlock_operators", Operator))
         families = self.contributions("oarlock_operator_families", OperatorFamily)
         if self._indivisible & self._installed:  # every name must be known to tell whether one gives way
-            found, families = found + [pair for family in families for pair in self._declare(*family)], []
+            found, families = found + [pair for family in families for pair in self._declare(*family) or ()], []
             specs = self.contributions("oarlock_kernel_specs", KernelSpec)
             self._unload_rivals("op", [(f"{op.type}@{op.since}" if op.since else op.type, by) for op, by in found])
             self._unload_rivals("kernel spec", [(spec.name, owner) for spec, owner in specs])

@@ -11,6 +11,8 @@ from oarlock._cache import cache_dir as cache_dir
 from oarlock._cache import make_cache_folder as make_cache_folder
 from oarlock._cache import read_cached as read_cached
 from oarlock._cache import write_cached as write_cached
+from oarlock._compiler.engine_interface import Engine as Engine
+from oarlock._compiler.engine_interface import Subgraph as Subgraph
 from oarlock._compiler.placement import KernelUse as KernelUse
 from oarlock._compiler.report import OpPlacement as OpPlacement
 from oarlock._compiler.report import Survey as Survey

@@ -21,12 +21,14 @@ def _resume() -> None:
 def collector_paused() -> Iterator[None]:
     """Of pauses that overlap, the first to end ends them all, so that threads cannot keep the collector off."""
     global _is_paused
+    was_on = gc.isenabled()
     try:
-        if gc.isenabled():
-            gc.disable()
+        if was_on:
             _is_paused = True
+            gc.disable()
         yield
     finally:
+        _is_paused |= was_on  # another thread may have ended the pause just before it began
         _resume()
 
 

@@ -31,7 +31,7 @@ class Families:
 def test_a_family_is_declared_once_and_only_when_needed():
     plugin = Families([named("a"), named("b")], [named("c")])
     registry = Registry([("mine", plugin)], installed=False)
-    assert not [*registry.specs] and "d" not in registry.operators and plugin.declared == []
+    assert not [*registry.specs] and plugin.declared == []
     assert [registry.operators[name].type for name in "ba"] == ["b", "a"] and plugin.declared == ["a"]
     assert [*registry.operators] == ["a", "b", "c"] and plugin.declared == ["a", "c"]
 
@@ -43,6 +43,44 @@ def test_an_op_means_the_same_whatever_was_asked_before():
     assert operators.select("c", {"op_version": 1}).since == 1
     with pytest.raises(oarlock.OarlockError, match="'b' is claimed by ours and theirs"):
         operators["b"]
+
+
+class Hooks:
+    OARLOCK_API = 1
+
+    def __init__(self, **hooks):
+        vars(self).update({name: oarlock.hookimpl(hook) for name, hook in hooks.items()})
+
+
+def test_another_plugin_may_derive_an_op_from_a_familys():
+    deriving = Hooks(oarlock_derived_operators=lambda operators: [named(f"{op.type}_traced") for op in operators])
+    registry = Registry([("ours", Families([named("a")])), ("theirs", deriving)], installed=False)
+    assert registry.operators["a_traced"].type == "a_traced" and [*registry.operators] == ["a", "a_traced"]
+    assert not any(plugin.problems for plugin in registry.plugins)
+
+
+def test_a_family_that_cannot_say_what_it_covers_stops_no_other():
+    faulty = Hooks(oarlock_operator_families=lambda: [oarlock.OperatorFamily(lambda name: name[9], list)])
+    registry = Registry([("faulty", faulty), ("ours", Families([named("a")]))], installed=False)
+    assert registry.operators["a"].type == "a" and "IndexError" in registry.plugins[0].problems[0]
+
+
+def test_a_family_may_look_up_another():
+    def declare():
+        return [named("a" + registry.operators["b"].type)]
+
+    asking, later = (
+        Hooks(oarlock_operator_families=lambda: [oarlock.OperatorFamily(bool, declare)]),
+        Families([named("b")]),
+    )
+    registry = Registry([("asking", asking), ("later", later)], installed=False)
+    assert [*registry.operators] == ["ab", "b"] and later.declared == ["b"]
+
+
+def test_a_sessions_warning_names_its_caller():
+    with pytest.warns(oarlock.FallbackWarning) as caught:
+        oarlock.Session(oarlock.load(DIGITS / "model"), "cpu", deny=["softmax"])
+    assert caught[0].filename == __file__
 
 
 @pytest.mark.parametrize("name", ["atanh", "atanh_grad"])

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 import oarlock
 from cpu.harness import THREADS, assert_close, assert_same_bits, build, compare, feed, noise, routines_run, seeded
-from oarlock import ops
+from oarlock import lang, ops
+from oarlock_core import registry
 from oarlock_cpu import host
 from oarlock_cpu.device import CpuDevice
 
@@ -127,3 +128,46 @@ def test_an_arrays_address_is_numpys():
     x = noise(5, 7)
     for array in x, x[2:, 3:], np.broadcast_to(x[1], (3, 7)):
         assert host.address_of(array) == array.ctypes.data
+
+
+@pytest.mark.parametrize("count", [2, 0])
+def test_an_input_is_not_taken_for_the_tensor_that_follows_it_in_memory(count):
+    def function(table, ids, y):
+        rows = ops.gather(table, ids)
+        return [rows, ops.concat([ops.matmul_v2(y, noise(128, 128)), rows])]
+
+    compare(function, [[noise(128, 128, seed=1), np.arange(n), noise(128, 128, seed=2)] for n in (count, 3)])
+
+
+def test_a_kernel_may_launch_on_parts_of_its_tensors(monkeypatch):
+    @lang.Routine
+    def exponential(k, x, out):
+        for i in k.items():
+            out[i] = lang.exp(x[i])
+
+    def bind(call):
+        size = call.outputs[0].size // 2
+        halves = [
+            [x._replace(offset=x.offset + 4 * size * n, shape=(size,)) for n in (0, 1)]
+            for x in (*call.inputs, *call.outputs)
+        ]
+        return [exponential(size, 10, x, out) for x, out in zip(*halves, strict=True)]
+
+    class Plugin:
+        OARLOCK_API = 1
+
+        @oarlock.hookimpl
+        def oarlock_kernels(self, backend):
+            return [oarlock.Kernel("exp", bind, ["float32"], priority=1)] * (backend == "cpu")
+
+    monkeypatch.setattr(registry, "_registry", registry.Registry([("halves", Plugin())]))
+    x = noise(2**14)
+    with routines_run() as names:
+        assert_close(oarlock.Session(build(ops.exp, [x]), "cpu").run(x)[0], np.exp(x))
+    assert names == ["k_exponential"] * 2
+
+
+def test_an_elementwise_kernel_may_have_an_argument_called_order():
+    x = noise(1, 8, 5, 6)
+    program = build(lambda x: ops.digamma(ops.exp(ops.conv2d(x, noise(8, 8, 3, 3) / 20)) + 2), [x])
+    assert_close(*(oarlock.Session(program, device).run(x)[0] for device in ("cpu", "reference")))

@@ -21,6 +21,17 @@ class Use(NamedTuple):
     call: BoundCall
     steps: list[tuple[Step, memoryview]]
 
+    def can_move(self, tensor: Tensor) -> bool:
+        """Return whether the steps find the tensors in its memory only by their own addresses."""
+        operands, given = (
+            {x.offset for x in tensors if x and x.memory is tensor.memory and x.size}
+            for tensors in (
+                (*self.call.inputs, *self.call.outputs),
+                [x for step, _ in self.steps for x in step.buffers],
+            )
+        )
+        return given == operands and not any(step.launch.is_pinned for step, _ in self.steps)
+
     def words_at(self, place: int) -> list[memoryview]:
         return [own[n : n + 1] for step, own in self.steps for n, x in enumerate(step.buffers) if _is_among([x], place)]
 
@@ -66,8 +77,10 @@ def borrower(tensor: Tensor, uses: Sequence[Use]) -> Callable[[Any], bool] | Non
         return can
 
     for use in uses:
+        if _is_among(use.call.outputs, place):  # the input's last reader had nothing to do, and is not in the job
+            break
         if _is_among(use.call.inputs, place):
-            if not all(step.launch.is_exact for step, _ in use.steps):
+            if not (use.can_move(tensor) and all(step.launch.is_exact for step, _ in use.steps)):
                 break
             words += use.words_at(place)
             if _is_among(use.call.spent, place):
@@ -89,9 +102,9 @@ def deliverer(tensor: Tensor, uses: Sequence[Use]) -> Callable[[], Array] | None
     for use in reversed(uses):
         reads, writes = _is_among(use.call.inputs, place), _is_among(use.call.outputs, place)
         if reads or writes:
-            if any(step.launch.is_pinned for step, _ in use.steps) or not (own := use.words_at(place)):
+            if not use.can_move(tensor):
                 break
-            words += own
+            words += use.words_at(place)
             if not reads:
                 return deliver
     return None

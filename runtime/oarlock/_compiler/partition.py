@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from oarlock._compiler.engine_interface import Resolve, Runner, Subgraph
 from oarlock._compiler.engines import EngineUse
 from oarlock._compiler.placement import Choice, Origin, Placer, kernel_use
 from oarlock._tracing.evaluation import evaluate
 from oarlock_core.device import HostDevice
 from oarlock_core.dtypes import Array
-from oarlock_core.engine import Resolve, Runner, Subgraph
 from oarlock_core.errors import blame, located
 from oarlock_core.factory import BoundCall, Kernel
 from oarlock_core.sizes import Symbol

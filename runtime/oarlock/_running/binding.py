@@ -88,7 +88,7 @@ class Binder:
                 )
 
     def _delivered(self, for_host: Collection[str]) -> dict[str, Callable[[], Array]]:
-        """Return what gives each result that needs no copy out. One that shares its memory with another does."""
+        """Return what gives each result that needs no copy out. Results that share their memory are still copied."""
         device, last = self._runnables[-1] if self._runnables else (None, None)
         bases = {name: self._schedule.buffers[index].base for name, index in self._schedule.results.items()}
         counts, found = Counter(bases.values()), {}

@@ -12,7 +12,8 @@ from oarlock._running.memory import OffsetAllocator
 from oarlock_core.device import Device, HostDevice, Place
 from oarlock_core.dtypes import ITEM_SIZE
 
-# A tensor that has grown by less than this factor, as a decoder's cache does at each token, gets so much more room.
+# A tensor that has grown by less than this factor, as a decoder's cache does at each token, gets that factor
+# more room. That is only in host memory: other devices have less to spare.
 _CREEPING = 1.25
 
 
@@ -46,7 +47,7 @@ def make_plan(schedule: Schedule, devices: Mapping[Place, Device], values: list[
             return Plan(values, latest.offsets)
         for index, (place, shape, dtype, _) in enumerate(schedule.buffers):
             before, device = math.prod(latest.values[shape]) * ITEM_SIZE[dtype], devices[place]
-            if before < nbytes[index] < before * _CREEPING and isinstance(device, HostDevice):  # others have less
+            if before < nbytes[index] < before * _CREEPING and isinstance(device, HostDevice):
                 nbytes[index] = max(min(int(nbytes[index] * _CREEPING), device.largest_bytes), nbytes[index])
         for output, reused in overwrites.items():
             nbytes[output] = nbytes[reused]

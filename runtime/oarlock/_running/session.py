@@ -58,7 +58,6 @@ class Session(Locked):
     (2, 10)
     """
 
-    @collector_paused()
     def __init__(
         self,
         program: Program,
@@ -243,7 +242,8 @@ class Session(Locked):
             self._program.declared(name, "the fetched name")
         surveyor = Surveyor(Code(self._program, fetch, self._resources, self._constants, self._observer))
         try:
-            surveyor.survey({})
+            with collector_paused():
+                surveyor.survey({})
         except OarlockError as error:
             if not surveyor.has_supposed:
                 raise

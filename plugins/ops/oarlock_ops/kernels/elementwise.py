@@ -47,7 +47,7 @@ class Elementwise(oarlock.KernelSpec[Value]):
         return function
 
 
-def _in_any_order(order: tuple[int, ...], **args: Any) -> dict[str, Any]:
+def _in_any_order(order: tuple[int, ...], /, **args: Any) -> dict[str, Any]:
     return args
 
 

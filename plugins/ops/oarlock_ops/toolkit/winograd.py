@@ -12,11 +12,13 @@ from oarlock import Array, Call
 
 #: The sides that a patch of outputs may have.
 SIDES = 2, 4
-#: By the points of an axis: where it is interpolated, besides their negatives, 0 and infinity. Others lose more digits.
+#: An axis of so many points is interpolated at 0, infinity, these and their negatives. Other roots lose more digits.
 ROOTS = {4: (1.0,), 6: (0.625, 1.5), 8: (0.5, 1.0, 2.0)}
-#: Every output of a patch errs by about a millionth of its largest. So a patch is done directly if it is not finite,
+#: Every output of a patch errs by some millionths of its largest. So a patch is done directly if it is not finite,
 #: or if all the channels of some pixel are this many times smaller than that.
 MAX_CONTRAST = 32.0
+# The error also grows with the filter.
+_MAX_TAPS_FOR_EIGHT = 49
 
 
 def declines_winograd(call: Call, any_window: bool = False) -> str | None:
@@ -53,8 +55,9 @@ def cuts_for(window: Sequence[int]) -> list[tuple[Cut, ...]]:
     height, width = window
     if height == width == 3:
         return [(Cut(side, 3),) * 2 for side in SIDES]
-    across = best(width, 8)
-    wide = best(height, 6 if across.span == 8 else 8), across
+    most = 8 if height * width <= _MAX_TAPS_FOR_EIGHT else 6
+    across = best(width, most)
+    wide = best(height, 6 if across.span == 8 else most), across
     return list(dict.fromkeys([(best(height, 6), best(width, 6)), wide]))
 
 

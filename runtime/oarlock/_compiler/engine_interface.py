@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from oarlock_core.dtypes import Array
@@ -41,11 +41,3 @@ class Engine(abc.ABC):
 
         Each runner is used by one thread at a time. If either function raises, ordinary kernels take the subgraph.
         """
-
-
-class EngineType(NamedTuple):
-    """An engine, as a plugin contributes it."""
-
-    name: str
-    #: Takes the options after the name: "NAME:GPU,precision=f16" gives {"device": "GPU", "precision": "f16"}.
-    open: Callable[[Mapping[str, str]], Engine]
