@@ -78,6 +78,8 @@ class Arena:
         self._sizes: dict[Device, int] = {}
         #: What has been bound to this memory, by plan.
         self.bound: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
+        #: How to do its last run again, if there is a `Repeat` for that.
+        self.repeat: Any = None
         #: By stage, its latest `Binding`.
         self.latest: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 

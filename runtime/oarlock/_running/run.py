@@ -23,12 +23,16 @@ class Run(Walk):
 
     def __init__(self, code: Code, arena: Arena, report: FallbackReport) -> None:
         self.code, self.arena, self._report = code, arena, report
+        #: The stage and the plan, if one stage has been the whole program.
+        self.whole: tuple[Stage, Plan] | None = None
 
     def segment(self, block: BlockCode, position: int, variables: Variables) -> tuple[Segment, Variables]:
         profiler = self.arena.profiler
         planned = profiler.timed(self._plan, "build", "lower and plan") if profiler else self._plan
         while True:
             segment, plan = planned(block, position, variables)
+            if block is self.code.blocks[0] and (position, segment.end) == (0, len(block.ops)):
+                self.whole = segment.stage, plan
             try:
                 return segment, segment.stage.run(plan, self.arena, variables)
             except NotCompiled:

@@ -8,7 +8,7 @@ import threading
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import numpy.typing as npt
@@ -25,6 +25,7 @@ from oarlock._running.memory import Arena, trim_heap
 from oarlock._running.observing import Observer
 from oarlock._running.opened import device_pool
 from oarlock._running.profile import Event, Profiler
+from oarlock._running.repeating import Repeat
 from oarlock._running.run import Run
 from oarlock._running.sequences import Offsets, fed_lengths
 from oarlock._running.stage import Resources
@@ -141,6 +142,10 @@ class Session(Locked):
         with self._lock:
             arena = arenas.pop() if arenas else Arena()
         try:
+            if (repeat := arena.repeat) and fetch is None and lod is None and repeat.outputs == self.outputs:
+                named = feed if type(feed) is dict else self._feeds.by_name(feed)
+                if repeat.takes(named):
+                    return self._repeat(arena, named, watch)
             return self._run(feed, fetch, lod, arena, watch)
         finally:
             arenas.append(arena)
@@ -176,6 +181,15 @@ class Session(Locked):
             self._profiler.restart()
             return self._run(feed, fetch, lod, self._profiled, Watch(self._closed)), self._profiler.events
 
+    def _repeat(self, arena: Arena, feed: Mapping[str, Array], watch: Watch) -> list[Array]:
+        token = STOP_CHECK.set(watch.check)
+        try:
+            return arena.repeat.run(feed)  # type: ignore[no-any-return]
+        except BaseException as error:
+            self._fail(arena, error)
+        finally:
+            STOP_CHECK.reset(token)
+
     def _run(
         self, feed: Feed, fetch: Sequence[str] | None, lod: Offsets | None, arena: Arena, watch: Watch
     ) -> list[Array]:
@@ -190,13 +204,16 @@ class Session(Locked):
                 raise OarlockError(f"no value is given for the input {listing(tensors)}")
             name = self._program.lengths[missing[0]]
             raise OarlockError(f"input {name!r} takes sequences, but has no LoD: give lod={{{name!r}: [offsets]}}")
-        token = STOP_CHECK.set(watch.check)
+        token, arena.repeat, run = STOP_CHECK.set(watch.check), None, Run(code, arena, self._report)
         try:
             if not self._state:
-                return self._execute(Run(code, arena, self._report), variables, names, ())
+                outputs = self._execute(run, dict(variables), names, ())
+                if run.whole and fetch is None and lod is None:
+                    arena.repeat = Repeat.of(*run.whole, arena, variables, dict(zip(names, outputs, strict=True)))
+                return outputs
             with watch.holding(self._turn._lock):
                 state = {name: self._stored[name] for name in self._state if name in self._stored}
-                return self._execute(Run(code, arena, self._report), state | variables, names, self._state)
+                return self._execute(run, state | variables, names, self._state)
         finally:
             STOP_CHECK.reset(token)
 
@@ -211,12 +228,15 @@ class Session(Locked):
                 stored.update({x: as_state(variables[x], stored.get(x), outputs) for x in state if x in variables})
             return outputs
         except BaseException as error:
-            for device in run.arena.memory:  # or what is still in flight could report to a later run
-                with suppress(Exception):
-                    device.synchronize()
-            if isinstance(error, OarlockError) or not isinstance(error, Exception):
-                raise
-            raise OarlockError(f"the run failed on {self.device}: {explain(error)}") from error
+            self._fail(run.arena, error)
+
+    def _fail(self, arena: Arena, error: BaseException) -> NoReturn:
+        for device in arena.memory:  # or what is still in flight could report to a later run
+            with suppress(Exception):
+                device.synchronize()
+        if isinstance(error, OarlockError) or not isinstance(error, Exception):
+            raise error
+        raise OarlockError(f"the run failed on {self.device}: {explain(error)}") from error
 
     def _start_up(self, program: Program, fallback: bool) -> None:
         block = Block(variables=self._program.persistables | program.blocks[0].variables, ops=program.startup)

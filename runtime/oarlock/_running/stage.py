@@ -41,7 +41,7 @@ class Stage(Locked):
         self.compiled, self.schedule, self.inputs = compiled, compiled.schedule, compiled.inputs
         self.for_host = {*for_host, *(name for call in compiled.host_calls for name in call.reads)}
         self._resources = resources
-        self._keyed_by_value = [name for name, axis in compiled.tape_sources if axis is None]
+        self.keyed_by_value = [name for name, axis in compiled.tape_sources if axis is None]
         self._plans: OrderedDict[object, Plan | None] = OrderedDict()
         self._latest: Plan | None = None
         self._constants: dict[int, Tensor] = {}
@@ -52,7 +52,7 @@ class Stage(Locked):
             key = [(variables[name].shape, dtype_of(variables[name])) for name in self.inputs]
         except (KeyError, AttributeError):
             return None
-        elements = {name: to_host(variables[name]) for name in self._keyed_by_value}
+        elements = {name: to_host(variables[name]) for name in self.keyed_by_value}
         whole = (*key, *[array.tobytes() for array in elements.values()])
         with self._lock:
             if whole not in self._plans:
