@@ -26,6 +26,7 @@ def test_conformance():
     """Ops build hundreds more programs from the same kernels, so most are left to the op and training cases."""
     names = [*oarlock.kernel_spec_map(), *[name for name in oarlock.op_info_map() if not name.endswith("_grad")][::4]]
     results = list(testing.conform("opencl", names, ["float32"]))
+    results += testing.conform("opencl", ["rnn_grad"], ["float16"])
     results += testing.conform(
         "opencl", ["matmul", "divide", "remainder", "abs", "clip", "reduce_sum", "scan"], ["int64"]
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from oarlock import FLOATS, Array, TensorType, Value, kernel_spec
 from oarlock_ops.kernels import movement
+from oarlock_ops.kernels.elementwise import as_dtype
 from oarlock_ops.kernels.linalg import matmul
 from oarlock_ops.kernels.recurrent import (
     ARRAYS,
@@ -112,6 +113,11 @@ def _backward(tools: Toolkit, inputs: tuple[Any, ...], running: list[Any], cell:
     return of_x, of_y, of_state, before
 
 
+def _computed_as(dtype: str) -> str:
+    """In float16, each step would lose digits of the next."""
+    return "float32" if dtype == "float16" else dtype
+
+
 @recurrence_backward.reference
 def _(
     x: Array, weight: Array, bias: Array, state: Array, lengths: Array | None, *grads: Array, cell: str, reverse: bool
@@ -120,14 +126,17 @@ def _(
     if lengths is not None:
         check_lengths(lengths, len(x))
         running = list(np.arange(len(x))[:, None, None] < lengths[:, None])
-    return _backward(ARRAYS, (x, weight, bias, state, *grads), running, cell, reverse)
+    inputs = tuple(y.astype(_computed_as(x.dtype.name), copy=False) for y in (x, weight, bias, state, *grads))
+    return tuple(y.astype(x.dtype, copy=False) for y in _backward(ARRAYS, inputs, running, cell, reverse))
 
 
 @recurrence_backward.decomposition
 def _(
     x: Value, weight: Value, bias: Value, state: Value, lengths: Value | None, *grads: Value, cell: str, reverse: bool
 ) -> tuple[Value, ...]:
-    return _backward(VALUES, (x, weight, bias, state, *grads), running_at(unrolled_steps(x), lengths), cell, reverse)
+    inputs = tuple(as_dtype(y, _computed_as(x.dtype)) for y in (x, weight, bias, state, *grads))
+    running = running_at(unrolled_steps(x), lengths)
+    return tuple(as_dtype(y, x.dtype) for y in _backward(VALUES, inputs, running, cell, reverse))
 
 
 for _inputs, _args in recurrence.samples:
