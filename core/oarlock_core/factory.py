@@ -69,8 +69,9 @@ class Kernel:
             if not isinstance(call.device, HostDevice):
                 raise OarlockError("host access: a NumPy kernel works only on a HostDevice")
             inputs = [None if tensor is None else HostDevice.view(tensor) for tensor in call.inputs]
-            for array in (each for each in inputs if each is not None):
-                array.flags.writeable = False
+            for array in inputs:
+                if array is not None:
+                    array.flags.writeable = False
             outputs = [HostDevice.view(tensor) for tensor in call.outputs]
             expected = [TensorType(tensor.shape, tensor.dtype) for tensor in call.outputs]
 

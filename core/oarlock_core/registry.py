@@ -83,6 +83,7 @@ class Registry:
             self._add(Plugin(name, name), lambda module=module: module)  # type: ignore[misc]
 
     def _add(self, plugin: Plugin, load: Callable[[], object]) -> None:
+        key = str(len(self.plugins))
         self.plugins.append(plugin)
         if plugin.disabled:
             return
@@ -91,7 +92,7 @@ class Registry:
             wanted = getattr(module, "OARLOCK_API", None)
             if wanted != API_VERSION:
                 raise OarlockError(f"its OARLOCK_API is {wanted!r}, and this Oarlock offers {API_VERSION}")
-            self._manager.register(module, str(self.plugins.index(plugin)))
+            self._manager.register(module, key)
             for caller in self._manager.get_hookcallers(module) or ():
                 own = [each for each in caller.get_hookimpls() if each.plugin is module]
                 if not caller.has_spec() and not all(each.optionalhook for each in own):
@@ -280,11 +281,8 @@ def register(item: object, name: str | None = None) -> None:
     name = name or str(getattr(item, "__name__", type(item).__name__))
     with LOADING:
         updated = Registry([*(pair for pair in registry().extra if pair[0] != name), (name, item)])
-        _ = (
-            updated.declarations(),
-            updated.specs,
-            updated.device_types,
-        )  # a clash of names shows once they are asked for
+        # A clash of names shows once they are asked for.
+        _ = updated.declarations(), updated.specs, updated.device_types
         if updated.plugins[-1].problems:
             raise OarlockError(f"plugin {name!r}: {'; '.join(updated.plugins[-1].problems)}")
         _registry = updated
